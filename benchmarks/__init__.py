@@ -1,0 +1,1 @@
+"""Readers for public data, peers, and the benchmark runner."""

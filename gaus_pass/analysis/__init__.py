@@ -1,0 +1,1 @@
+"""What can be known before scheduling: constraints, windows and lower bounds."""

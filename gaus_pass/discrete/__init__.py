@@ -1,0 +1,1 @@
+"""Schedulers that work on whole cycles."""

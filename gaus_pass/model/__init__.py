@@ -1,0 +1,1 @@
+"""Problems, schedules, their costs and the verifier, on NumPy alone."""

@@ -1,0 +1,81 @@
+"""The four objectives. Work follows the number of operations, never the number of cycles."""
+
+from typing import Literal
+
+import numpy as np
+
+from gaus_pass.model.problem import Ints, Problem
+from gaus_pass.model.schedule import Schedule
+
+Objective = Literal["latency", "registers", "memory", "resources"]
+
+
+def length(problem: Problem, schedule: Schedule) -> int:
+    """max(start + latency)."""
+    return int((schedule.start + problem.latency).max(initial=0))
+
+
+def cost(
+    problem: Problem, schedule: Schedule, objective: Objective, resource_weight: int = 100
+) -> int:
+    """The value of `objective` for a legal schedule."""
+    if objective == "latency":
+        return length(problem, schedule)
+    if objective == "resources":
+        units = sum(
+            resource.cost * peak_holders(problem, schedule, index)[0]
+            for index, resource in enumerate(problem.resources)
+        )
+        source, used = _uses(problem, schedule)
+        return resource_weight * units + int((used - schedule.start[source]).sum())
+    born, last_used = lifetimes(problem, schedule)
+    if objective == "registers":
+        return int(problem.bits @ (last_used - born))
+    return peak(born, last_used, problem.bits, schedule.ii)[0]
+
+
+def lifetimes(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:
+    """Each result is held across the end of cycle d for born ≤ d < last_used."""
+    born = schedule.start + np.maximum(problem.latency - 1, 0)
+    last_used = born.copy()
+    np.maximum.at(last_used, *_uses(problem, schedule))
+    return born, last_used
+
+
+def peak_holders(problem: Problem, schedule: Schedule, resource: int) -> tuple[int, int]:
+    """The most holders that a resource has at once, and a cycle in which it has them."""
+    holders = problem.holders(resource)
+    begin = schedule.start[holders]
+    return peak(begin, begin + problem.occupancy[holders], np.ones_like(begin), schedule.ii)
+
+
+def peak(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> tuple[int, int]:
+    """The heaviest cycle under intervals [begin, end), folded modulo `ii`: (weight, cycle)."""
+    cycles, level = profile(begin, end, weight, ii)
+    top = int(level.argmax())
+    return int(level[top]), int(cycles[top])
+
+
+def profile(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> tuple[Ints, Ints]:
+    """The weight of intervals [begin, end) as a step function: level[i] holds from cycles[i]."""
+    base = 0
+    if ii is not None:
+        # [begin, end) covers slot s exactly ⌊end/II⌋ − ⌊begin/II⌋ + [begin%II ≤ s] − [end%II ≤ s]
+        # times.
+        base = int(weight @ (end // ii - begin // ii))
+        begin, end = begin % ii, end % ii
+    times = np.concatenate(([0], begin, end))
+    change = np.concatenate(([base], weight, -weight))
+    if times.max() <= 4 * len(times):
+        cycles, position = np.arange(times.max() + 1), times
+    else:
+        cycles, position = np.unique(times, return_inverse=True)
+    level = np.zeros(len(cycles), np.int64)
+    np.add.at(level, position, change)
+    return cycles, level.cumsum()
+
+
+def _uses(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:
+    """For each value dependence, its source and the cycle of the use in the source's iteration."""
+    source, target, distance, _ = problem.dependences.values()
+    return source, schedule.start[target] + distance * (schedule.ii or 0)

@@ -1,0 +1,89 @@
+"""A scheduling problem, as arrays indexed by operation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+
+MAX_OPERATIONS = 4_000_000
+MAX_CYCLES = 2**40
+MAX_DISTANCE = 2**20
+MAX_WEIGHT = 2**24
+NO_DEADLINE = 2**61
+# Delays come as f32, in which 0.1 + 0.2 exceeds 0.3.
+CLOCK_TOLERANCE = 1 + 1e-6
+
+
+class Resource(NamedTuple):
+    """A kind of functional unit. Limit 0 is no limit."""
+
+    name: str
+    limit: int = 0
+    cost: int = 1
+
+
+class Dependences(NamedTuple):
+    """start(source) + latency(source) ≤ start(target) + distance·II."""
+
+    source: Ints
+    target: Ints
+    distance: Ints
+    carries_value: Bools
+
+    def values(self) -> "Dependences":
+        """Those that carry a value: the only ones that cost storage, or chain."""
+        keep = self.carries_value
+        return Dependences(self.source[keep], self.target[keep], self.distance[keep], keep[keep])
+
+
+class Separations(NamedTuple):
+    """start(source) + cycles ≤ start(target), where `cycles` may be negative."""
+
+    source: Ints
+    target: Ints
+    cycles: Ints
+
+
+class Holdings(NamedTuple):
+    """Distinct pairs: `operation` holds one unit of `resource` for its occupancy."""
+
+    operation: Ints
+    resource: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What is to be scheduled. Make one with `ProblemBuilder`, which checks it."""
+
+    names: Sequence[str]
+    latency: Ints
+    bits: Ints
+    occupancy: Ints
+    release: Ints
+    deadline: Ints
+    incoming_delay: Floats
+    outgoing_delay: Floats
+    dependences: Dependences
+    separations: Separations
+    resources: tuple[Resource, ...]
+    holdings: Holdings
+    pipelined: bool
+    target_ii: int | None
+
+    def __len__(self) -> int:
+        return len(self.latency)
+
+    def holders(self, resource: int) -> Ints:
+        """The operations that hold `resource`."""
+        return self.holdings.operation[self.holdings.resource == resource]
+
+    def label(self, operation: int) -> str:
+        """How a message names an operation."""
+        name = self.names[operation]
+        return f"'{name}'" if name else f"operation {operation}"

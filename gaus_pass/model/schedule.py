@@ -1,0 +1,27 @@
+"""A schedule, and what `solve` knows about the one that it returns."""
+
+from dataclasses import dataclass
+
+from gaus_pass.model.problem import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Start cycles by operation. `ii` is None unless the problem is pipelined.
+
+    `start_in_cycle` holds the times within those cycles, where there is a clock period.
+    """
+
+    start: Ints
+    ii: int | None = None
+    start_in_cycle: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Solution(Schedule):
+    """A verified schedule, its cost, and a lower bound for its II and latency limit."""
+
+    length: int
+    cost: int
+    bound: int
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,76 @@
+"""The options of `gaus-schedule`: the source of the pass options, the Python API and `--help`."""
+
+import math
+import re
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, Literal, get_args, get_origin
+
+from gaus_pass.model.costs import Objective
+from gaus_pass.model.errors import OptionError
+from gaus_pass.model.problem import MAX_CYCLES, MAX_WEIGHT
+
+Scheduler = Literal["auto", "gaus", "gaus-paper", "list", "cpsat"]
+Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
+
+
+def _option(default: Any, meaning: str, *, within: tuple[float, float] | None = None) -> Any:
+    return field(default=default, metadata={"help": meaning, "within": within})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to schedule. A pass option is the field's name with dashes."""
+
+    objective: Objective = _option("registers", "What to minimize, after II and latency.")
+    ii: int | None = _option(
+        None,
+        "Initiation interval of pipelined regions. Default: least found.",
+        within=(1, MAX_CYCLES),
+    )
+    max_latency: int | None = _option(
+        None, "Every operation ends by this cycle. Default: least found.", within=(0, MAX_CYCLES)
+    )
+    cycle_time: float | None = _option(
+        None, "Clock period, in the unit of the delays. Turns on chaining.", within=(1e-12, 1e30)
+    )
+    resource_weight: int = _option(
+        100, "Weight of functional units against wires in `resources`.", within=(0, MAX_WEIGHT)
+    )
+    library: str | None = _option(None, "Operator library file. Default: built in.")
+    scheduler: Scheduler = _option("auto", "Which algorithms run.")
+    polish: bool = _option(True, "Discrete search after the relaxation.")
+    family: Family = _option("gaussian", "Distribution of the relaxed start times.")
+    effort: float = _option(1.0, "Scales the work, which is counted in steps.", within=(1e-3, 1e4))
+    time_limit: float | None = _option(
+        None, "Seconds, after which the best legal schedule so far stands.", within=(0, math.inf)
+    )
+    seed: int = _option(0, "Seed of every random choice.", within=(0, 2**63 - 1))
+    device: str = _option("auto", "Where the relaxation runs: auto, cpu or cuda[:N].")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            expected = _unmet_expectation(value, option.type, option.metadata["within"])
+            if expected:
+                name = option.name.replace("_", "-")
+                raise OptionError(f"option '{name}' must be {expected}, not {value!r}")
+        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", self.device):
+            raise OptionError(f"option 'device' must be auto, cpu or cuda[:N], not {self.device!r}")
+
+
+def _unmet_expectation(value: object, kind: Any, within: tuple[float, float] | None) -> str | None:
+    if get_origin(kind) is Literal:
+        return None if value in get_args(kind) else "one of " + ", ".join(get_args(kind))
+    kind, *optional = get_args(kind) or (kind,)
+    if value is None and optional:
+        return None
+    if within is None:
+        return None if isinstance(value, kind) else {bool: "true or false", str: "text"}[kind]
+    least, most = within
+    is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+    if is_number and least <= value <= most:  # type: ignore[operator]
+        return None
+    if kind is int:
+        return f"an integer from {least:,} to {most:,}"
+    return f"a number from {least:g} to {most:g}"

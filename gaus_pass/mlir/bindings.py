@@ -1,0 +1,90 @@
+"""Finds the copy of MLIR's Python bindings to use. Two copies in one process can crash it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+# Every copy of the bindings has classes of its own, so these names only document.
+Attribute = Any
+Block = Any
+Context = Any
+Location = Any
+Operation = Any
+Type = Any
+Value = Any
+
+# The wheels cannot load ssp, calyx, loopschedule, affine, memref or math by name, but a pass
+# manager loads the dialects that its passes depend on. The nesting keeps the passes from running.
+_DIALECT_LOADER = (
+    "builtin.module(kanagawa-add-operator-library,"
+    "func.func(memory-banking,convert-affine-to-loopschedule),"
+    "func.func(builtin.module(convert-moore-to-core,lower-scf-to-calyx)))"
+)
+_EMPTY_PACKAGE = "_gaus_empty_dialects"
+
+
+def circt() -> ModuleType:
+    """CIRCT's bindings: the copy that is already imported, or else the installed one."""
+    for package in ("circt", "pycde.circt"):
+        if package in sys.modules:
+            return sys.modules[package]
+    # Before Python 3.13, a package named `circt` is far too old.
+    return import_module(
+        "circt" if sys.version_info >= (3, 13) and find_spec("circt") else "pycde.circt"
+    )
+
+
+def circt_context() -> Context:
+    """A new context with every dialect that CIRCT's wheels can load."""
+    package = circt()
+    ir = import_module(f"{package.__name__}.ir")
+    context = ir.Context()
+    context.enable_multithreading(False)
+    package.register_dialects(context)
+    loader = submodule(context, "passmanager").PassManager.parse(_DIALECT_LOADER, context)
+    loader.run(ir.Module.parse("module {}", context).operation)
+    return context
+
+
+def submodule(handle: Any, name: str) -> ModuleType:
+    """The module `name` of the bindings that made `handle`: a context, operation, type, ..."""
+    native = next(cls for cls in type(handle).__mro__ if "._mlir_libs" in cls.__module__)
+    return import_module(f"{native.__module__.partition('._mlir_libs')[0]}.{name}")
+
+
+def ir_of(handle: Any) -> ModuleType:
+    """The `ir` module of the bindings that made `handle`."""
+    return submodule(handle, "ir")
+
+
+@contextmanager
+def entered(context: Context) -> Iterator[None]:
+    """Makes `context` current, with an unknown location, and makes handles quick to create.
+
+    For each handle, the bindings retry to import a Python module for its dialect, which makes
+    them 25 times slower until one import succeeds. An empty module ends that.
+    """
+    settings = submodule(context, "_mlir_libs._mlir").globals
+    prefixes = list(settings.dialect_search_modules)
+    finder: Any = _EmptyModules()
+    sys.meta_path.append(finder)
+    settings.append_dialect_search_prefix(_EMPTY_PACKAGE)
+    try:
+        with context, ir_of(context).Location.unknown():
+            yield
+    finally:
+        settings.dialect_search_modules = prefixes
+        sys.meta_path.remove(finder)
+        for name in [name for name in sys.modules if name.startswith(_EMPTY_PACKAGE)]:
+            del sys.modules[name]
+
+
+class _EmptyModules:
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        ours = name.partition(".")[0] == _EMPTY_PACKAGE
+        return ModuleSpec(name, None, is_package=True) if ours else None

@@ -1,0 +1,48 @@
+"""Errors, warnings and remarks that point at an operation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from gaus_pass.mlir.bindings import Location, Operation
+from gaus_pass.model.errors import GausError, ProblemError
+
+Severity = Literal["error", "warning", "remark", "note"]
+Notes = Iterable[tuple[Operation, str]]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """A message about `location`. Unlike `operation`, the location outlives a rewrite."""
+
+    severity: Severity
+    message: str
+    location: Location
+    operation: Operation | None = None
+    notes: tuple["Diagnostic", ...] = ()
+
+    @classmethod
+    def at(cls, op: Operation, severity: Severity, message: str, notes: Notes = ()) -> "Diagnostic":
+        """A diagnostic about `op`, with notes about other operations."""
+        attached = tuple(cls.at(other, "note", text) for other, text in notes)
+        return cls(severity, message, op.location, op.operation, attached)
+
+
+class IRError(ProblemError):
+    """The IR cannot be scheduled or rewritten as it stands, because of `op`."""
+
+    def __init__(self, op: Operation, message: str, notes: Notes = ()) -> None:
+        super().__init__(message)
+        locate(self, op, notes)
+
+
+def locate(error: GausError, op: Operation, notes: Notes = ()) -> None:
+    """Points `error` at `op`, unless it points somewhere already. It keeps its type."""
+    if diagnostic_of(error) is None:
+        vars(error)["diagnostic"] = Diagnostic.at(op, "error", str(error), notes)
+        error.add_note(f"at {op.location}")
+
+
+def diagnostic_of(error: GausError) -> Diagnostic | None:
+    """Where in the IR `error` arose. An error in the options has no such place."""
+    return vars(error).get("diagnostic")

@@ -1,0 +1,101 @@
+"""Reads and writes IR by name, so that any copy of the bindings and unregistered ops work."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gaus_pass.mlir.bindings import Block, Operation, Value, ir_of
+from gaus_pass.mlir.diagnostics import IRError
+
+
+def operations(block: Block) -> list[Operation]:
+    """The operations of `block`, as plain `Operation`s: a generated class may redefine `name`."""
+    return [view.operation for view in block]
+
+
+def blocks(op: Operation) -> list[Block]:
+    """The blocks of all regions of `op`."""
+    return [block for region in op.regions for block in region]
+
+
+def walk(root: Operation) -> list[Operation]:
+    """`root` and all that it holds, in source order, but each op after those inside it."""
+    found: list[Operation] = []
+    advance = ir_of(root).WalkResult.ADVANCE
+
+    def visit(op: Operation) -> Any:
+        found.append(op)
+        return advance
+
+    root.operation.walk(visit)
+    return found
+
+
+def outermost(root: Operation, wanted: Callable[[Operation], bool]) -> list[Operation]:
+    """The wanted ops, from `root` down, that lie in no other wanted op."""
+    found: list[Operation] = []
+    ir = ir_of(root)
+
+    def visit(op: Operation) -> Any:
+        if not wanted(op):
+            return ir.WalkResult.ADVANCE
+        found.append(op)
+        return ir.WalkResult.SKIP
+
+    root.operation.walk(visit, ir.WalkOrder.PRE_ORDER)
+    return found
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """The ops around `op`, innermost first."""
+    while (op := op.operation.parent) is not None:
+        yield op.operation
+
+
+def defining_op(value: Value) -> Operation | None:
+    """The op whose result `value` is; None for a block argument."""
+    return getattr(value.owner, "operation", None)
+
+
+def attribute(op: Operation, name: str) -> Any:
+    """The attribute or property `name` of `op`, or None."""
+    attributes = op.attributes
+    return attributes[name] if name in attributes else None  # noqa: SIM401 (older ones lack `get`)
+
+
+def integer(op: Operation, name: str) -> int | None:
+    """The value of an integer attribute, or None if it is absent."""
+    return _plain(op, name, (int,), "an integer")
+
+
+def number(op: Operation, name: str) -> float | None:
+    """The value of a float or integer attribute, or None if it is absent."""
+    return _plain(op, name, (int, float), "a number")
+
+
+def string(op: Operation, name: str) -> str | None:
+    """The value of a string or a flat symbol reference, or None if it is absent."""
+    return _plain(op, name, (str,), "a string")
+
+
+def _plain(op: Operation, name: str, kinds: tuple[type, ...], expected: str) -> Any:
+    found = attribute(op, name)
+    if found is None:
+        return None
+    # The bindings abort on, or wrap around, an integer that takes more than 64 bits.
+    if type(found).__name__ == "IntegerAttr" and getattr(found.type, "width", 64) > 64:
+        raise IRError(op, f"'{name}' must be at most 64 bits wide, not {found.type}")
+    try:
+        value = getattr(found, "value", None)
+    except UnicodeDecodeError:
+        raise IRError(op, f"'{name}' is not valid UTF-8") from None
+    if type(value) not in kinds:
+        raise IRError(op, f"'{name}' must be {expected}, not {found}")
+    return value
+
+
+def remove(op: Operation, *names: str) -> None:
+    """Removes those of the attributes that `op` has."""
+    attributes = op.attributes
+    for name in names:
+        if name in attributes:
+            del attributes[name]

@@ -1,0 +1,39 @@
+"""Scheduling for high-level synthesis by Gaussian relaxation.
+
+The names below and those of `gaus_pass.mlir` are the public API. All else may change.
+"""
+
+from gaus_pass.model.builder import ProblemBuilder
+from gaus_pass.model.costs import cost
+from gaus_pass.model.errors import (
+    GausError,
+    IllegalScheduleError,
+    InfeasibleError,
+    NotFoundError,
+    OptionError,
+    ProblemError,
+    UnschedulableError,
+)
+from gaus_pass.model.problem import Problem
+from gaus_pass.model.schedule import Schedule, Solution
+from gaus_pass.model.verify import verify
+from gaus_pass.options import Options
+from gaus_pass.solve import solve
+
+__all__ = [
+    "GausError",
+    "IllegalScheduleError",
+    "InfeasibleError",
+    "NotFoundError",
+    "OptionError",
+    "Options",
+    "Problem",
+    "ProblemBuilder",
+    "ProblemError",
+    "Schedule",
+    "Solution",
+    "UnschedulableError",
+    "cost",
+    "solve",
+    "verify",
+]

@@ -1,0 +1,141 @@
+"""Difference constraints as a graph, and longest paths in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gaus_pass.jit import kernel
+from gaus_pass.model.problem import Ints
+
+
+class Adjacency(NamedTuple):
+    """Node u has the edges first[u] ≤ e < first[u + 1]. `order` visits most edges forwards."""
+
+    first: Ints
+    neighbour: Ints
+    lag: Ints
+    order: Ints
+
+
+class Graph(NamedTuple):
+    """The constraints x[u] + lag ≤ x[v], by u in `forward` and by v in `backward`."""
+
+    forward: Adjacency
+    backward: Adjacency
+
+    def raised(self, floor: Ints) -> Ints:
+        """The least solution that is at least `floor`. There must be no positive cycle."""
+        return longest_paths(self.forward, floor)[0]
+
+    def lowered(self, ceiling: Ints) -> Ints:
+        """The greatest solution that is at most `ceiling`."""
+        return -longest_paths(self.backward, -ceiling)[0]
+
+    def scaled(self, factor: int) -> "Graph":
+        """The same constraints in ticks, `factor` to a cycle."""
+        return Graph(*(side._replace(lag=side.lag * factor) for side in self))
+
+    def edges(self) -> tuple[Ints, Ints, Ints]:
+        """Source, target and lag of every edge."""
+        return owners(self.forward.first), self.forward.neighbour, self.forward.lag
+
+
+def make_graph(source: Ints, target: Ints, lag: Ints, order: Ints) -> Graph:
+    out_first, out_edges = group_by(source, len(order))
+    in_first, in_edges = group_by(target, len(order))
+    return Graph(
+        Adjacency(out_first, target[out_edges], lag[out_edges], order),
+        Adjacency(in_first, source[in_edges], lag[in_edges], order[::-1].copy()),
+    )
+
+
+def group_by(key: Ints, groups: int) -> tuple[Ints, Ints]:
+    """(first, items), such that items[first[k]:first[k + 1]] are the positions of k in `key`."""
+    first = np.zeros(groups + 1, np.int64)
+    np.cumsum(np.bincount(key, minlength=groups), out=first[1:])
+    return first, np.argsort(key, kind="stable")
+
+
+def owners(first: Ints) -> Ints:
+    """The group of each item of `group_by`."""
+    return np.repeat(np.arange(len(first) - 1), np.diff(first))
+
+
+def ranks(order: Ints) -> Ints:
+    """The position of each node in `order`."""
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order))
+    return rank
+
+
+@kernel
+def longest_paths(edges: Adjacency, floor: Ints) -> tuple[Ints, Ints, int]:
+    """Bellman-Ford in sweeps along `edges.order`, so that an acyclic graph takes one.
+
+    Returns the values, the node that set each (or -1), and a node on a positive cycle (or -1).
+    """
+    count = len(floor)
+    value = floor.copy()
+    parent = np.empty(count, np.int64)
+    parent[:] = -1
+    walked_from = parent.copy()
+    stale = np.ones(count, np.bool_)
+    pending = count
+    while True:
+        for node in edges.order:
+            if not stale[node]:
+                continue
+            stale[node] = False
+            pending -= 1
+            for edge in range(edges.first[node], edges.first[node + 1]):
+                target = edges.neighbour[edge]
+                if value[node] + edges.lag[edge] > value[target]:
+                    value[target] = value[node] + edges.lag[edge]
+                    parent[target] = node
+                    pending += not stale[target]
+                    stale[target] = True
+        if pending == 0:
+            return value, parent, -1
+        # A cycle among the parents has positive length.
+        walked_from[:] = -1
+        for origin in range(count):
+            node = origin
+            while node >= 0 and walked_from[node] < 0:
+                walked_from[node] = origin
+                node = parent[node]
+            if node >= 0 and walked_from[node] == origin:
+                return value, parent, node
+
+
+@kernel
+def topological_order(first: Ints, successor: Ints) -> Ints:
+    """Kahn's order. It leaves out the nodes on or behind a cycle."""
+    waiting = np.zeros(len(first) - 1, np.int64)
+    for target in successor:
+        waiting[target] += 1
+    order = np.empty_like(waiting)
+    size = 0
+    # Taking nodes by index as soon as they are free keeps the source's order, and its locality.
+    for scanned in range(len(waiting)):
+        if waiting[scanned]:
+            continue
+        done = size
+        order[size] = scanned
+        size += 1
+        while done < size:
+            node = order[done]
+            done += 1
+            for target in successor[first[node] : first[node + 1]]:
+                waiting[target] -= 1
+                if waiting[target] == 0 and target < scanned:
+                    order[size] = target
+                    size += 1
+    return order[:size]
+
+
+def trace(parent: Ints, node: int) -> list[int]:
+    """The path of parents that ends in `node`, or the cycle through it, in forward order."""
+    path = [node]
+    while (previous := int(parent[path[-1]])) not in (-1, node):
+        path.append(previous)
+    return path[::-1]

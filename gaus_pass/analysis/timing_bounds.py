@@ -1,0 +1,84 @@
+"""Lower bounds on II and length from resource limits."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gaus_pass.analysis import causes
+from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.graph import longest_paths
+from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
+
+_MOST_THRESHOLDS = 64
+_MOST_ANCHORS = 8
+_FAR = NO_DEADLINE // 2
+
+
+def limited(problem: Problem) -> Iterator[tuple[int, int, Ints]]:
+    """Index, limit and holders of each resource that has a limit, and holders."""
+    for index, resource in enumerate(problem.resources):
+        if resource.limit and len(holders := problem.holders(index)):
+            yield index, resource.limit, holders
+
+
+def resource_ii(problem: Problem) -> int:
+    """max over resources of ⌈Σ occupancy / limit⌉."""
+    needs = (-(-problem.occupancy[ops].sum() // limit) for _, limit, ops in limited(problem))
+    return int(max(needs, default=1))
+
+
+def least_length(frame: Frame) -> int:
+    """The critical path, raised where the holders of a resource must queue."""
+    problem = frame.problem
+    tail = -frame.graph.lowered(-problem.latency)
+    bound = frame.length(frame.earliest)
+    for _, limit, holders in limited(problem):
+        bound = max(bound, _queue(problem, holders, limit, frame.earliest, tail)[0])
+    return bound
+
+
+def check_capacity(frame: Frame) -> None:
+    """Raises `InfeasibleError` if some holders of a resource outnumber the slots left to them."""
+    problem = frame.problem
+    for index, limit, holders in limited(problem):
+        demand = int(problem.occupancy[holders].sum())
+        if frame.ii is not None and demand > limit * frame.ii:
+            raise causes.overused(problem, index, demand, holders.tolist())
+        for earliest, latest in _windows(frame, holders):
+            overrun, queued = _queue(problem, holders, limit, earliest, -latest)
+            if overrun > 0:
+                raise causes.crowded(problem, index, queued.tolist(), earliest, latest)
+
+
+def _windows(frame: Frame, holders: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """The frame's windows, then those relative to operations that recurrences return to."""
+    yield frame.earliest, frame.latest
+    source, target, lag = frame.graph.edges()
+    closing = np.flatnonzero(lag < 0)
+    if len(holders) < 2 or not len(closing):
+        return
+    slack = frame.earliest[target[closing]] - frame.earliest[source[closing]] - lag[closing]
+    anchors = dict.fromkeys(target[closing[np.argsort(slack, kind="stable")]].tolist())
+    for anchor in list(anchors)[:_MOST_ANCHORS]:
+        floor = np.full(len(frame.problem), -_FAR)
+        floor[anchor] = 0
+        after = longest_paths(frame.graph.forward, floor)[0]
+        yield after, -longest_paths(frame.graph.backward, floor)[0]
+
+
+def _queue(problem: Problem, holders: Ints, limit: int, head: Ints, tail: Ints) -> tuple[int, Ints]:
+    """Bounds max(start + tail), given start ≥ head, and names the holders that set the bound.
+
+    Any set of holders needs min head + ⌈Σ occupancy / limit⌉ + min(tail − occupancy).
+    """
+    rest = tail[holders] - problem.occupancy[holders]
+    by_rest = np.argsort(-rest, kind="stable")
+    holders, rest = holders[by_rest], rest[by_rest]
+    thresholds = np.unique(head[holders])
+    bound, queued = -NO_DEADLINE * 2, holders[:0]
+    for threshold in thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS)]:
+        late = head[holders] >= threshold
+        needed = threshold + -(-problem.occupancy[holders[late]].cumsum() // limit) + rest[late]
+        if needed.max() > bound:
+            bound, queued = int(needed.max()), holders[late][: needed.argmax() + 1]
+    return bound, np.sort(queued)

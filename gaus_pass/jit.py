@@ -1,0 +1,25 @@
+"""How hot loops are compiled.
+
+Numba's cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+# Without "reassoc": sums keep their order, so results do not depend on the vector width.
+_SHARED = {"error_model": "numpy", "fastmath": {"nnan", "nsz"}, "no_cfunc_wrapper": True}
+
+
+def kernel(function: _Function) -> _Function:
+    """Called from Python, and free to run on several threads at once."""
+    return numba.njit(cache=True, nogil=True, **_SHARED)(function)  # type: ignore[call-overload]
+
+
+def helper(function: _Function) -> _Function:
+    """Called from kernels only. It allocates nothing, which spares it all reference counting."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_SHARED}
+    return numba.njit(**options)(function)  # type: ignore[call-overload]

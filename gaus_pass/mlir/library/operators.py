@@ -1,0 +1,185 @@
+"""Looks up what an op takes: in its `ssp.library`, the user's file, and the built-in one."""
+
+from collections import ChainMap
+from collections.abc import Hashable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gaus_pass.mlir import ir
+from gaus_pass.mlir.bindings import Operation, Type
+from gaus_pass.mlir.diagnostics import IRError
+from gaus_pass.mlir.library.schema import VERSION, ByWidth, Entry, LibraryFile, quoted, read_library
+from gaus_pass.mlir.library.ssp import OPERATOR_TYPE, OperatorTypes, read_operator_type
+from gaus_pass.mlir.library.widths import lane, width
+from gaus_pass.model.problem import Resource
+
+CONSTANTS = frozenset(
+    {
+        "arith.constant",
+        "calyx.constant",
+        "complex.constant",
+        "func.constant",
+        "hw.aggregate_constant",
+        "hw.constant",
+        "hw.enum.constant",
+        "hw.param.value",
+        "hwarith.constant",
+        "index.bool.constant",
+        "index.constant",
+        "llvm.mlir.constant",
+        "seq.const_clock",
+        "ub.poison",
+    }
+)
+# These take any number of operands, and are built as a tree of two-input operators.
+_TREES = frozenset(
+    {
+        "comb.add",
+        "comb.and",
+        "comb.mul",
+        "comb.or",
+        "comb.xor",
+        "synth.aig.and_inv",
+        "synth.xor_inv",
+    }
+)
+
+
+class Operator(NamedTuple):
+    """`delay` runs from the operands to the first register, or at latency 0 to the result."""
+
+    latency: int = 0
+    delay: float = 0.0
+    outgoing_delay: float = 0.0
+    unit: Resource | None = None
+    occupancy: int = 1
+
+
+_FREE = Operator()
+
+
+def is_constant(op: Operation) -> bool:
+    """Whether `op` is a constant, which takes no time and no register."""
+    return op.name in CONSTANTS
+
+
+class Library:
+    """Library files, the one that prevails first. It serves the IR of one run of a pass."""
+
+    def __init__(self, files: Sequence[LibraryFile]) -> None:
+        self._files = files
+        self._index_bits = next(file.index_bits for file in files if file.index_bits)
+        self._operator_types = OperatorTypes()
+        self._bits: dict[Type, int] = {}
+        self._operators: dict[Hashable, tuple[Operator | None, int]] = {}
+
+    def bits(self, value_type: Type) -> int:
+        """The width of a type."""
+        bits = self._bits.get(value_type)
+        if bits is None:
+            bits = self._bits[value_type] = width(str(value_type), self._index_bits)
+        return bits
+
+    def describe(self, name: str, type_name: str = "") -> Operator | None:
+        """The operator for the op `name` on a type, or None if nothing describes it."""
+        return self._resolve(name, type_name, {})
+
+    def operator(self, op: Operation, default: Operator | None = None) -> Operator:
+        """The operator for `op`. If there is none, nor a `default`, the error says what to add."""
+        operator = self.look_up(op, default)[0]
+        latency = ir.integer(op, "gaus.latency")
+        return operator if latency is None else operator._replace(latency=latency)
+
+    def look_up(self, op: Operation, default: Operator | None = None) -> tuple[Operator, int]:
+        """The operator for `op`, before its `gaus.latency`, and the bits of its results."""
+        name, attributes = op.name, op.attributes
+        if name in CONSTANTS:
+            return _FREE, 0
+        stated = self._operator_types.of(op) if OPERATOR_TYPE in attributes else None
+        key = (name, stated, *op.results.types, None, *op.operands.types)
+        found = self._operators.get(key)
+        if found is None:
+            bits = sum(map(self.bits, op.results.types))
+            found = self._operators[key] = self._operator_of(op, stated), bits
+        operator = found[0] or default
+        if operator is None and "gaus.latency" not in attributes:
+            raise IRError(
+                op,
+                f"no operator library describes '{name}'; give it a gaus.latency, or add this to "
+                f"[operators] in a library=FILE (version = {VERSION}): "
+                f"{quoted(name)} = {{ latency = 1, delay = 1.0 }}",
+            )
+        return operator or _FREE, found[1]
+
+    def memory(self, name: str, type_name: str) -> Resource:
+        """The ports of one memory."""
+        keys = (name, type_name, "*")
+        entries = (file.memories.get(key, {}) for file in self._files for key in keys)
+        entry = _merged(*entries)
+        return Resource(name, entry["ports"], entry["cost"])
+
+    def _operator_of(self, op: Operation, stated: Operation | None) -> Operator | None:
+        entry = {} if stated is None else read_operator_type(stated)
+        operator = self._resolve(op.name, self._type_of(op), entry)
+        if operator is None:
+            return None
+        if stated is not None and "limit" in entry:
+            unit = Resource(f"@{ir.string(stated, 'sym_name')}", entry["limit"])
+            operator = operator._replace(unit=unit)
+        if op.name in _TREES and operator.latency == 0 and "delay" not in entry:
+            delay = operator.delay * max((len(op.operands) - 1).bit_length(), 1)
+            operator = operator._replace(delay=delay, outgoing_delay=delay)
+        return operator
+
+    def _type_of(self, op: Operation) -> str:
+        """The widest of its types, but what a memory access moves rather than its indices."""
+        types = [*op.results.types, *op.operands.types]
+        if op.name.endswith(("load", "store")):
+            types = types[:1]
+        return str(max(types, key=self.bits, default=""))
+
+    def _resolve(self, name: str, type_name: str, stated: Entry) -> Operator | None:
+        element = lane(type_name)
+        keys = [
+            (pattern, kind)
+            for pattern in (name, name.partition(".")[0] + ".*")
+            for kind in (type_name, element, None)
+        ]
+        entries = (file.operators.get(key, {}) for file in self._files for key in keys)
+        bits = width(element, self._index_bits)
+        fields = {
+            field: value.at(bits) if isinstance(value, ByWidth) else value
+            for field, value in _merged(stated, *entries).items()
+            if field in Operator._fields
+        }
+        if not fields:
+            return None
+        operator = Operator(**{**fields, "unit": self._unit(fields.get("unit"))})
+        if operator.latency > 0:
+            return operator
+        delay = max(operator.delay, operator.outgoing_delay)
+        return operator._replace(delay=delay, outgoing_delay=delay)
+
+    def _unit(self, name: str | None) -> Resource | None:
+        if not name:
+            return None
+        return Resource(name, **_merged(*(file.units.get(name, {}) for file in self._files)))
+
+
+def load_library(path: str | None = None) -> Library:
+    """The built-in library, under the file at `path` if there is one."""
+    builtin = _builtin()
+    return Library(
+        [builtin] if path is None else [read_library(Path(path), builtin.units), builtin]
+    )
+
+
+@cache
+def _builtin() -> LibraryFile:
+    return read_library(Path(__file__).with_name("builtin.toml"))
+
+
+def _merged(*entries: Entry) -> dict[str, Any]:
+    """Each field from the first entry that has it."""
+    return dict(ChainMap(*map(dict, entries)))

@@ -39,7 +39,7 @@ class OperatorBuilder(RegionBuilder):
             if unit not in self._units:
                 self._units[unit] = self.add_resource(unit.name, limit=unit.limit, cost=unit.cost)
             resources = (*resources, self._units[unit])
-        described = {
+        described: dict[str, Any] = {
             "latency": latency,
             "bits": bits,
             "occupancy": occupancy,

@@ -44,6 +44,8 @@ _TREES = frozenset(
         "synth.xor_inv",
     }
 )
+# An op's type is that of its result, but a comparison's result says nothing about its size.
+_TYPED_BY_OPERAND = ("cmp", "cmpf", "cmpi", "parity")
 
 
 class Operator(NamedTuple):
@@ -97,11 +99,14 @@ class Library:
         if name in CONSTANTS:
             return _FREE, 0
         stated = self._operator_types.of(op) if OPERATOR_TYPE in attributes else None
-        key = (name, stated, *op.results.types, None, *op.operands.types)
+        operands, types = op.operands, op.results.types
+        by_operand = (not types or name.endswith(_TYPED_BY_OPERAND)) and len(operands) > 0
+        own_type = operands[0].type if by_operand else types[0] if types else None
+        key = (name, stated, len(operands), own_type if by_operand else None, *types)
         found = self._operators.get(key)
         if found is None:
-            bits = sum(map(self.bits, op.results.types))
-            found = self._operators[key] = self._operator_of(op, stated), bits
+            described = self._operator_of(op, "" if own_type is None else str(own_type), stated)
+            found = self._operators[key] = described, sum(map(self.bits, types))
         operator = found[0] or default
         if operator is None and "gaus.latency" not in attributes:
             raise IRError(
@@ -119,9 +124,11 @@ class Library:
         entry = _merged(*entries)
         return Resource(name, entry["ports"], entry["cost"])
 
-    def _operator_of(self, op: Operation, stated: Operation | None) -> Operator | None:
+    def _operator_of(
+        self, op: Operation, type_name: str, stated: Operation | None
+    ) -> Operator | None:
         entry = {} if stated is None else read_operator_type(stated)
-        operator = self._resolve(op.name, self._type_of(op), entry)
+        operator = self._resolve(op.name, type_name, entry)
         if operator is None:
             return None
         if stated is not None and "limit" in entry:
@@ -131,13 +138,6 @@ class Library:
             delay = operator.delay * max((len(op.operands) - 1).bit_length(), 1)
             operator = operator._replace(delay=delay, outgoing_delay=delay)
         return operator
-
-    def _type_of(self, op: Operation) -> str:
-        """The widest of its types, but what a memory access moves rather than its indices."""
-        types = [*op.results.types, *op.operands.types]
-        if op.name.endswith(("load", "store")):
-            types = types[:1]
-        return str(max(types, key=self.bits, default=""))
 
     def _resolve(self, name: str, type_name: str, stated: Entry) -> Operator | None:
         element = lane(type_name)

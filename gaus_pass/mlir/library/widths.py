@@ -19,7 +19,7 @@ def width(text: str, index_bits: int) -> int:
         return int(scalar[1])
     compound = _COMPOUND.fullmatch(text)
     if compound is None:
-        return {"index": index_bits, "none": 0}.get(text, UNKNOWN_WIDTH)
+        return {"index": index_bits, "none": 0, "!seq.clock": 0}.get(text, UNKNOWN_WIDTH)
     kind, members = compound[1], _members(compound[2])
     if kind in _REFERENCES:
         return 0

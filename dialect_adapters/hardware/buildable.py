@@ -1,0 +1,62 @@
+"""Refuses the schedules that a feed-forward pipeline cannot carry out."""
+
+import numpy as np
+
+from dialect_adapters.hardware.datapath import has_own_registers, with_nested
+from gaus_pass.mlir import IRError, Region
+from gaus_pass.mlir.bindings import Operation, Value
+from gaus_pass.mlir.region import locating
+from gaus_pass.model.errors import ProblemError
+
+# CIRCT's lowering recurses once for each stage.
+MAX_STAGES = 4096
+
+
+def check_buildable(region: Region, stall: Value | None) -> None:
+    """Raises a located error unless stages with an input every cycle are faithful to `region`."""
+    with locating(region.owner, region.operations):
+        _check_size(region)
+        _check_units(region)
+    for op, latency in zip(region.operations, region.problem.latency.tolist(), strict=True):
+        if op is not None:
+            _check_registers(op, latency, stall)
+
+
+def _check_size(region: Region) -> None:
+    if region.length > MAX_STAGES:
+        raise ProblemError(f"a pipeline takes at most {MAX_STAGES:,} cycles, not {region.length:,}")
+
+
+def _check_units(region: Region) -> None:
+    problem = region.problem
+    for index, unit in enumerate(problem.resources):
+        holders = problem.holders(index)
+        if 0 < unit.limit < len(holders):
+            raise ProblemError(
+                f"a feed-forward pipeline cannot share units: {len(holders)} operations use "
+                f"'{unit.name}', whose limit is {unit.limit}; raise it to {len(holders)}",
+                holders,
+            )
+    for op in np.flatnonzero(problem.occupancy > 1).tolist():
+        raise ProblemError(
+            f"{problem.label(op)} is busy for {problem.occupancy[op]} cycles, but a pipeline "
+            "takes an input every cycle; it needs an occupancy of 1",
+            [op],
+        )
+
+
+def _check_registers(op: Operation, latency: int, stall: Value | None) -> None:
+    if has_own_registers(op):
+        taken = (operand for user in with_nested(op) for operand in user.operands)
+        if stall is not None and stall not in taken:
+            raise IRError(
+                op,
+                f"'{op.name}' has registers of its own, which would run on during a stall; "
+                "it must use the pipeline's stall signal itself",
+            )
+    elif latency and op.name == "hw.instance":
+        raise IRError(
+            op,
+            f"this instance has a latency of {latency} but takes no !seq.clock; if it holds "
+            "those registers, put it in a pipeline.latency, and otherwise give it latency 0",
+        )

@@ -1,0 +1,42 @@
+"""The adapter for `pipeline.unscheduled`."""
+
+from collections.abc import Iterator, Sequence
+
+from dialect_adapters.hardware.buildable import check_buildable
+from dialect_adapters.hardware.datapath import body_of, datapath_region
+from dialect_adapters.hardware.stages import Ports, build_pipeline
+from gaus_pass.mlir import PassContext, Region, ir
+from gaus_pass.mlir.bindings import Operation
+
+
+class PipelineAdapter:
+    """Schedules a `pipeline.unscheduled`, and replaces it with a `pipeline.scheduled`."""
+
+    operation_names = ("pipeline.unscheduled",)
+
+    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
+        """The body. Its last argument is the enable, of which each stage has its own for free."""
+        body = body_of(op)
+        yield datapath_region(op, context.library, list(body.arguments)[:-1], ir.operations(body))
+
+    def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
+        """Replaces `op`, and keeps its attributes."""
+        (region,) = regions
+        ports = _ports(op)
+        check_buildable(region, ports.stall)
+        *arguments, enable = body_of(op).arguments
+        attributes = {name: op.attributes[name] for name in op.attributes}
+        pipeline = build_pipeline(
+            region, ports, attributes, before=op, arguments=arguments, enable=enable
+        )
+        for old, new in zip(op.results, pipeline.results, strict=True):
+            old.replace_all_uses_with(new)
+        op.erase()
+
+
+def _ports(op: Operation) -> Ports:
+    operands = iter(op.operands)
+    inputs, *controls = (
+        [next(operands) for _ in range(size)] for size in op.attributes["operandSegmentSizes"]
+    )
+    return Ports(inputs, *(group[0] if group else None for group in controls))

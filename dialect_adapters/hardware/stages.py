@@ -1,0 +1,198 @@
+"""Moves scheduled ops into the stages of a new `pipeline.scheduled`."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from dialect_adapters.hardware.datapath import (
+    LATENCY,
+    dataflow_order,
+    has_own_registers,
+    with_nested,
+)
+from gaus_pass.mlir import Region, ir
+from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value, ir_of
+from gaus_pass.mlir.library import is_constant
+from gaus_pass.mlir.region import OPERATION_OUTPUTS
+
+
+class Ports(NamedTuple):
+    """The operands of a pipeline, in their order."""
+
+    inputs: Sequence[Value]
+    stall: Value | None
+    clock: Value
+    reset: Value | None
+    go: Value
+
+
+def build_pipeline(
+    region: Region,
+    ports: Ports,
+    attributes: Mapping[str, Attribute],
+    *,
+    before: Operation,
+    arguments: Sequence[Value],
+    enable: Value | None = None,
+) -> Operation:
+    """Builds the pipeline of `region`, out of its ops but for the terminator.
+
+    Those ops know the inputs as `arguments`, and the enable of their stage as `enable`.
+    """
+    ops, start = region.operations, region.schedule.start.tolist()
+    latency = region.problem.latency.tolist()
+    terminator: Operation = ops[-1]
+    pipeline = _create_pipeline(region, ports, attributes, before)
+    stages = _Stages(pipeline, ports, start[-1] + 1, enable)
+    stages.define(arguments, list(stages.blocks[0].arguments)[:-1], 0)
+    for index in dataflow_order(region):
+        if (op := ops[index]) is None:
+            continue
+        ir.remove(op, *OPERATION_OUTPUTS)
+        if is_constant(op):
+            # CIRCT registers no value from outside a pipeline.
+            op.move_before(pipeline)
+        elif op != terminator:
+            stages.place(op, start[index], latency[index])
+    stages.finish(terminator)
+    return pipeline
+
+
+def _create_pipeline(
+    region: Region, ports: Ports, attributes: Mapping[str, Attribute], before: Operation
+) -> Operation:
+    mlir = ir_of(before)
+    terminator: Operation = region.operations[-1]
+    controls = ports[1:]
+    return _create(
+        "pipeline.scheduled",
+        mlir.InsertionPoint(before),
+        region.owner,
+        operands=[*ports.inputs, *(signal for signal in controls if signal is not None)],
+        results=[*(value.type for value in terminator.operands), ports.go.type],
+        segments=[len(ports.inputs), *(int(signal is not None) for signal in controls)],
+        attributes=attributes,
+        regions=1,
+    )
+
+
+def _create(
+    name: str,
+    where: Any,
+    origin: Operation,
+    *,
+    segments: Sequence[int] = (),
+    attributes: Mapping[str, Attribute] | None = None,
+    **parts: Any,
+) -> Operation:
+    """A new op at the insertion point `where`, with the location of `origin`."""
+    mlir = ir_of(origin)
+    named = dict(attributes or {})
+    if segments:
+        named["operandSegmentSizes"] = mlir.DenseI32ArrayAttr.get(segments)
+    created = mlir.Operation.create(name, attributes=named, loc=origin.location, ip=where, **parts)
+    return created.operation
+
+
+class _Stages:
+    def __init__(self, pipeline: Operation, ports: Ports, count: int, enable: Value | None) -> None:
+        self._mlir = ir_of(pipeline)
+        self._pipeline, self._ports, self._enable = pipeline, ports, enable
+        self._homes: dict[Value, tuple[Value, int]] = {}
+        self._sources: dict[tuple[Value, int], Value] = {}
+        types = [value.type for value in (*ports.inputs, ports.go)]
+        self.blocks: list[Block] = [pipeline.regions[0].blocks.append(*types)]
+        while len(self.blocks) < count:
+            self.blocks.append(self.blocks[-1].create_after(ports.go.type))
+        self._ends = [self._mlir.InsertionPoint(block) for block in self.blocks]
+
+    def define(self, old: Sequence[Value], new: Sequence[Value], stage: int) -> None:
+        """Records that the values `old` are now `new`, which `stage` defines."""
+        for before, after in zip(old, new, strict=True):
+            self._homes[before] = after, stage
+
+    def place(self, op: Operation, stage: int, latency: int) -> None:
+        """Moves `op`, whose operands are placed already, to the end of `stage`."""
+        for user in with_nested(op):
+            operands = user.operands
+            for position, operand in enumerate(operands):
+                operands[position] = self._seen_from(stage, operand, op)
+        # The last register of an op that we build is the stage's own, which `gaus.cost` counts.
+        own = has_own_registers(op)
+        cycles = latency if own else latency - 1
+        if cycles > 0 and op.name != LATENCY and len(op.results):
+            holder = self._wrap(op, stage, cycles, registers=0 if own else cycles)
+        else:
+            self.blocks[stage].append(holder := op)
+        self.define(op.results, holder.results, stage)
+
+    def finish(self, terminator: Operation) -> None:
+        """Ends each stage, and returns the operands of `terminator` from the last."""
+        last = len(self.blocks) - 1
+        results = [self._seen_from(last, value, terminator) for value in terminator.operands]
+        _create("pipeline.return", self._ends[last], terminator, operands=results)
+        for block, successor in pairwise(self.blocks):
+            _create(
+                "pipeline.stage",
+                self._mlir.InsertionPoint(block),
+                self._pipeline,
+                successors=[successor],
+                segments=[0, 0, 0],
+                attributes={"clockGatesPerRegister": self._mlir.ArrayAttr.get([])},
+            )
+
+    def _seen_from(self, stage: int, value: Value, user: Operation) -> Value:
+        if self._enable is not None and value == self._enable:
+            return self.blocks[stage].arguments[-1]
+        value, home = self._homes.get(value, (value, stage))
+        if home == stage:
+            return value
+        if (value, stage) not in self._sources:
+            self._sources[value, stage] = _create(
+                "pipeline.src", self._ends[stage], user, operands=[value], results=[value.type]
+            ).result
+        return self._sources[value, stage]
+
+    def _wrap(self, op: Operation, stage: int, cycles: int, registers: int) -> Operation:
+        """Puts `op` in a `pipeline.latency`, with `registers` behind each of its results."""
+        mlir = self._mlir
+        wrapper = _create(
+            LATENCY,
+            self._ends[stage],
+            op,
+            results=op.results.types,
+            attributes={"latency": mlir.IntegerAttr.get(mlir.IntegerType.get_signless(32), cycles)},
+            regions=1,
+        )
+        body = wrapper.regions[0].blocks.append()
+        body.append(op)
+        end = mlir.InsertionPoint(body)
+        values = list(op.results)
+        for _ in range(registers):
+            values = [self._register(value, op, end) for value in values]
+        _create("pipeline.latency.return", end, op, operands=values)
+        return wrapper
+
+    def _register(self, value: Value, op: Operation, where: Any) -> Value:
+        enables = [] if self._ports.stall is None else [self._running]
+        operands = [value, self._ports.clock, *enables]
+        name = self._mlir.StringAttr.get(f"{op.name.rpartition('.')[2]}_inner")
+        return _create(
+            "seq.compreg.ce" if enables else "seq.compreg",
+            where,
+            op,
+            operands=operands,
+            results=[value.type],
+            segments=[1] * len(operands) + [0, 0, 0],  # no reset, reset value or initial value
+            attributes={"name": name},
+        ).result
+
+    @cached_property
+    def _running(self) -> Value:
+        """The inverse of the stall signal."""
+        where, bit = self._mlir.InsertionPoint(self._pipeline), self._ports.go.type
+        value = {"value": self._mlir.IntegerAttr.get(bit, 1)}
+        one = _create("hw.constant", where, self._pipeline, results=[bit], attributes=value)
+        operands = [self._ports.stall, one.result]
+        return _create("comb.xor", where, self._pipeline, operands=operands, results=[bit]).result

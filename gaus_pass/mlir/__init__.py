@@ -1,8 +1,17 @@
 """The passes on live IR, and what an adapter for a new dialect needs."""
 
+from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import Adapter, PassContext
 from gaus_pass.mlir.builder import RegionBuilder
 from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
+from gaus_pass.mlir.embedding import (
+    PassResult,
+    SchedulePass,
+    add_to_pass_manager,
+    apply,
+    schedule,
+    verify,
+)
 from gaus_pass.mlir.region import Region
 
 __all__ = [
@@ -10,7 +19,14 @@ __all__ = [
     "Diagnostic",
     "IRError",
     "PassContext",
+    "PassResult",
     "Region",
     "RegionBuilder",
+    "SchedulePass",
+    "add_to_pass_manager",
+    "apply",
     "diagnostic_of",
+    "ir",
+    "schedule",
+    "verify",
 ]

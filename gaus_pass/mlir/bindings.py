@@ -70,7 +70,6 @@ def entered(context: Context) -> Iterator[None]:
     them 25 times slower until one import succeeds. An empty module ends that.
     """
     settings = submodule(context, "_mlir_libs._mlir").globals
-    prefixes = list(settings.dialect_search_modules)
     finder: Any = _EmptyModules()
     sys.meta_path.append(finder)
     settings.append_dialect_search_prefix(_EMPTY_PACKAGE)
@@ -78,10 +77,13 @@ def entered(context: Context) -> Iterator[None]:
         with context, ir_of(context).Location.unknown():
             yield
     finally:
+        prefixes = list(settings.dialect_search_modules)
+        prefixes.remove(_EMPTY_PACKAGE)
         settings.dialect_search_modules = prefixes
         sys.meta_path.remove(finder)
-        for name in [name for name in sys.modules if name.startswith(_EMPTY_PACKAGE)]:
-            del sys.modules[name]
+        for name in list(sys.modules):
+            if name.startswith(_EMPTY_PACKAGE):
+                sys.modules.pop(name, None)
 
 
 class _EmptyModules:

@@ -1,9 +1,9 @@
 """A scheduling problem tied to the IR that it came from, and its `gaus.*` attributes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -36,8 +36,13 @@ class Region:
     operations: Sequence[Operation | None]
     sink: int | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
-    #: Set by the pass before it asks the adapter for the next region.
-    schedule: Schedule = field(init=False, repr=False)
+    _scheduler: Callable[["Region"], Schedule] = field(init=False, repr=False)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        """The verified schedule. It is there once the adapter has yielded the region."""
+        with locating(self.owner, self.operations):
+            return self._scheduler(self)
 
     @property
     def length(self) -> int:
@@ -49,6 +54,9 @@ class Region:
         """The start cycle of each op under `schedule`."""
         pairs = zip(self.operations, self.schedule.start.tolist(), strict=True)
         return {op: start for op, start in pairs if op is not None}
+
+    def check(self, solution: Solution) -> None:
+        """Override it to refuse a solution that `write`, which must not fail, cannot express."""
 
     def write(self, solution: Solution) -> None:
         """Puts `solution` into the IR. Override it, with `read`, for a dialect's own attributes."""

@@ -1,0 +1,5 @@
+"""CIRCT's `ssp` dialect, in all six problem classes."""
+
+from dialect_adapters.ssp.adapter import SspAdapter
+
+ADAPTERS = (SspAdapter(),)

@@ -1,0 +1,84 @@
+"""Writes and reads a schedule as the dialect's own `t<>`, `z<>` and `II<>`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from dialect_adapters.ssp.properties import PROPERTIES, Properties, properties_without
+from gaus_pass.mlir import IRError, PassContext, Region, ir
+from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
+from gaus_pass.model.errors import ProblemError
+from gaus_pass.model.schedule import Schedule, Solution
+from gaus_pass.model.verify import arrival_times
+
+MAX_UNSIGNED = 2**32 - 1
+
+
+@dataclass(eq=False, kw_only=True)
+class InstanceRegion(Region):
+    """An `ssp.instance`. `chaining` says that its class demands a `z<>` on each operation."""
+
+    operations: Sequence[Operation] = field(kw_only=False)
+    chaining: bool
+    context: PassContext
+
+    def check(self, solution: Solution) -> None:
+        latest = max(int(solution.start.max(initial=0)), solution.ii or 0)
+        if latest > MAX_UNSIGNED:
+            raise ProblemError(f"the schedule reaches cycle {latest:,}, but ssp counts in 32 bits")
+        if self.chaining and self.context.options.cycle_time is None:
+            self.context.warn(self.owner, "without cycle-time, chains may have any length")
+
+    def write(self, solution: Solution) -> None:
+        mlir = ir_of(self.owner)
+        parse = cache(mlir.Attribute.parse)
+        rewritten: dict[tuple[Attribute, int, float | None], Attribute] = {}
+        for op, start, time in zip(
+            self.operations, solution.start.tolist(), self._times(solution), strict=True
+        ):
+            attributes = op.attributes
+            key = attributes[PROPERTIES], start, time
+            if (properties := rewritten.get(key)) is None:
+                elements = [*properties_without(op, ("t", "z")), parse(f"#ssp.t<{start}>")]
+                elements += [] if time is None else [parse(f"#ssp.z<{time:.9e} : f32>")]
+                properties = rewritten[key] = mlir.ArrayAttr.get(elements)
+            attributes[PROPERTIES] = properties
+        elements = properties_without(self.owner, ("II",))
+        elements += [] if solution.ii is None else [parse(f"#ssp.II<{solution.ii}>")]
+        if elements:
+            self.owner.attributes[PROPERTIES] = mlir.ArrayAttr.get(elements)
+        else:
+            ir.remove(self.owner, PROPERTIES)
+        self.write_summary(solution)
+
+    def read(self) -> Schedule:
+        known: dict[Attribute, tuple[int, float | None]] = {}
+        stated = []
+        for op in self.operations:
+            if (key := op.attributes[PROPERTIES]) not in known:
+                known[key] = self._read_operation(op)
+            stated.append(known[key])
+        ii = Properties(self.owner).integer("II") if self.problem.pipelined else None
+        if self.problem.pipelined and ii is None:
+            raise IRError(self.owner, "the instance has no II<>; run gaus-schedule first")
+        start = np.array([start for start, _ in stated], np.int64)
+        times = [time for _, time in stated]
+        return Schedule(start, ii, None if None in times else np.array(times, np.float64))
+
+    def _times(self, solution: Solution) -> list[float | None]:
+        has_delays = self.problem.incoming_delay.any() or self.problem.outgoing_delay.any()
+        if self.chaining or (has_delays and solution.start_in_cycle is not None):
+            # CIRCT checks z(u) + delay ≤ z(v) in f32, with no tolerance.
+            return list(arrival_times(self.problem, solution, np.float32).tolist())
+        return [None] * len(self.problem)
+
+    def _read_operation(self, op: Operation) -> tuple[int, float | None]:
+        properties = Properties(op)
+        start, time = properties.integer("t"), properties.real("z")
+        if start is None:
+            raise IRError(op, "the operation has no start time t<>; run gaus-schedule first")
+        if time is None and self.chaining:
+            raise IRError(op, "the operation has no start time in its cycle, z<>")
+        return start, time

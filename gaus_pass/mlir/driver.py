@@ -1,0 +1,126 @@
+"""Takes one input through parser, pipeline and printer, on CIRCT's bindings."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gaus_pass.mlir.adapter import PassContext, adapters_by_name
+from gaus_pass.mlir.bindings import circt, circt_context, entered, ir_of, submodule
+from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
+from gaus_pass.mlir.export_ssp import export_ssp
+from gaus_pass.mlir.pass_options import parse_options
+from gaus_pass.mlir.pipeline import Compiler, Element
+from gaus_pass.mlir.progress import TerminalProgress
+from gaus_pass.mlir.source import Source
+from gaus_pass.model.errors import GausError, OptionError
+
+
+@dataclass(frozen=True)
+class Output:
+    """What is printed. `ssp_options` asks for the regions' problems, under those options."""
+
+    generic: bool = False
+    debug_info: bool = False
+    bytecode: bool = False
+    verilog: bool = False
+    ssp_options: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.bytecode + self.verilog + (self.ssp_options is not None) > 1:
+            raise OptionError("give only one of --emit-bytecode, --export-verilog and --export-ssp")
+
+
+class Driver:
+    """Runs one pipeline on any number of inputs."""
+
+    def __init__(
+        self, pipeline: Sequence[Element], output: Output, *, allow_unregistered: bool = False
+    ) -> None:
+        self._context = circt_context()
+        self._context.allow_unregistered_dialects = allow_unregistered
+        self._context.emit_error_diagnostics = True
+        self._output = output
+        self._ssp_options, _ = parse_options(output.ssp_options or "")
+        self._progress = TerminalProgress()
+        self._compiler = Compiler(self._context, adapters_by_name(), self._progress.callback)
+        self._run = self._compiler.compile(pipeline)
+
+    @staticmethod
+    def native_pass(name: str, options: str) -> Element | None:
+        """CIRCT's pass `name`, nested under the op that it runs on; None if there is none."""
+        if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+            return None
+        context = circt_context()
+        element = Element(name, options)
+        try:
+            submodule(context, "passmanager").PassManager.parse(f"builtin.module({name})", context)
+        except ValueError as error:
+            anchor = re.search("restricted to '(.*?)'", str(error))
+            return Element(anchor[1], nested=(element,)) if anchor else None
+        return element
+
+    def process(self, source: Source) -> tuple[bytes | None, list[Diagnostic]]:
+        """The output, or None after an error, and the diagnostics."""
+        diagnostics = self._compiler.diagnostics
+        diagnostics.clear()
+        result = None
+        with (
+            entered(self._context),
+            self._context.attach_diagnostic_handler(self._hear),
+            self._progress,
+        ):
+            mlir = ir_of(self._context)
+            try:
+                module = source.parse(self._context)
+                self._run([module.operation])
+                result = self._print(module)
+            except GausError as error:
+                if (diagnostic := diagnostic_of(error)) is None:
+                    raise
+                diagnostics.append(diagnostic)
+            except mlir.MLIRError as error:
+                if not _has_error(diagnostics):
+                    diagnostics.append(Diagnostic("error", str(error), mlir.Location.unknown()))
+        return None if _has_error(diagnostics) else result, list(diagnostics)
+
+    def _hear(self, native: Any) -> bool:
+        self._compiler.diagnostics.append(_convert(native))
+        return True
+
+    def _print(self, module: Any) -> bytes:
+        output = self._output
+        if output.ssp_options is not None:
+            context = PassContext(self._ssp_options)
+            context.diagnostics = self._compiler.diagnostics
+            return export_ssp(module.operation, self._compiler.adapters, context).encode()
+        if output.verilog:
+            verilog = io.StringIO()
+            circt().export_verilog(module, verilog)
+            return verilog.getvalue().encode()
+        if output.bytecode:
+            bytecode = io.BytesIO()
+            module.operation.write_bytecode(bytecode)
+            return bytecode.getvalue()
+        return module.operation.get_asm(
+            binary=True,
+            print_generic_op_form=output.generic,
+            enable_debug_info=output.debug_info,
+            assume_verified=True,
+        )
+
+
+def _has_error(diagnostics: list[Diagnostic]) -> bool:
+    return any(diagnostic.severity == "error" for diagnostic in diagnostics)
+
+
+def _convert(native: Any) -> Diagnostic:
+    try:
+        message = native.message
+    except UnicodeDecodeError as error:
+        message = error.object.decode(errors="replace")
+    # The source line says as much as this note, which can hold a whole module.
+    notes = [_convert(note) for note in native.notes]
+    notes = [note for note in notes if not note.message.startswith("see current operation")]
+    return Diagnostic(native.severity.name.lower(), message, native.location, None, tuple(notes))

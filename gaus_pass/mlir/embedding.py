@@ -1,0 +1,112 @@
+"""Runs the passes on a caller's live IR, with the caller's own bindings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from gaus_pass.mlir.adapter import Adapter, PassContext, adapters_by_name
+from gaus_pass.mlir.bindings import Operation, entered, ir_of
+from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
+from gaus_pass.mlir.pass_options import adapter_options
+from gaus_pass.mlir.passes import Progress, run_apply, run_schedule, run_verify
+from gaus_pass.mlir.region import Region
+from gaus_pass.model.errors import GausError
+from gaus_pass.options import Options
+
+
+@dataclass(frozen=True)
+class PassResult:
+    """The regions of a module, inner ones first, and the warnings and remarks about them."""
+
+    regions: tuple[Region, ...]
+    diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def starts(self) -> dict[Operation, int]:
+        """The start cycle of every scheduled op, within its region."""
+        return {op: start for region in self.regions for op, start in region.starts.items()}
+
+
+def schedule(
+    module: Operation,
+    options: Options | None = None,
+    *,
+    adapters: Iterable[Adapter] = (),
+    progress: Progress | None = None,
+) -> PassResult:
+    """Runs `gaus-schedule` on a module or any other op, in place. A failure changes nothing."""
+    context = PassContext(options or Options())
+    with entered(module.context):
+        run_schedule([module.operation], adapters_by_name(adapters), context, progress)
+    return _result(context)
+
+
+def verify(
+    module: Operation, options: Options | None = None, *, adapters: Iterable[Adapter] = ()
+) -> PassResult:
+    """Runs `gaus-verify`, and returns the schedules that the IR carries."""
+    context = PassContext(options or Options())
+    with entered(module.context):
+        run_verify([module.operation], adapters_by_name(adapters), context)
+    return _result(context)
+
+
+def apply(
+    module: Operation,
+    options: Options | None = None,
+    *,
+    adapters: Iterable[Adapter] = (),
+    **apply_options: Any,
+) -> tuple[Diagnostic, ...]:
+    """Runs `gaus-apply`, in place. `apply_options` are those that adapters add to that pass."""
+    by_name = adapters_by_name(adapters)
+    context = PassContext(options or Options(), adapter_options(by_name.values(), apply_options))
+    with entered(module.context):
+        run_apply([module.operation], by_name, context)
+        try:
+            module.operation.verify()
+        except ir_of(module).MLIRError as error:
+            raise IRError(module.operation, f"gaus-apply left invalid IR: {error}") from error
+    return tuple(context.diagnostics)
+
+
+class SchedulePass:
+    """`gaus-schedule` as a member of a `PassManager`; see `add_to_pass_manager`."""
+
+    def __init__(self, options: Options | None, adapters: Iterable[Adapter]) -> None:
+        self._options = options
+        self._adapters = tuple(adapters)
+        self._outcome: PassResult | BaseException = GausError("the pass has not run yet")
+
+    def result(self) -> PassResult:
+        """The result of the latest run. If that failed, raises its error."""
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+        return self._outcome
+
+    def _run(self, op: Operation, running: Any) -> None:
+        try:
+            self._outcome = schedule(op, self._options, adapters=self._adapters)
+        # An exception that unwinds through MLIR's C++ ends the process.
+        except BaseException as error:
+            self._outcome = error
+            diagnostic = diagnostic_of(error) if isinstance(error, GausError) else None
+            (diagnostic or op).location.emit_error(str(error) or repr(error))
+            running.signal_pass_failure()
+
+
+def add_to_pass_manager(
+    manager: Any, options: Options | None = None, *, adapters: Iterable[Adapter] = ()
+) -> SchedulePass:
+    """Appends `gaus-schedule` to `manager`. Ask the returned pass for its result or its error."""
+    added = SchedulePass(options, adapters)
+    try:
+        manager.add(added._run, "GausSchedule", "gaus-schedule")
+    except TypeError as error:
+        message = "these bindings cannot run Python passes; call schedule() between two pipelines"
+        raise GausError(message) from error
+    return added
+
+
+def _result(context: PassContext) -> PassResult:
+    return PassResult(tuple(context.regions.values()), tuple(context.diagnostics))

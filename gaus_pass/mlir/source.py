@@ -1,0 +1,114 @@
+"""An input file: its parts, its module, and how a diagnostic shows a place in it."""
+
+import codecs
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gaus_pass.mlir.bindings import Context, Location, ir_of
+from gaus_pass.mlir.diagnostics import Diagnostic
+
+SPLIT_MARKER = b"// -----"
+MAX_SHOWN_LINE = 240
+_BYTECODE_MAGIC = b"ML\xefR"
+_UNNAMED = "-"  # what the bindings call text that came from memory
+_FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
+# CIRCT prints this form of an auxiliary dependence, but reads the list as the type of the name.
+_UNTYPED_SOURCE = re.compile(rb'(#ssp\.dependence<\s*\d+\s*,\s*"(?:[^"\\]|\\.)*")(?=\s*:\s*\[)')
+
+
+class Position(NamedTuple):
+    """A place in a file; lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """The text or bytecode of `path`, or one part of it that begins at `first_line`."""
+
+    path: str
+    data: bytes
+    first_line: int = 1
+    is_whole_file: bool = False
+
+    @classmethod
+    def read(cls, path: str) -> "Source":
+        """Reads a file, or standard input for '-'."""
+        if path == "-":
+            return cls("<stdin>", sys.stdin.buffer.read())
+        return cls(path, Path(path).read_bytes(), is_whole_file=Path(path).is_file())
+
+    @property
+    def is_bytecode(self) -> bool:
+        """Whether this is bytecode, which has no lines."""
+        return self.data.startswith(_BYTECODE_MAGIC)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The text, line by line."""
+        text = "" if self.is_bytecode else self.data.decode("utf-8-sig", "replace")
+        return [line.removesuffix("\r") for line in text.split("\n")]
+
+    def split(self) -> Iterator["Source"]:
+        """The parts between lines that begin with `// -----`."""
+        if self.is_bytecode:
+            yield self
+            return
+        line = self.first_line
+        for part in re.split(rb"(?m)^[ \t]*" + SPLIT_MARKER + rb"(?!-)[^\n]*", self.data):
+            yield Source(self.path, part, line)
+            line += part.count(b"\n")
+
+    def parse(self, context: Context) -> Any:
+        """The `Module`. The context's diagnostic handler hears of any error."""
+        text = self.data.removeprefix(codecs.BOM_UTF8)
+        if not self.is_bytecode:
+            text = _UNTYPED_SOURCE.sub(rb"\1:none", text)
+        modules = ir_of(context).Module
+        # Only a parse of the file itself puts its name into the locations.
+        if self.is_whole_file and text == self.data and self.path.isprintable():
+            return modules.parseFile(self.path, context)
+        return modules.parse(b"\n" * (self.first_line - 1) + text, context)
+
+    def position(self, location: Location) -> Position | None:
+        """The first place in a file that `location` names."""
+        match = _FILE_LOCATION.search(str(location))
+        if not match:
+            return None
+        file = os.fsdecode(unescape(match[1]))
+        return Position(self.path if file == _UNNAMED else file, int(match[2]), int(match[3]))
+
+    def render(self, diagnostic: Diagnostic) -> str:
+        """`file:line:col: error: message`, the line with a caret, and then the notes."""
+        position = self.position(diagnostic.location)
+        place = ":".join(map(str, position)) if position else self.path
+        text = f"{place}: {diagnostic.severity}: {diagnostic.message}\n"
+        if position and position.file == self.path:
+            text += self._excerpt(position)
+        return text + "".join(map(self.render, diagnostic.notes))
+
+    def _excerpt(self, position: Position) -> str:
+        index = position.line - self.first_line
+        line = self.lines[index].replace("\t", " ") if 0 <= index < len(self.lines) else ""
+        if line and line.isprintable() and max(len(line), position.column) <= MAX_SHOWN_LINE:
+            return f"{line}\n{'^':>{position.column}}\n"
+        return ""
+
+
+def unescape(text: str) -> bytes:
+    """The bytes that the inside of an MLIR string literal stands for."""
+
+    def byte(match: re.Match[bytes]) -> bytes:
+        if len(match[1]) == 2:
+            return bytes.fromhex(match[1].decode())
+        return {b"n": b"\n", b"t": b"\t"}.get(match[1], match[1])
+
+    return re.sub(rb"\\([0-9a-fA-F]{2}|.)", byte, text.encode())

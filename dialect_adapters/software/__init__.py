@@ -1,0 +1,26 @@
+"""Functions as HLS frontends emit them: func, affine, scf, memref and the ops inside."""
+
+from collections.abc import Iterator, Sequence
+
+from gaus_pass.mlir import PassContext, Region
+from gaus_pass.mlir.bindings import Operation
+
+
+class FunctionAdapter:
+    """Schedules the blocks and loops of a `func.func`, and turns its loops into pipelines."""
+
+    operation_names = ("func.func",)
+    output_attributes = ("gaus.cycles",)
+
+    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
+        from dialect_adapters.software.regions import function_regions
+
+        return function_regions(op, context)
+
+    def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
+        from dialect_adapters.software.pipelines import build_pipelines
+
+        build_pipelines(regions)
+
+
+ADAPTERS = (FunctionAdapter(),)

@@ -1,0 +1,59 @@
+"""What an op can do besides computing its results, by its name."""
+
+from gaus_pass.mlir.bindings import Value
+
+#: For each load and store, which operand is the memref. The subscripts follow it.
+MEMREF_OPERAND = {
+    "affine.load": 0,
+    "affine.store": 1,
+    "memref.atomic_rmw": 1,
+    "memref.load": 0,
+    "memref.store": 1,
+}
+ALLOCATIONS = frozenset({"memref.alloc", "memref.alloca"})
+#: Their result shows the elements of their first operand, under the same subscripts.
+CASTS = frozenset({"memref.assume_alignment", "memref.cast", "memref.memory_space_cast"})
+#: Their result shows elements of their first operand.
+VIEWS = CASTS | {
+    "memref.collapse_shape",
+    "memref.expand_shape",
+    "memref.extract_strided_metadata",
+    "memref.reinterpret_cast",
+    "memref.reshape",
+    "memref.subview",
+    "memref.transpose",
+    "memref.view",
+}
+
+_PURE_DIALECTS = frozenset({"arith", "comb", "complex", "hwarith", "index", "math", "synth"})
+# memref.reshape is missing because it reads its shape from memory.
+_PURE = (VIEWS - {"memref.reshape"}) | {
+    "affine.apply",
+    "affine.max",
+    "affine.min",
+    "builtin.unrealized_conversion_cast",
+    "func.constant",
+    "hw.constant",
+    "llvm.mlir.constant",
+    "llvm.mlir.undef",
+    "memref.dim",
+    "memref.get_global",
+    "memref.rank",
+    "ub.poison",
+}
+_DIVISIONS = ("div", "ceildiv", "floordiv", "rem", "mod")
+
+
+def is_pure(name: str) -> bool:
+    """Whether the results of the op depend on its operands alone, and it has no effect."""
+    return name in _PURE or name.partition(".")[0] in _PURE_DIALECTS
+
+
+def is_speculatable(name: str) -> bool:
+    """Whether the op may run even if its branch is not taken. A division could be by zero."""
+    divides = name.partition(".")[2].startswith(_DIVISIONS) and not name.endswith("f")
+    return name in ALLOCATIONS or (is_pure(name) and not divides)
+
+
+def is_memref(value: Value) -> bool:
+    return str(value.type).startswith("memref<")

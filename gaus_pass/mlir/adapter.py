@@ -22,7 +22,8 @@ class PassContext:
     def __init__(self, options: Options, apply_options: Mapping[type, Any] | None = None) -> None:
         self.options = options
         self.diagnostics: list[Diagnostic] = []
-        #: The regions that have their schedules already, by owner.
+        #: The regions that have their schedules already, by owner. The bindings hash an op's
+        #: attributes, so a lookup holds only until they are written.
         self.regions: dict[Operation, Region] = {}
         self._apply_options = apply_options or {}
 

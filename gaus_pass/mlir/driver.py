@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from gaus_pass.mlir.adapter import PassContext, adapters_by_name
-from gaus_pass.mlir.bindings import circt, circt_context, entered, ir_of, submodule
+from gaus_pass.mlir.bindings import circt_context, entered, ir_of, submodule
 from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
 from gaus_pass.mlir.export_ssp import export_ssp
 from gaus_pass.mlir.pass_options import parse_options
 from gaus_pass.mlir.pipeline import Compiler, Element
 from gaus_pass.mlir.progress import TerminalProgress
 from gaus_pass.mlir.source import Source
+from gaus_pass.mlir.verilog import export_verilog
 from gaus_pass.model.errors import GausError, OptionError
 
 
@@ -96,9 +97,7 @@ class Driver:
             context.diagnostics = self._compiler.diagnostics
             return export_ssp(module.operation, self._compiler.adapters, context).encode()
         if output.verilog:
-            verilog = io.StringIO()
-            circt().export_verilog(module, verilog)
-            return verilog.getvalue().encode()
+            return export_verilog(module).encode()
         if output.bytecode:
             bytecode = io.BytesIO()
             module.operation.write_bytecode(bytecode)

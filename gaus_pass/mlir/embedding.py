@@ -1,12 +1,14 @@
 """Runs the passes on a caller's live IR, with the caller's own bindings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from gaus_pass.mlir.adapter import Adapter, PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import Operation, entered, ir_of
 from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
+from gaus_pass.mlir.op_map import OpMap
 from gaus_pass.mlir.pass_options import adapter_options
 from gaus_pass.mlir.passes import Progress, run_apply, run_schedule, run_verify
 from gaus_pass.mlir.region import Region
@@ -21,10 +23,10 @@ class PassResult:
     regions: tuple[Region, ...]
     diagnostics: tuple[Diagnostic, ...]
 
-    @property
-    def starts(self) -> dict[Operation, int]:
+    @cached_property
+    def starts(self) -> Mapping[Operation, int]:
         """The start cycle of every scheduled op, within its region."""
-        return {op: start for region in self.regions for op, start in region.starts.items()}
+        return OpMap(pair for region in self.regions for pair in region.starts.items())
 
 
 def schedule(

@@ -12,6 +12,7 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.diagnostics import IRError, locate
 from gaus_pass.mlir.implicit import complete_starts, complete_times
+from gaus_pass.mlir.op_map import OpMap
 from gaus_pass.model import costs
 from gaus_pass.model.errors import GausError
 from gaus_pass.model.problem import NO_DEADLINE, Floats, Problem
@@ -49,11 +50,11 @@ class Region:
         """max(start + latency) under `schedule`."""
         return costs.length(self.problem, self.schedule)
 
-    @property
-    def starts(self) -> dict[Operation, int]:
+    @cached_property
+    def starts(self) -> Mapping[Operation, int]:
         """The start cycle of each op under `schedule`."""
         pairs = zip(self.operations, self.schedule.start.tolist(), strict=True)
-        return {op: start for op, start in pairs if op is not None}
+        return OpMap((op, start) for op, start in pairs if op is not None)
 
     def check(self, solution: Solution) -> None:
         """Override it to refuse a solution that `write`, which must not fail, cannot express."""

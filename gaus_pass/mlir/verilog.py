@@ -1,0 +1,35 @@
+"""`--export-verilog`: lowers what is left above `hw`, `comb` and `sv`, and prints the module."""
+
+import io
+from typing import Any
+
+from gaus_pass.mlir import ir
+from gaus_pass.mlir.bindings import circt, submodule
+from gaus_pass.mlir.diagnostics import IRError
+
+# In order. Each runs only if the name of some op begins so, which leaves lowered input alone.
+_LOWERINGS = (
+    ("pipeline.src", "hw.module(pipeline-explicit-regs)"),
+    ("pipeline.", "lower-pipeline-to-hw"),
+    ("hwarith.", "lower-hwarith-to-hw"),
+    ("synth.", "hw.module(convert-synth-to-comb)"),
+    ("", "lower-seq-to-sv"),  # a clock port needs it too
+)
+
+
+def export_verilog(module: Any) -> str:
+    """The Verilog of a `Module`, which is changed on the way."""
+    names = set()
+    for op in ir.walk(module.operation):
+        if op.name == "pipeline.unscheduled":
+            raise IRError(op, "the pipeline has no stages yet; run gaus-schedule and gaus-apply")
+        names.add(op.name)
+    for library in ir.outermost(module.operation, lambda op: op.name == "ssp.library"):
+        if library.parent == module.operation:
+            library.erase()
+    passes = [text for prefix, text in _LOWERINGS if any(name.startswith(prefix) for name in names)]
+    managers = submodule(module, "passmanager").PassManager
+    managers.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+    verilog = io.StringIO()
+    circt().export_verilog(module, verilog)
+    return verilog.getvalue()

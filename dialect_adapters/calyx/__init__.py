@@ -1,0 +1,7 @@
+"""Schedules and compacts the control of Calyx components."""
+
+from dialect_adapters.calyx.adapter import CalyxAdapter
+
+ADAPTERS = (CalyxAdapter(),)
+
+__all__ = ["ADAPTERS"]

@@ -1,0 +1,59 @@
+"""The adapter for `calyx.component`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from dialect_adapters.calyx import sequences
+from dialect_adapters.calyx.compaction import compact
+from dialect_adapters.calyx.editor import Editor
+from dialect_adapters.calyx.handshake import release_primitives
+from dialect_adapters.calyx.netlist import Netlist
+from dialect_adapters.calyx.program import Program
+from dialect_adapters.calyx.references import aliased_cells
+from gaus_pass.mlir import PassContext, Region, ir
+from gaus_pass.mlir.bindings import Operation
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalyxOptions:
+    """The options of `gaus-apply` for Calyx."""
+
+    calyx_par: bool = field(
+        default=True,
+        metadata={"help": "Put groups that cannot be merged under par, which CIRCT cannot lower."},
+    )
+
+
+class CalyxAdapter:
+    """Schedules each `calyx.seq` of a component, and compacts it."""
+
+    operation_names = ("calyx.component",)
+    apply_options = CalyxOptions
+
+    def __init__(self) -> None:
+        # Aliases come from the callers, so a run of a pass looks for them once in each module.
+        self._aliases: WeakKeyDictionary[PassContext, dict[Operation, dict[str, set[str]]]]
+        self._aliases = WeakKeyDictionary()
+
+    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
+        """Yields one region for each `calyx.seq`."""
+        return sequences.regions(self._program(op, context))
+
+    def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
+        """Compacts the control of the component."""
+        if not regions:
+            return
+        program = self._program(op, context)
+        par = context.options_of(CalyxOptions).calyx_par
+        compact(program, regions, Editor(program.netlist), par=par)
+        compacted = self._program(op, context)
+        release_primitives(compacted, Editor(compacted.netlist))
+
+    def _program(self, component: Operation, context: PassContext) -> Program:
+        module = next(ir.ancestors(component), component)
+        aliases = self._aliases.setdefault(context, {})
+        if module not in aliases:
+            aliases[module] = aliased_cells(module)
+        aliased = aliases[module].get(ir.string(component, "sym_name") or "", ())
+        return Program(Netlist(component, aliased), context)

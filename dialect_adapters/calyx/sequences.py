@@ -1,0 +1,94 @@
+"""The scheduling problem of each `calyx.seq`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from dialect_adapters.calyx.program import PARALLEL, Program, Step
+from dialect_adapters.calyx.timing import declared_latency
+from gaus_pass.mlir import Region, RegionBuilder, ir
+
+# Loops multiply their estimates, which must stay far below the limit on cycles.
+MAX_ESTIMATE = 2**24
+
+
+def regions(program: Program) -> Iterator[Region]:
+    """Yields the region of each `seq`, inner ones first."""
+    cycles: dict[Step, int] = {}
+    for step in program.steps:
+        if step.op.name == "calyx.seq":
+            region = _region(step, cycles)
+            yield region
+            estimate = region.length
+        else:
+            estimate = _estimate(step, [cycles[child] for child in step.children])
+        cycles[step] = _declared(step) or min(max(estimate, 1), MAX_ESTIMATE)
+
+
+def _declared(step: Step) -> int | None:
+    return declared_latency(step.op) or (step.group and declared_latency(step.group))
+
+
+def _estimate(step: Step, inner: list[int]) -> int:
+    """The cycles of `step`, where a wait of unknown length counts one and a `while` one trip."""
+    if step.timing:
+        return sum(stage.latency or 1 for stage in step.timing.path)
+    if step.op.name in (*PARALLEL, "calyx.if", "calyx.static_if"):
+        return max(inner, default=0)
+    if step.op.name in ("calyx.repeat", "calyx.static_repeat"):
+        return sum(inner) * ((ir.integer(step.op, "count") or 0) % 2**32)
+    return sum(inner)
+
+
+def _has_known_latency(step: Step) -> bool:
+    if step.group is None:
+        return False
+    inferred = step.timing and all(stage.latency for stage in step.timing.path)
+    return bool(inferred or _declared(step))
+
+
+def _region(sequence: Step, cycles: dict[Step, int]) -> Region:
+    builder = RegionBuilder(sequence.op)
+    steps = sequence.children
+    # A combinational cell keeps nothing, so its users may come in any order, one at a time.
+    driven = {cell for step in steps for cell in step.effects.drives}
+    cells = {step: (step.effects.drives | step.effects.senses) & driven for step in steps}
+    movable = {step for step in steps if _has_known_latency(step)}
+    users = Counter(cell for step in movable for cell in cells[step])
+    shared = sorted((cell for cell in users if users[cell] > 1), key=lambda cell: cell.location)
+    units = {cell: builder.add_resource(f"@{cell.name}", limit=1, cost=0) for cell in shared}
+    order = _Order(builder)
+    for step in steps:
+        held = sorted(units[cell] for cell in cells[step] if cell in units and step in movable)
+        name = step.group and f"@{ir.string(step.group, 'sym_name')}"
+        latency = cycles[step]
+        index = builder.add(
+            step.op, name, latency=latency, bits=0, resources=held, occupancy=latency
+        )
+        reads, writes = set(step.effects.reads), set(step.effects.writes)
+        (reads if step in movable else writes).update(cell.location for cell in cells[step])
+        order.add(index, reads, writes, barrier=sequence.frozen or step.effects.barrier)
+    return builder.region()
+
+
+class _Order:
+    """Adds the flow, anti and output dependences of accesses that come in program order."""
+
+    # All read this location, and a barrier writes it.
+    _EVERYTHING = -1
+
+    def __init__(self, builder: RegionBuilder) -> None:
+        self._builder = builder
+        self._writer: dict[int, int] = {}
+        self._readers: dict[int, list[int]] = defaultdict(list)
+
+    def add(self, index: int, reads: set[int], writes: set[int], *, barrier: bool) -> None:
+        reads = reads | {self._EVERYTHING}
+        writes = writes | {self._EVERYTHING} if barrier else writes
+        earlier = {self._writer[place] for place in reads | writes if place in self._writer}
+        for place in writes:
+            earlier.update(self._readers.pop(place, ()))
+            self._writer[place] = index
+        for place in reads - writes:
+            self._readers[place].append(index)
+        for source in sorted(earlier):
+            self._builder.add_dependence(source, index, carries_value=False)

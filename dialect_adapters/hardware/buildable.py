@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dialect_adapters.hardware.datapath import has_own_registers, with_nested
-from gaus_pass.mlir import IRError, Region
+from dialect_adapters.hardware.datapath import has_own_registers, is_clock, with_nested
+from gaus_pass.mlir import IRError, Region, ir
 from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.mlir.region import locating
 from gaus_pass.model.errors import ProblemError
@@ -18,8 +18,14 @@ def check_buildable(region: Region, stall: Value | None) -> None:
         _check_size(region)
         _check_units(region)
     for op, latency in zip(region.operations, region.problem.latency.tolist(), strict=True):
-        if op is not None:
-            _check_registers(op, latency, stall)
+        if op is not None and has_own_registers(op):
+            _check_controls(op, region.owner, stall)
+        elif op is not None and latency and op.name == "hw.instance":
+            raise IRError(
+                op,
+                f"this instance has a latency of {latency} but takes no !seq.clock; if it holds "
+                "those registers, put it in a pipeline.latency, and otherwise give it latency 0",
+            )
 
 
 def _check_size(region: Region) -> None:
@@ -45,18 +51,20 @@ def _check_units(region: Region) -> None:
         )
 
 
-def _check_registers(op: Operation, latency: int, stall: Value | None) -> None:
-    if has_own_registers(op):
-        taken = (operand for user in with_nested(op) for operand in user.operands)
-        if stall is not None and stall not in taken:
-            raise IRError(
-                op,
-                f"'{op.name}' has registers of its own, which would run on during a stall; "
-                "it must use the pipeline's stall signal itself",
-            )
-    elif latency and op.name == "hw.instance":
+def _check_controls(op: Operation, pipeline: Operation, stall: Value | None) -> None:
+    """The registers of `op` must keep step with those of the stages."""
+    taken = [operand for user in with_nested(op) for operand in user.operands]
+    if stall is not None and stall not in taken:
         raise IRError(
             op,
-            f"this instance has a latency of {latency} but takes no !seq.clock; if it holds "
-            "those registers, put it in a pipeline.latency, and otherwise give it latency 0",
+            f"'{op.name}' has registers of its own, which would run on during a stall; "
+            "it must use the pipeline's stall signal itself",
         )
+    for clock in filter(is_clock, taken):
+        source = ir.defining_op(clock)
+        if (clock.owner.owner.operation if source is None else source.parent) == pipeline:
+            raise IRError(
+                op,
+                f"'{op.name}' takes a clock that would be registered from stage to stage; "
+                "use a clock from outside the pipeline directly",
+            )

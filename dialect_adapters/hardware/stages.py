@@ -118,6 +118,9 @@ class _Stages:
             operands = user.operands
             for position, operand in enumerate(operands):
                 operands[position] = self._seen_from(stage, operand, op)
+        if op.name == "hw.wire" and not ir.string(op, "name"):
+            # pipeline-explicit-regs aborts on a wire that has no name to give its register.
+            op.attributes["name"] = self._mlir.StringAttr.get("net")
         # The last register of an op that we build is the stage's own, which `gaus.cost` counts.
         own = has_own_registers(op)
         cycles = latency if own else latency - 1

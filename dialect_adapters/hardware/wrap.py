@@ -60,7 +60,7 @@ def _add_control_ports(module: Operation, taken: set[str], stall: bool) -> list[
         ("result_locs", [module.location.attr]),
     ):
         if name in attributes and len(attributes[name]):
-            attributes[name] = mlir.ArrayAttr.get([*attributes[name], *extra])
+            attributes[name] += extra
     body = body_of(module)
     return [body.add_argument(mlir.Type.parse(kind), module.location) for kind in inputs.values()]
 

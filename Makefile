@@ -1,22 +1,47 @@
 PYTHON ?= python3
 VENV ?= .venv
-export PATH := $(abspath $(VENV))/bin:$(PATH)
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint
+# The plugin is built for the MLIR of the tool that will load it.
+HOST := $(realpath $(shell command -v circt-opt || command -v mlir-opt-22 || command -v mlir-opt))
+MLIR_DIR ?= $(if $(HOST),$(realpath $(dir $(HOST))../lib/cmake/mlir))
+PLUGIN_IF_POSSIBLE := $(if $(and $(MLIR_DIR),$(shell command -v cmake)),plugin)
+LIT := "$(BIN)/lit" -sv --show-unsupported lit_tests
+LIST_REQUIREMENTS := import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+    print(*p["dependencies"], *p["optional-dependencies"]["dev"], sep="\n")
+
+.PHONY: demo test test-mlir lint plugin
 
 demo: $(VENV)/installed
 	@sh examples/demo.sh
 
-test: lint
-	$(VENV)/bin/pytest -q
-	$(VENV)/bin/lit -sv --show-unsupported lit_tests
+test: lint $(PLUGIN_IF_POSSIBLE)
+	"$(BIN)/pytest" -q
+	$(LIT)
+
+# Only what touches the bindings, to check another copy of them. None of it needs torch.
+test-mlir: $(VENV)/installed $(PLUGIN_IF_POSSIBLE)
+	"$(BIN)/pytest" -q tests/mlir tests/calyx tests/hardware tests/software
+	$(LIT)
 
 lint: $(VENV)/installed
-	$(VENV)/bin/ruff check .
-	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
 
+plugin: $(VENV)/installed
+	cmake -S . -B build/plugin $(if $(MLIR_DIR),-DMLIR_DIR="$(MLIR_DIR)") -DGAUS_OPT="$(BIN)/gaus-opt"
+	cmake --build build/plugin
+
+# WITHOUT_TORCH=1 saves a download of gigabytes. Only a GPU and scheduler=gaus-paper need torch.
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+ifdef WITHOUT_TORCH
+	"$(BIN)/pip" install --quiet --no-deps --editable .
+	"$(BIN)/python" -c '$(LIST_REQUIREMENTS)' | grep -v '^torch' > $(VENV)/requirements.txt
+	"$(BIN)/pip" install --quiet --no-warn-conflicts --requirement $(VENV)/requirements.txt
+else
+	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable '.[dev]'
+endif
 	touch $@

@@ -43,8 +43,14 @@ _PASS_FLAGS = """passes, which run in the order given:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        return _run(*_parse_arguments(sys.argv[1:] if arguments is None else arguments))
+        if len(arguments) == 1 and arguments[0].startswith("--serve-plugin="):
+            from gaus_pass.mlir.worker import serve
+
+            serve(protocol=arguments[0].partition("=")[2])
+            return 0
+        return _run(*_parse_arguments(arguments))
     except GausError as error:
         message = str(error)
     except BrokenPipeError:

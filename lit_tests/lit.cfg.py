@@ -27,3 +27,17 @@ for name in ("HOME", "NUMBA_CACHE_DIR"):
 config.substitutions += [("%python", shlex.quote(sys.executable)), (r"\bFileCheck\b", "filecheck")]
 if shutil.which("iverilog"):
     config.available_features.add("iverilog")
+
+# The Makefile builds the plugin for the first of these tools, too.
+host = next(filter(None, map(shutil.which, ("circt-opt", "mlir-opt-22", "mlir-opt"))), None)
+plugin = tests.parent / "build" / "plugin" / "GausPlugin.so"
+if host and plugin.exists():
+    config.available_features.add("plugin")
+    command = [host, f"--load-pass-plugin={plugin}", "--allow-unregistered-dialect"]
+    config.substitutions.append(("%host", shlex.join(command)))
+    if Path(host).name == "circt-opt":
+        config.available_features.add("circt-opt")
+
+missing = {"iverilog", "plugin"} - config.available_features
+if missing and os.environ.get("GAUS_FORBID_SKIPS"):
+    globals()["lit_config"].fatal(f"tests would be skipped for want of: {', '.join(missing)}")

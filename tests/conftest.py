@@ -1,4 +1,7 @@
-"""Fixtures that run the passes within the test process."""
+"""Fixtures that run the passes within the test process, and the rule on skips."""
+
+import os
+import re
 
 import pytest
 
@@ -27,3 +30,22 @@ def gaus_opt(tmp_path, capsys):
         return diagnostics if fails else result.read_text()
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_forbidden_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_forbidden_skip((yield))
+
+
+def _fail_forbidden_skip(report):
+    """In CI, only a missing GPU or a missing circt-opt excuses a test."""
+    if os.environ.get("GAUS_FORBID_SKIPS") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[-1]
+        if not re.search("GPU|CUDA|circt-opt", reason):
+            report.outcome, report.longrepr = "failed", f"this test must not skip in CI: {reason}"
+    return report

@@ -20,14 +20,23 @@ class Library:
         self._symbols = cache(_symbol_table)
         self._operator = cache(self._read_operator)
         self._resource = cache(self._add_resource)
+        self._described: dict[tuple[tuple[Symbol, ...], ...], dict[str, Any]] = {}
 
     def describe(self, op: Operation) -> dict[str, Any]:
         """The keywords of `add_operation` that follow from the links of `op`."""
-        links = Properties(op)
-        if len(references := links.symbols("opr")) != 1:
+        properties = Properties(op)
+        links = properties.symbols("opr"), properties.symbols("rsrcs")
+        if links not in self._described:
+            self._described[links] = self._follow(op, *links)
+        return self._described[links]
+
+    def _follow(
+        self, op: Operation, operators: tuple[Symbol, ...], resources: tuple[Symbol, ...]
+    ) -> dict[str, Any]:
+        if len(operators) != 1:
             raise IRError(op, "the operation is not linked to an operator type")
-        operator = self._operator(self._resolve(op, references[0], "library", "operator"))
-        kinds = [self._resolve(op, each, "resource", "resource") for each in links.symbols("rsrcs")]
+        operator = self._operator(self._resolve(op, operators[0], "library", "operator"))
+        kinds = [self._resolve(op, symbol, "resource", "resource") for symbol in resources]
         if operator["latency"] == 0:
             self._check_unlimited(op, kinds)
         return {**operator, "resources": [self._resource(kind) for kind in kinds]}

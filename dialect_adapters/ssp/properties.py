@@ -3,10 +3,11 @@
 import re
 import struct
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from gaus_pass.mlir import IRError, ir
-from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
+from gaus_pass.mlir.bindings import Attribute, Operation
 from gaus_pass.mlir.source import unescape
 
 PROPERTIES = "sspProperties"
@@ -50,13 +51,12 @@ class Properties:
         except (ValueError, OverflowError, struct.error):
             raise IRError(self._op, f"'{mnemonic}' must be an f32 number, not {body}") from None
 
-    def symbols(self, mnemonic: str) -> list[Symbol]:
+    def symbols(self, mnemonic: str) -> tuple[Symbol, ...]:
         """The references in `opr<@A>` or `rsrcs<[@R, @Library::@S]>`."""
         body = self._bodies.get(mnemonic, "")
-        if re.sub(_SYMBOL, "", body).strip("[], \t\n"):
+        if (references := _references(body)) is None:
             raise IRError(self._op, f"'{mnemonic}' must hold symbol references, not {body}")
-        references = re.findall(_SYMBOL, body)
-        return [tuple(map(_decode, re.findall(f"@({_NAME})", each))) for each in references]
+        return references
 
 
 class Dependence(NamedTuple):
@@ -89,10 +89,9 @@ def _elements(op: Operation, name: str) -> Iterable[Attribute]:
     array = ir.attribute(op, name)
     if array is None:
         return ()
-    try:
-        return ir_of(op).ArrayAttr(array)
-    except ValueError:
-        raise IRError(op, f"'{name}' must be an array, not {array}") from None
+    if type(array).__name__ != "ArrayAttr":
+        raise IRError(op, f"'{name}' must be an array, not {array}")
+    return array
 
 
 def _texts(op: Operation, name: str) -> Iterable[str]:
@@ -107,3 +106,11 @@ def _unsigned(op: Operation, mnemonic: str, digits: str) -> int:
 
 def _decode(name: str) -> str:
     return unescape(name[1:-1]).decode(errors="replace") if name.startswith('"') else name
+
+
+@lru_cache(maxsize=1024)
+def _references(text: str) -> tuple[Symbol, ...] | None:
+    if re.sub(_SYMBOL, "", text).strip("[], \t\n"):
+        return None
+    references = re.findall(_SYMBOL, text)
+    return tuple(tuple(map(_decode, re.findall(f"@({_NAME})", each))) for each in references)

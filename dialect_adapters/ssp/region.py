@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from dialect_adapters.ssp.properties import PROPERTIES, Properties, properties_without
-from gaus_pass.mlir import IRError, PassContext, Region, ir
+from gaus_pass.mlir import IRError, PassContext, Region
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
 from gaus_pass.model.errors import ProblemError
 from gaus_pass.model.schedule import Schedule, Solution
@@ -34,23 +34,23 @@ class InstanceRegion(Region):
     def write(self, solution: Solution) -> None:
         mlir = ir_of(self.owner)
         parse = cache(mlir.Attribute.parse)
-        rewritten: dict[tuple[Attribute, int, float | None], Attribute] = {}
-        for op, start, time in zip(
-            self.operations, solution.start.tolist(), self._times(solution), strict=True
-        ):
+        kept: dict[Attribute, list[Attribute]] = {}
+
+        @cache
+        def rewritten(old: Attribute, start: int, time: float | None) -> Attribute:
+            stated = [f"#ssp.t<{start}>"] + ([] if time is None else [f"#ssp.z<{time:.9e} : f32>"])
+            return mlir.ArrayAttr.get([*kept[old], *map(parse, stated)])
+
+        starts = solution.start.tolist()
+        for op, start, time in zip(self.operations, starts, self._times(solution), strict=True):
             attributes = op.attributes
-            key = attributes[PROPERTIES], start, time
-            if (properties := rewritten.get(key)) is None:
-                elements = [*properties_without(op, ("t", "z")), parse(f"#ssp.t<{start}>")]
-                elements += [] if time is None else [parse(f"#ssp.z<{time:.9e} : f32>")]
-                properties = rewritten[key] = mlir.ArrayAttr.get(elements)
-            attributes[PROPERTIES] = properties
+            if (old := attributes[PROPERTIES]) not in kept:
+                kept[old] = properties_without(op, ("t", "z"))
+            attributes[PROPERTIES] = rewritten(old, start, time)
         elements = properties_without(self.owner, ("II",))
         elements += [] if solution.ii is None else [parse(f"#ssp.II<{solution.ii}>")]
-        if elements:
+        if elements or PROPERTIES in self.owner.attributes:
             self.owner.attributes[PROPERTIES] = mlir.ArrayAttr.get(elements)
-        else:
-            ir.remove(self.owner, PROPERTIES)
         self.write_summary(solution)
 
     def read(self) -> Schedule:

@@ -9,7 +9,7 @@ from gaus_pass.mlir.region import Region
 from gaus_pass.model.builder import ProblemBuilder
 from gaus_pass.model.errors import GausError
 
-_OVERRIDES = tuple((key, f"gaus.{key}") for key in ("latency", "bits", "release", "deadline"))
+INPUT_ATTRIBUTES = ("gaus.latency", "gaus.bits", "gaus.release", "gaus.deadline")
 
 
 class RegionBuilder(ProblemBuilder):
@@ -33,9 +33,9 @@ class RegionBuilder(ProblemBuilder):
         """
         op = op.operation
         attributes = op.attributes
-        for key, attribute in _OVERRIDES:
+        for attribute in INPUT_ATTRIBUTES:
             if attribute in attributes:
-                properties[key] = ir.integer(op, attribute)
+                properties[attribute.removeprefix("gaus.")] = ir.integer(op, attribute)
         if "gaus.latency" in attributes and properties["latency"] == 0:
             # Without a register in between, both delays lie on one path.
             delays = properties.get("incoming_delay", 0.0), properties.pop("outgoing_delay", None)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from gaus_pass.budget import Progress
 from gaus_pass.mlir.adapter import Adapter, PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import Operation, entered, ir_of
 from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.op_map import OpMap
 from gaus_pass.mlir.pass_options import adapter_options
-from gaus_pass.mlir.passes import Progress, run_apply, run_schedule, run_verify
+from gaus_pass.mlir.passes import run_apply, run_schedule, run_verify
 from gaus_pass.mlir.region import Region
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options

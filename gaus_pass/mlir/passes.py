@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
+from gaus_pass.budget import Progress
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import Adapter, PassContext
 from gaus_pass.mlir.bindings import Operation
@@ -18,7 +19,6 @@ from gaus_pass.options import Options
 from gaus_pass.solve import solve
 
 Adapters = Mapping[str, Adapter]
-Progress = Callable[[str, float], None]
 
 
 def run_schedule(

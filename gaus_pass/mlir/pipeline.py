@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 
+from gaus_pass.budget import Progress
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import PassContext
 from gaus_pass.mlir.bindings import Context, Operation, submodule
 from gaus_pass.mlir.diagnostics import Diagnostic
 from gaus_pass.mlir.pass_options import did_you_mean, parse_options
-from gaus_pass.mlir.passes import Adapters, Progress, run_apply, run_schedule, run_verify
+from gaus_pass.mlir.passes import Adapters, run_apply, run_schedule, run_verify
 from gaus_pass.model.errors import OptionError
 
 OUR_PASSES = ("gaus-schedule", "gaus-verify", "gaus-apply")

@@ -1,0 +1,130 @@
+"""Reads a dependence graph of up to millions of operations, with little work for each.
+
+MLIR keeps one copy of equal attributes, so only the first operation of a kind is parsed and checked.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dialect_adapters.ssp.library import Library
+from dialect_adapters.ssp.properties import PROPERTIES, dependences
+from gaus_pass.mlir import IRError, RegionBuilder, ir
+from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.builder import INPUT_ATTRIBUTES
+from gaus_pass.model.problem import (
+    MAX_DISTANCE,
+    MAX_OPERATIONS,
+    Dependences,
+    Holdings,
+    Ints,
+    Problem,
+)
+
+ACYCLIC_CLASSES = ("Problem", "ChainingProblem", "SharedOperatorsProblem")
+CYCLIC_CLASSES = ("CyclicProblem", "ChainingCyclicProblem", "ModuloProblem")
+_KIND_ATTRIBUTES = (PROPERTIES, *INPUT_ATTRIBUTES)
+
+
+def read_graph(instance: Operation, problem_class: str, operations: list[Operation]) -> Problem:
+    """The problem that `operations`, the graph of `instance`, state."""
+    if len(operations) > MAX_OPERATIONS:
+        raise IRError(instance, f"a problem has at most {MAX_OPERATIONS:,} operations")
+    kinds, kind = _read_kinds(instance, problem_class, operations)
+    named = _read_names(operations)
+    names = [kinds.names[index] for index in kind.tolist()]
+    for name, index in named.items():
+        names[index] = f"@{name}"
+    return replace(
+        kinds,
+        names=names,
+        latency=kinds.latency[kind],
+        bits=kinds.bits[kind],
+        occupancy=kinds.occupancy[kind],
+        release=kinds.release[kind],
+        deadline=kinds.deadline[kind],
+        incoming_delay=kinds.incoming_delay[kind],
+        outgoing_delay=kinds.outgoing_delay[kind],
+        holdings=_spread(kinds.holdings, kind),
+        dependences=_read_dependences(operations, named, problem_class),
+    )
+
+
+def _read_kinds(
+    instance: Operation, problem_class: str, operations: list[Operation]
+) -> tuple[Problem, Ints]:
+    """A problem with one operation of each kind, and the index in it of each operation's kind."""
+    builder = RegionBuilder(
+        instance,
+        pipelined=problem_class in CYCLIC_CLASSES,
+        target_ii=ir.integer(instance, "gaus.target_ii"),
+    )
+    library = Library(builder, problem_class)
+    known: dict[tuple[object, ...], int] = {}
+    kind = []
+    for op in operations:
+        if op.name != "ssp.operation":
+            raise IRError(op, f"a graph holds only 'ssp.operation', not '{op.name}'")
+        attributes = op.attributes
+        key = tuple([(name, attributes[name]) for name in _KIND_ATTRIBUTES if name in attributes])
+        if (index := known.get(key)) is None:
+            index = known[key] = builder.add(op, **library.describe(op))
+        kind.append(index)
+    return builder.build(), np.array(kind, np.int64)
+
+
+def _spread(holdings: Holdings, kind: Ints) -> Holdings:
+    """Gives each operation the holdings of its kind, which are sorted by kind."""
+    first = np.searchsorted(holdings.operation, kind)
+    count = np.searchsorted(holdings.operation, kind, side="right") - first
+    operation = np.repeat(np.arange(len(kind)), count)
+    offset = np.arange(len(operation)) - (count.cumsum() - count)[operation]
+    return Holdings(operation, holdings.resource[first[operation] + offset])
+
+
+def _read_names(operations: list[Operation]) -> dict[str, int]:
+    named: dict[str, int] = {}
+    for index, op in enumerate(operations):
+        attributes = op.attributes
+        # Older versions of CIRCT call it `sym_name`.
+        if "name" in attributes or "sym_name" in attributes:
+            name = ir.string(op, "name") or ir.string(op, "sym_name") or ""
+            if named.setdefault(name, index) != index:
+                raise IRError(op, f"two operations are named @{name}")
+    return named
+
+
+def _read_dependences(
+    operations: list[Operation], named: dict[str, int], problem_class: str
+) -> Dependences:
+    producers = {value: index for index, op in enumerate(operations) for value in op.results}
+    rows: list[int] = []  # (source, target, distance, carries value), stored flat
+    for target, op in enumerate(operations):
+        first = len(rows)
+        for value in op.operands:
+            if (source := producers.get(value)) is None:
+                raise IRError(op, "an operand is not the result of an operation in the graph")
+            rows += (source, target, 0, True)
+        for operand, name, distance in dependences(op) if "dependences" in op.attributes else ():
+            if distance:
+                _check_distance(op, distance, problem_class, carries_value=name is None)
+            if name in named:
+                rows += (named[name], target, distance, False)
+            elif name is not None:
+                raise IRError(op, f"a dependence on the unknown operation @{name}")
+            elif operand < len(op.operands):
+                rows[first + 4 * operand + 2] = distance
+            else:
+                raise IRError(op, f"a dependence on operand {operand}, which does not exist")
+    sources, targets, distances, values = np.array(rows, np.int64).reshape(-1, 4).T.copy()
+    return Dependences(sources, targets, distances, values.astype(bool))
+
+
+def _check_distance(op: Operation, distance: int, problem_class: str, carries_value: bool) -> None:
+    if distance > MAX_DISTANCE:
+        raise IRError(op, f"a distance is at most {MAX_DISTANCE:,}, not {distance:,}")
+    if problem_class in ACYCLIC_CLASSES:
+        classes = ", ".join(CYCLIC_CLASSES)
+        raise IRError(op, f"a {problem_class} has no distances; these classes do: {classes}")
+    if carries_value and problem_class == "ChainingCyclicProblem":
+        raise IRError(op, f"in a {problem_class}, only an auxiliary dependence can have a distance")

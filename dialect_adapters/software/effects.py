@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dialect_adapters.software.affine import map_of
 from dialect_adapters.software.domains import Domains
-from dialect_adapters.software.kinds import ALLOCATIONS, MEMREF_OPERAND, is_pure
+from dialect_adapters.software.kinds import ALLOCATIONS, MEMREF_OPERAND
 from dialect_adapters.software.linear import Fact, Linear
 from dialect_adapters.software.memories import Memories, Memory
 from dialect_adapters.software.structure import BRANCHES, Step
@@ -49,7 +49,7 @@ class Effects:
             return self._summary(step)
         if step.name == "memref.dealloc":
             return Effect(dict.fromkeys(self._memories.behind(step.operands[0]), True))
-        harmless = is_pure(step.name) or step.name in ALLOCATIONS or step.name in BRANCHES
+        harmless = step.pure or step.name in ALLOCATIONS or step.name in BRANCHES
         return Effect(unknown=not harmless)
 
     def _access(self, step: Step, pipelined: bool) -> Effect:

@@ -3,7 +3,6 @@
 import re
 
 from dialect_adapters.software.affine import Applied, map_of
-from dialect_adapters.software.kinds import is_pure
 from dialect_adapters.software.linear import MAX_MAGNITUDE, Algebra, Linear
 from dialect_adapters.software.structure import Function, Step
 from gaus_pass.mlir import ir
@@ -68,7 +67,7 @@ class Integers:
             step = self._function.producer.get(current)
             if current in self._known:
                 pending.pop()
-            elif step is None or not is_pure(step.name):
+            elif step is None or not step.pure:
                 self._known[current] = self._opaque(current, self._function.depth(current))
             elif all(operand in self._known for operand in step.operands):
                 self._known[current] = self._result(step, current)

@@ -25,7 +25,10 @@ VIEWS = CASTS | {
     "memref.view",
 }
 
-_PURE_DIALECTS = frozenset({"arith", "comb", "complex", "hwarith", "index", "math", "synth"})
+_PURE_PREFIXES = (
+    *("arith.", "comb.", "complex.", "hwarith.", "index.", "math.", "synth."),
+    *("hw.aggregate_constant", "hw.array_", "hw.bitcast", "hw.struct_", "hw.union_"),
+)
 # memref.reshape is missing because it reads its shape from memory.
 _PURE = (VIEWS - {"memref.reshape"}) | {
     "affine.apply",
@@ -45,8 +48,7 @@ _DIVISIONS = ("div", "ceildiv", "floordiv", "rem", "mod")
 
 
 def is_pure(name: str) -> bool:
-    """Whether the results of the op depend on its operands alone, and it has no effect."""
-    return name in _PURE or name.partition(".")[0] in _PURE_DIALECTS
+    return name in _PURE or name.startswith(_PURE_PREFIXES)
 
 
 def is_speculatable(name: str) -> bool:

@@ -9,9 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dialect_adapters.software.kinds import MEMREF_OPERAND, is_speculatable
+from dialect_adapters.software.kinds import (
+    ALLOCATIONS,
+    MEMREF_OPERAND,
+    VIEWS,
+    is_pure,
+    is_speculatable,
+)
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value
+from gaus_pass.mlir.library import is_constant
 
 MAX_NESTING = 100
 
@@ -24,6 +31,13 @@ COMPOUNDS = COUNTED_LOOPS | {
     "scf.execute_region",
     "scf.parallel",
     "scf.while",
+}
+# The operands and results that the analyses read.
+_AT_LEAST = {
+    **{name: (position + 1, 0) for name, position in MEMREF_OPERAND.items()},
+    **dict.fromkeys(VIEWS | {"memref.dealloc"}, (1, 0)),
+    **dict.fromkeys(ALLOCATIONS | {"memref.get_global"}, (0, 1)),
+    "arith.cmpi": (2, 1),
 }
 
 
@@ -48,6 +62,13 @@ class Step:
     inner: list[Body] = field(default_factory=list)
     #: What each region of a branch yields.
     yields: list[list[Value]] = field(default_factory=list)
+
+    @property
+    def pure(self) -> bool:
+        """Whether its results depend on its operands alone, and it has no effect."""
+        return is_pure(self.name) or (
+            "gaus.pure" in self.op.attributes and not len(self.op.regions)
+        )
 
     @property
     def predicated(self) -> bool:
@@ -172,7 +193,10 @@ def _check_shape(step: Step) -> None:
     elif step.name in BRANCHES:
         sound = {len(yielded) for yielded in step.yields} == {results}
         sound &= step.name == "affine.if" or operands == 1
+    elif is_constant(step.op):
+        sound = (operands, results) == (0, 1)
     else:
-        sound = operands > MEMREF_OPERAND.get(step.name, -1)
+        least_operands, least_results = _AT_LEAST.get(step.name, (0, 0))
+        sound = operands >= least_operands and results >= least_results
     if not sound:
         raise IRError(step.op, f"the operands, regions and results of '{step.name}' do not match")

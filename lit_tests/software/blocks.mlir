@@ -76,3 +76,13 @@ func.func @opposite_branches_are_independent(%A: memref<4xi32> {gaus.ports = 2},
   }
   return
 }
+
+// CHECK-LABEL: @pure_calls_overlap(
+// CHECK-SAME: gaus.length = 4 :
+func.func @pure_calls_overlap(%x: i32) {
+  %0 = call @hash(%x) {gaus.latency = 4, gaus.pure} : (i32) -> i32
+  %1 = call @hash(%x) {gaus.latency = 4, gaus.pure} : (i32) -> i32
+  return
+}
+
+func.func private @hash(i32) -> i32

@@ -2,9 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 Progress = Callable[[str, float], None]
+
+# The share of a stage's time that may pass, for loading code say, before it has to hurry.
+_GRACE = 0.25
 
 
 class Budget:
@@ -34,3 +37,13 @@ class Budget:
     def report(self, stage: str, done: float) -> None:
         if self._progress is not None:
             self._progress(stage, done)
+
+    def pace(self, stage: str, count: int) -> Iterator[int]:
+        """Yields 0 to `count` − 1. When time runs short it skips ahead, so that annealing ends."""
+        began, allowed = time.monotonic(), self.seconds_left()
+        index = 0
+        while index < count and not self.expired():
+            self.report(stage, index / count)
+            yield index
+            used = (time.monotonic() - began) / allowed
+            index = max(index + 1, min(count - 1, int(count * (used - _GRACE) / (1 - _GRACE))))

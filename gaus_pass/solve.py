@@ -1,13 +1,32 @@
 """The one place that decides what runs, in which order."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
+from gaus_pass.analysis import causes
+from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.timing_bounds import least_length
 from gaus_pass.budget import Budget, Progress
+from gaus_pass.discrete.timing import Finder, TimingSearch
 from gaus_pass.model import costs
-from gaus_pass.model.problem import Problem
+from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.model.verify import arrival_times, verify
 from gaus_pass.options import Options
+from gaus_pass.relax.devices import check_device
+from gaus_pass.stages import Seed, Stages
+
+# The sizes, at effort 1, up to which an exact method pays.
+_FLOW_EDGES = 50_000
+_MEAN_FLOW_EDGES = 10_000  # where the flow gives only a bound and a candidate
+_EXACT_VARIABLES = 150
+_FEASIBILITY_VARIABLES = 3_000
+# In CP-SAT's deterministic seconds.
+_EXACT_WORK = 0.3
+_CPSAT_WORK = 10
+_POPULATION_VARIABLES = 8_000
 
 
 def solve(
@@ -15,6 +34,7 @@ def solve(
 ) -> Solution:
     """Schedules `problem`. `progress` hears the current stage, and the share of it that is done."""
     options = options or Options()
+    check_device(options.device)
     budget = Budget(options.effort, options.time_limit, progress)
     warnings: tuple[str, ...] = ()
     if len(problem) == 0:
@@ -39,12 +59,91 @@ def solve(
     return solution
 
 
-def _search(problem, options, budget):
-    from gaus_pass.discrete.timing import TimingSearch
+def _search(
+    problem: Problem, options: Options, budget: Budget
+) -> tuple[Schedule, int, tuple[str, ...]]:
+    """First the II, then the latency, then the objective within them."""
+    latency_only = options.objective == "latency"
+    share = budget.share(1 if latency_only else 0.5)
+    timing = TimingSearch(problem, options, share, _finders(options, share)).run()
+    stages = Stages(timing.frame, options, timing.start)
+    if latency_only:
+        stages.best.prove(timing.length_bound)
+    else:
+        stages.bound_by_windows()
+    if not (latency_only and options.scheduler in ("auto", "cpsat")):
+        _minimize(stages, options, budget)
+    assert stages.best.start is not None
+    return timing.frame.schedule(stages.best.start), stages.best.bound, timing.warnings
 
-    timing = TimingSearch(problem, options, budget, ()).run()
-    return (
-        timing.frame.schedule(timing.start),
-        timing.length_bound if options.objective == "latency" else 0,
-        timing.warnings,
+
+def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
+    scheduler = options.scheduler
+    variables, edges = len(stages.program.width), len(stages.program.graph.forward.lag)
+
+    def unfinished() -> bool:
+        return not (stages.best.optimal or budget.expired())
+
+    if scheduler == "list" or variables == 1:
+        return
+    if unfinished():
+        stages.try_extremes()
+    if scheduler == "cpsat":
+        if unfinished():
+            stages.solve_exactly(_cpsat_work(options), budget)
+        return
+    if scheduler == "auto":
+        flow_edges = _MEAN_FLOW_EDGES if stages.program.costs.any() else _FLOW_EDGES
+        if unfinished() and edges <= flow_edges * options.effort:
+            stages.solve_flow()
+        if not unfinished():
+            return
+    if budget.expired():
+        return
+    seeds = _relax(stages, options, budget.share(0.5 if options.polish else 0.9))
+    if options.polish and unfinished():
+        stages.polish(seeds, budget)
+    if scheduler == "auto" and unfinished() and variables <= _EXACT_VARIABLES * options.effort:
+        stages.solve_exactly(_EXACT_WORK * options.effort, budget)
+
+
+def _relax(stages: Stages, options: Options, budget: Budget) -> list[Seed]:
+    if options.scheduler == "gaus-paper":
+        return stages.relax_as_published(budget)
+    # Small graphs end in poor local optima more often, and another member costs them little.
+    variables = len(stages.program.width)
+    pairs = (
+        1
+        if variables < _EXACT_VARIABLES
+        else int(np.clip(_POPULATION_VARIABLES // variables, 1, 4))
     )
+    return stages.relax(2 * pairs, budget)
+
+
+def _finders(options: Options, budget: Budget) -> list[Finder]:
+    """What looks for a legal schedule where list scheduling has found none."""
+    any_schedule = replace(options, objective="latency")
+
+    def by_relaxation(frame: Frame) -> Ints | None:
+        near = frame.within(min(frame.horizon, 2 * least_length(frame) + (frame.ii or 0)))
+        stages = Stages(near, any_schedule, None)
+        _relax(stages, any_schedule, budget)
+        return stages.best.start
+
+    def by_cpsat(frame: Frame) -> Ints | None:
+        stages, work = Stages(frame, any_schedule, None), _cpsat_work(options)
+        if options.scheduler == "auto":
+            if len(stages.program.width) > _FEASIBILITY_VARIABLES * options.effort:
+                return by_relaxation(frame)
+            work = _EXACT_WORK * options.effort
+        if not stages.solve_exactly(work, budget):
+            raise causes.conflict(frame.problem)
+        return stages.best.start
+
+    if options.scheduler == "list":
+        return []
+    return [by_cpsat if options.scheduler in ("auto", "cpsat") else by_relaxation]
+
+
+def _cpsat_work(options: Options) -> float:
+    return _CPSAT_WORK * options.effort if options.time_limit is None else math.inf

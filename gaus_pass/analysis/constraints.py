@@ -14,8 +14,13 @@ from gaus_pass.analysis.graph import (
     topological_order,
     trace,
 )
-from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
+from gaus_pass.model.errors import ProblemError
+from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
+
+# These leave room to count time in 1/256 of a cycle.
+MAX_SERIAL_LENGTH = 2**48
+_MAX_HORIZON = 2**52
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,8 @@ class Constraints:
         np.maximum.at(busy, self.source, self.delay)
         # One operation at a time fits in this many cycles, so no larger II changes anything.
         self.serial_length = int(problem.release.max() + busy.sum())
+        if self.serial_length > MAX_SERIAL_LENGTH:
+            raise ProblemError(f"the latencies add up to more than {MAX_SERIAL_LENGTH:,} cycles")
         self._by_source = group_by(self.source, len(problem))[1]
         self._by_target = group_by(self.target, len(problem))[1]
         self._shape = make_graph(self.source, self.target, self.delay, self.order)
@@ -110,7 +117,7 @@ class Constraints:
         if ii is None:
             return self.delay
         # An edge that reaches this far back never binds, and the product must not overflow.
-        return self.delay - np.minimum(self.distance, NO_DEADLINE // ii) * ii
+        return self.delay - np.minimum(self.distance, 2 * _MAX_HORIZON // ii) * ii
 
     def _totals(self, cycle: list[int], ii: int | None) -> tuple[int, int]:
         """Delay and distance around a cycle, along its tightest edges."""
@@ -126,7 +133,7 @@ class Constraints:
         if ii is None:
             return self.serial_length
         carried = int(self.problem.dependences.values().distance.sum())
-        return min(self.serial_length + ii * (len(self.problem) + carried), NO_DEADLINE // 4)
+        return min(self.serial_length + ii * (len(self.problem) + carried), _MAX_HORIZON)
 
 
 def _dependence_order(problem: Problem) -> Ints:

@@ -8,6 +8,7 @@ delay of an operation, or of a value's last use, past its earliest cycle. Variab
 that cannot move.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from gaus_pass.analysis.constraints import Frame
 from gaus_pass.analysis.graph import Graph, make_graph
 from gaus_pass.model.costs import Objective
 from gaus_pass.model.errors import ProblemError
-from gaus_pass.model.problem import Ints
+from gaus_pass.model.problem import Floats, Ints
 
 
 class Times(NamedTuple):
@@ -76,6 +77,29 @@ class Program:
         x[self.variable_of] = start - self.frame.earliest
         return self.graph.raised(x)
 
+    def loads(self, x: Ints) -> Ints:
+        """load_r(d), for a period that is small enough to tabulate."""
+        events, load = self.events, np.zeros((len(self.rows), self.period), np.int64)
+        turns, cycle = np.divmod(x[events.variable] + events.offset, self.period)
+        np.add.at(load, (events.row, cycle), events.weight)
+        np.subtract.at(load[:, 0], events.row, events.weight * turns)
+        return load.cumsum(axis=1)
+
+    @cached_property
+    def costs(self) -> Ints:
+        return np.array([row.cost for row in self.rows], np.int64)
+
+    @cached_property
+    def limits(self) -> Ints:
+        return np.array([row.limit for row in self.rows], np.int64)
+
+    @cached_property
+    def exposure(self) -> Floats:
+        """How much a row's load changes, on average, when a variable moves by one cycle."""
+        events = self.events
+        weight = np.abs(events.weight) * (events.variable > 0)
+        return np.bincount(events.row, weight, len(self.rows)) / len(self.width)
+
     @cached_property
     def events(self) -> Events:
         parts = [
@@ -121,7 +145,7 @@ def make_program(frame: Frame, objective: Objective, resource_weight: int) -> Pr
         edges.append(use_edges)
         born = frame.earliest[values] + np.maximum(problem.latency[values] - 1, 0)
         lifetimes = Row(Times(variable_of[values], born), last, problem.bits[values], 1, 0)
-        if objective == "registers":
+        if objective == "registers" or frame.ii == 1:
             summed = lifetimes
         elif len(values):
             rows.append(lifetimes)
@@ -144,7 +168,7 @@ def make_program(frame: Frame, objective: Objective, resource_weight: int) -> Pr
         constant=int(summed.weight @ (summed.end.offset - summed.begin.offset)),
         slope=slope * (width > 0),
         rows=tuple(rows),
-        period=frame.ii or 1 + max((int(row.end.at(width).max()) for row in rows), default=0),
+        period=max((frame.ii or 1 + int(row.end.at(width).max()) for row in rows), default=1),
     )
 
 
@@ -201,6 +225,6 @@ def _sorted_runs(*keys: Ints) -> tuple[Ints, Ints]:
     return order, np.flatnonzero(np.logical_or.reduce(changes))
 
 
-def _joined(parts: list, columns: int) -> list[Ints]:
+def _joined(parts: Sequence[tuple[Ints, ...]], columns: int) -> list[Ints]:
     empty = (np.zeros(0, np.int64),) * columns
     return [np.concatenate(column) for column in zip(empty, *parts, strict=True)]

@@ -34,21 +34,18 @@ class ListScheduler:
     def search(self, steps: int, budget: Budget) -> Ints | None:
         """Restarts from either end. Operations that were displaced go first the next time."""
         frame, give_up = self._frame, self._steps_spent + steps
-        ticks = (
-            frame.graph.scaled(_TICKS) if frame.horizon < NO_DEADLINE // _TICKS**2 else frame.graph
-        )
-        scale = 1 if ticks is frame.graph else _TICKS
+        ticks = frame.graph.scaled(_TICKS)
         urgency = np.zeros((2, len(frame.problem)))
         attempt = 0
         while True:
             side = attempt % 2
             noise = self._random.random(len(frame.problem)) * (attempt >= 2)
-            bias = (scale * (urgency[side] + noise)).astype(np.int64)
+            bias = (_TICKS * (urgency[side] + noise)).astype(np.int64)
             if side == 0:
-                priority = ticks.lowered(scale * frame.latest - bias)
+                priority = ticks.lowered(_TICKS * frame.latest - bias)
                 start, placements = self._forwards(priority, frame.earliest)
             else:
-                priority = ticks.raised(scale * frame.earliest + bias)
+                priority = ticks.raised(_TICKS * frame.earliest + bias)
                 start, placements = self._backwards(priority, frame.latest)
             if start is not None or self._steps_spent >= give_up or budget.expired():
                 return None if start is None else self.compact(start)

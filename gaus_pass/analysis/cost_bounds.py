@@ -1,0 +1,48 @@
+"""Lower bounds on the cost of a `Program`."""
+
+import math
+
+import numpy as np
+
+from gaus_pass.analysis.program import Program, Row
+from gaus_pass.model.costs import peak
+from gaus_pass.model.problem import Floats
+
+_MOST_THRESHOLDS = 32
+
+
+def linear_bound(program: Program, multiplier: Floats | None = None) -> int:
+    """Bounds constant + slope·x by weak duality, for any multipliers of the edges."""
+    if multiplier is None:
+        return max(0, program.constant + int(np.minimum(program.slope, 0) @ program.width))
+    source, target, lag = program.graph.edges()
+    flow, count = np.maximum(multiplier, 0), len(program.width)
+    reduced = program.slope + np.bincount(source, flow, count) - np.bincount(target, flow, count)
+    value = flow @ lag + np.minimum(reduced, 0) @ program.width
+    rounding = 1e-12 * (flow @ (program.width[source] + program.width[target]) + abs(value))
+    return max(0, program.constant + math.ceil(value - rounding - 1e-6))
+
+
+def peaks_bound(program: Program) -> int:
+    """Bounds Σ cost·peak by what the windows alone force."""
+    return sum(row.cost * _least_peak(program, row) for row in program.rows if row.cost)
+
+
+def _least_peak(program: Program, row: Row) -> int:
+    ii = program.frame.ii
+    begin, end = row.begin.at(program.width), row.end.offset
+    certain = np.maximum(end - begin, 0)
+    bound = peak(begin, begin + certain, row.weight, ii)[0]
+    rigid = row.begin.variable == row.end.variable
+    area = row.weight * np.where(rigid, end - row.begin.offset, certain)
+    if ii is not None:
+        bound = max(bound, -(-int(area.sum()) // ii))
+    # The spans that lie wholly between two cycles share the cycles between.
+    by_end = np.argsort(row.end.at(program.width), kind="stable")
+    first, last, area = row.begin.offset[by_end], row.end.at(program.width)[by_end], area[by_end]
+    thresholds = np.unique(first)
+    for threshold in thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS)]:
+        inside = first >= threshold
+        cycles = np.maximum(last[inside] - threshold, 1)
+        bound = max(bound, int((-(-area[inside].cumsum() // cycles)).max()))
+    return bound

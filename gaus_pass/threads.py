@@ -1,0 +1,22 @@
+"""Runs kernels side by side. Results never depend on the number of threads."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+
+# Below this size, handing work to a thread costs more than doing it.
+_LEAST_VARIABLES = 150
+
+
+@contextmanager
+def thread_map(variables: int) -> Iterator[Map]:
+    """A `map` that is eager, and parallel if the problem is large enough to gain by it."""
+    if variables < _LEAST_VARIABLES:
+        yield lambda function, items: list(map(function, items))
+        return
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        yield lambda function, items: list(pool.map(function, items))

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from gaus_pass import InfeasibleError
+from gaus_pass.analysis.constraints import Constraints
+from gaus_pass.analysis.cost_bounds import linear_bound
+from gaus_pass.analysis.program import make_program
+from gaus_pass.discrete.cpsat import Model
+from gaus_pass.discrete.flow import minimize_slope
+from tests.problems import layered_problem, legal_starts, plain_cost, timely_starts, tiny_problem
+
+
+@pytest.mark.parametrize("objective", ["registers", "memory", "resources"])
+def test_a_program_has_the_schedules_and_the_costs_of_its_problem(objective):
+    compared = 0
+    for seed in range(80):
+        problem, cycle_time = tiny_problem(seed)
+        ii = 2 + seed % 3 if problem.pipelined else None
+        legal = set(legal_starts(problem, ii, 4, cycle_time))
+        try:
+            frame = Constraints(problem, cycle_time).frame(ii, 4)
+        except InfeasibleError:
+            assert not legal
+            continue
+        program = make_program(frame, objective, 100)
+        for start in timely_starts(problem, ii, frame.horizon):
+            x = program.point(np.array(start))
+            peaks = program.loads(x).max(axis=1)
+            kept = (x <= program.width).all() and tuple(program.start(x)) == start
+            assert (kept and (peaks <= program.limits)[program.limits > 0].all()) == (
+                start in legal
+            )
+            if start in legal:
+                value = program.constant + program.slope @ x + program.costs @ peaks
+                assert value == plain_cost(problem, start, ii, objective)
+                compared += 1
+    assert compared > 300
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_flow_agrees_with_cpsat_and_no_multipliers_prove_more(seed):
+    frame = Constraints(layered_problem(seed, pipelined=True), None).frame(6, 20)
+    program = make_program(frame, "registers", 0)
+    optimum = program.constant + program.slope @ minimize_slope(program)
+    assert optimum == Model(program).solve(work=10, seconds=60, seed=0).bound
+    multiplier = np.random.default_rng(seed).normal(size=len(program.graph.forward.lag))
+    assert 0 < linear_bound(program, multiplier) <= optimum

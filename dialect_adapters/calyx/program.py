@@ -21,15 +21,23 @@ _COMPOUND = (
 
 @dataclass(eq=False)
 class Step:
-    """A control op. An enable has a `group`, and unless that is static a `timing`."""
+    """A control op. An invoke has a `callee`, an enable a `group`, a dynamic one a `timing`."""
 
     op: Operation
     effects: Effects
     children: list["Step"] = field(default_factory=list)
+    callee: Cell | None = None
     group: Operation | None = None
     timing: Timing | None = None
     #: Something relies on its timing, so all within it stays in order.
     frozen: bool = False
+
+    @property
+    def started(self) -> list[Cell]:
+        """The primitives that it starts itself."""
+        if self.callee and self.callee.primitive:
+            return [self.callee]
+        return list(self.timing.starts) if self.timing else []
 
     @property
     def merge_path(self) -> Path | None:
@@ -75,6 +83,7 @@ class Program:
                 if step.timing.waits_on_signal:
                     step.effects.wait()
         elif op.name == "calyx.invoke":
+            step.callee = effects.invoked_cells(op, self.netlist)[0]
             step.effects = effects.of_invoke(op, self.netlist)
         elif op.name in _COMPOUND:
             step.effects = effects.of_access(set(), op.operands, self.netlist)
@@ -101,7 +110,7 @@ class Program:
 
         See `handshake`: its remedy needs a group that awaits all that it starts.
         """
-        started = {step: self._started(step) for step in self.steps}
+        started = {step: step.started for step in self.steps}
         users = Counter(cell for cells in started.values() for cell in cells)
         unreleased = {
             cell
@@ -111,9 +120,3 @@ class Program:
         }
         for step, cells in started.items():
             step.effects.barrier |= not unreleased.isdisjoint(cells)
-
-    def _started(self, step: Step) -> list[Cell]:
-        if step.op.name == "calyx.invoke":
-            callee = effects.invoked_cells(step.op, self.netlist)[0]
-            return [callee] if callee.primitive else []
-        return list(step.timing.starts) if step.timing else []

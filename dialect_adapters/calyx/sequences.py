@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dialect_adapters.calyx.program import PARALLEL, Program, Step
 from dialect_adapters.calyx.timing import declared_latency
 from gaus_pass.mlir import Region, RegionBuilder, ir
+from gaus_pass.mlir.bindings import Operation
+from gaus_pass.model.schedule import Schedule
 
 # Loops multiply their estimates, which must stay far below the limit on cycles.
 MAX_ESTIMATE = 2**24
@@ -25,7 +27,8 @@ def regions(program: Program) -> Iterator[Region]:
 
 
 def _declared(step: Step) -> int | None:
-    return declared_latency(step.op) or (step.group and declared_latency(step.group))
+    target = step.callee.op if step.callee else step.group
+    return declared_latency(step.op) or (target and declared_latency(target))
 
 
 def _estimate(step: Step, inner: list[int]) -> int:
@@ -67,7 +70,19 @@ def _region(sequence: Step, cycles: dict[Step, int]) -> Region:
         reads, writes = set(step.effects.reads), set(step.effects.writes)
         (reads if step in movable else writes).update(cell.location for cell in cells[step])
         order.add(index, reads, writes, barrier=sequence.frozen or step.effects.barrier)
-    return builder.region()
+    region = builder.region()
+    return _Sequence(region.owner, region.problem, region.operations)
+
+
+class _Sequence(Region):
+    def read(self) -> Schedule:
+        """An invoke with no start gets its earliest: CIRCT prints it without attributes."""
+        stated = [None if op is None or _lost_start(op) else op for op in self.operations]
+        return Region(self.owner, self.problem, stated).read()
+
+
+def _lost_start(op: Operation) -> bool:
+    return op.name == "calyx.invoke" and "gaus.start" not in op.attributes
 
 
 class _Order:

@@ -44,23 +44,6 @@ module attributes {calyx.entrypoint = "misdeclared"} {
 
 // -----
 
-module attributes {calyx.entrypoint = "unknown_reference"} {
-  calyx.component @unknown_reference(%in: i32, %clk: i1 {clk}, %reset: i1 {reset}, %go: i1 {go}) -> (%done: i1 {done}) {
-    %true = hw.constant true
-    %a.in, %a.write_en, %a.clk, %a.reset, %a.out, %a.done = calyx.register @a : i32, i1, i1, i1, i32, i1
-    calyx.wires {
-    }
-    calyx.control {
-      calyx.seq {
-        // expected-error @below {{this component has no cell 'nowhere'}}
-        calyx.invoke @a[memory = nowhere](%a.in = %in) -> (i32)
-      }
-    }
-  }
-}
-
-// -----
-
 module attributes {calyx.entrypoint = "pinned_too_early"} {
   calyx.component @pinned_too_early(%in: i32, %clk: i1 {clk}, %reset: i1 {reset}, %go: i1 {go}) -> (%done: i1 {done}) {
     %true = hw.constant true

@@ -1,22 +1,26 @@
 """The one place that decides what runs, in which order."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gaus_pass.analysis import causes
-from gaus_pass.analysis.constraints import Frame
-from gaus_pass.analysis.timing_bounds import least_length
 from gaus_pass.budget import Budget, Progress
-from gaus_pass.discrete.timing import Finder, TimingSearch
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.model.verify import arrival_times, verify
 from gaus_pass.options import Options
 from gaus_pass.relax.devices import check_device
-from gaus_pass.stages import Seed, Stages
+
+if TYPE_CHECKING:
+    from gaus_pass.analysis.constraints import Frame
+    from gaus_pass.discrete.timing import Finder
+    from gaus_pass.stages import Seed, Stages
 
 # The sizes, at effort 1, up to which an exact method pays.
 _FLOW_EDGES = 50_000
@@ -63,6 +67,10 @@ def _search(
     problem: Problem, options: Options, budget: Budget
 ) -> tuple[Schedule, int, tuple[str, ...]]:
     """First the II, then the latency, then the objective within them."""
+    # Numba takes half a second to load, which those who only verify are spared.
+    from gaus_pass.discrete.timing import TimingSearch
+    from gaus_pass.stages import Stages
+
     latency_only = options.objective == "latency"
     share = budget.share(1 if latency_only else 0.5)
     timing = TimingSearch(problem, options, share, _finders(options, share)).run()
@@ -122,6 +130,9 @@ def _relax(stages: Stages, options: Options, budget: Budget) -> list[Seed]:
 
 def _finders(options: Options, budget: Budget) -> list[Finder]:
     """What looks for a legal schedule where list scheduling has found none."""
+    from gaus_pass.analysis.timing_bounds import least_length
+    from gaus_pass.stages import Stages
+
     any_schedule = replace(options, objective="latency")
 
     def by_relaxation(frame: Frame) -> Ints | None:

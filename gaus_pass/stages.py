@@ -14,9 +14,8 @@ from gaus_pass.discrete.incumbent import Incumbent
 from gaus_pass.discrete.polish import COOLINGS, Annealer, make_landscape
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.options import Options
-from gaus_pass.relax import coupled
 from gaus_pass.relax.devices import choose_device
-from gaus_pass.relax.rounding import roundings
+from gaus_pass.relax.population import run_population
 from gaus_pass.threads import thread_map
 
 # A legal schedule, and the prices under which it was found.
@@ -61,22 +60,12 @@ class Stages:
 
     def relax(self, members: int, budget: Budget) -> list[Seed]:
         """Runs the coupled relaxation. Returns the best legal rounding of each member."""
-        program = self.program
-        bests = [Incumbent(self._frame, self._options, None) for _ in range(members)]
-
-        def round_member(pair: tuple[Incumbent, coupled.Relaxed]) -> None:
-            for wish in roundings(program, pair[1].mean):
-                pair[0].offer_wish(wish)
-
-        with thread_map(len(program.width)) as each:
-            for snapshot in coupled.relax(program, self._options, budget, members, each):
-                each(round_member, zip(bests, snapshot, strict=True))
-        for best, member in zip(bests, snapshot, strict=True):
-            self.best.offer(best.start)
-            self.best.prove(linear_bound(program, member.multiplier) + self._peaks_bound)
-        starts = (self.best.start if best.start is None else best.start for best in bests)
-        pairs = zip(starts, snapshot, strict=True)
-        return [(start, member.price) for start, member in pairs if start is not None]
+        seeds = []
+        for start, member in run_population(self.program, self._options, budget, members):
+            self.best.offer(start)
+            self.best.prove(linear_bound(self.program, member.multiplier) + self._peaks_bound)
+            seeds.append((self.best.start if start is None else start, member.price))
+        return [(start, price) for start, price in seeds if start is not None]
 
     def relax_as_published(self, budget: Budget) -> list[Seed]:
         from gaus_pass.relax import paper

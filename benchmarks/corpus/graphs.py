@@ -4,8 +4,6 @@ import gzip
 from pathlib import Path
 from xml.etree import ElementTree
 
-import networkx
-
 from benchmarks.corpus.aiger import read_aiger
 from gaus_pass import Problem, ProblemBuilder
 
@@ -25,6 +23,8 @@ def read_dag(corpus: Path, name: str, *, limit: int | None = None) -> Problem:
             if literal > 1
         ]
     else:
+        import networkx
+
         workload = networkx.read_gml(corpus / "rw" / f"{name}.gml.gz", label="id")
         workload = networkx.convert_node_labels_to_integers(workload)
         count, edges = len(workload), list(workload.edges())

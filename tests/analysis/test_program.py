@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
-from gaus_pass import InfeasibleError
+from gaus_pass import InfeasibleError, Options
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.cost_bounds import linear_bound
 from gaus_pass.analysis.program import make_program
+from gaus_pass.budget import Budget
 from gaus_pass.discrete.cpsat import Model
 from gaus_pass.discrete.flow import minimize_slope
+from gaus_pass.relax.population import run_population
 from tests.problems import layered_problem, legal_starts, plain_cost, timely_starts, tiny_problem
 
 
@@ -38,10 +40,10 @@ def test_a_program_has_the_schedules_and_the_costs_of_its_problem(objective):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_flow_agrees_with_cpsat_and_no_multipliers_prove_more(seed):
+def test_flow_agrees_with_cpsat_and_the_multipliers_nearly_prove_it(seed):
     frame = Constraints(layered_problem(seed, pipelined=True), None).frame(6, 20)
     program = make_program(frame, "registers", 0)
     optimum = program.constant + program.slope @ minimize_slope(program)
     assert optimum == Model(program).solve(work=10, seconds=60, seed=0).bound
-    multiplier = np.random.default_rng(seed).normal(size=len(program.graph.forward.lag))
-    assert 0 < linear_bound(program, multiplier) <= optimum
+    [(_, relaxed)] = run_population(program, Options(), Budget(), 1)
+    assert 0.98 * optimum < linear_bound(program, relaxed.multiplier) <= optimum

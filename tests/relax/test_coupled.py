@@ -6,7 +6,7 @@ from scipy import stats
 from gaus_pass import Options, solve
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.program import make_program
-from gaus_pass.relax import coupled
+from gaus_pass.relax import tunings
 from gaus_pass.relax.families import TAPS_PER_SIGMA, cdf
 from gaus_pass.relax.fused_cpu import CpuEngine
 from gaus_pass.relax.rounding import roundings
@@ -49,8 +49,9 @@ def test_families_match_scipy_in_both_array_libraries(family):
 @pytest.mark.parametrize("limit", [None, 6])
 def test_the_fused_kernel_follows_the_torch_engine(objective, ii, limit, device):
     _, system, position = prepared(objective, ii, limit=limit)
-    rounds = np.stack([coupled.plan_rounds(system, tuning, 3) for tuning in coupled.TUNINGS[:2]])
-    rounds["spacing"][:, 0] = (0.9, 1.4)
+    rounds = np.stack([tunings.plan_rounds(system, tuning, 3) for tuning in tunings.TUNINGS[:2]])
+    # Long steps over a narrow kernel are chaotic, and would magnify the rounding errors.
+    rounds["spacing"], rounds["step"] = [(1.4, 0.9, 0.6), (0.7, 0.5, 0.4)], 0.2
     rounds["threshold"] = (-1, 0.4, -1)
     fused = CpuEngine(system, initial_state(system, position), plain_map)
     reference = TorchEngine(system, initial_state(system, position), device)
@@ -58,7 +59,7 @@ def test_the_fused_kernel_follows_the_torch_engine(objective, ii, limit, device)
         engine.run(rounds)
     assert np.abs(fused.state().mean - position).max() > 0.5
     for ours, theirs in zip(fused.state(), reference.state(), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=5e-3, atol=5e-3)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("ii", [None, 7])
@@ -76,11 +77,13 @@ def test_expected_loads_match_sampled_schedules(objective, ii):
 @pytest.mark.parametrize("objective", ["memory", "resources"])
 def test_the_gradient_matches_autograd_of_the_priced_expectation(objective, family):
     _, system, position = prepared(objective, 7, family)
-    sigma, cycles = 0.8, torch.arange(-60, 90)
+    position = np.round(2 * position) / 2  # where G is sampled, and not interpolated
+    sigma, cycles = 1.0, torch.arange(-10, 40)
     price = torch.tensor(np.random.default_rng(1).uniform(size=(len(system.cost), system.cells)))
-    # Quadrature over θ, and over Z within the reach of the kernel.
-    z = np.linspace(-3.25, 3.25, 131)
-    mass = torch.tensor(DISTRIBUTIONS[family].pdf(z) / DISTRIBUTIONS[family].pdf(z).sum())
+    # Z has the family's mass in each half σ out to 3¼σ, spread evenly.
+    z = np.arange(-3.25, 3.25, 0.05) + 0.025
+    mass = np.diff(DISTRIBUTIONS[family].cdf(np.linspace(-3.25, 3.25, 14))).repeat(10)
+    mass = torch.tensor(mass / mass.sum())
     mean = torch.tensor(position[0], dtype=torch.float64, requires_grad=True)
     time = mean[system.event_variable.astype(int)] + torch.tensor(system.event_offset)
     happened = (cycles[:, None] + 1 - time[:, None, None] - sigma * torch.tensor(z)).clamp(
@@ -93,7 +96,7 @@ def test_the_gradient_matches_autograd_of_the_priced_expectation(objective, fami
     spacing = torch.tensor([[sigma / TAPS_PER_SIGMA]], dtype=torch.float64)
     smoothed = engine.smooth(price[None], spacing, int(system.cells / spacing) + 3)
     gradient = engine.price_gradient(torch.tensor(position[:1]), smoothed, spacing)[0]
-    assert (gradient - mean.grad).norm() < 0.06 * mean.grad.norm()
+    assert (gradient - mean.grad).norm() < 1e-4 * mean.grad.norm()
 
 
 def test_any_mean_rounds_to_a_schedule_that_keeps_the_dependences():
@@ -109,8 +112,8 @@ def test_limits_act_inside_the_relaxation():
     overuse = []
     for gain in (0, 0.1):
         engine = CpuEngine(system, initial_state(system, position[:1]), plain_map)
-        tuning = coupled.TUNINGS[0]._replace(limit_integral=gain)
-        engine.run(coupled.plan_rounds(system, tuning, 200)[None])
+        tuning = tunings.TUNINGS[0]._replace(limit_integral=gain)
+        engine.run(tunings.plan_rounds(system, tuning, 200)[None])
         start = next(roundings(program, engine.state().mean[0].astype(float)))
         overuse.append(np.maximum(program.loads(program.point(start)) - 4, 0).sum())
     assert overuse[1] < overuse[0] / 2

@@ -1,0 +1,58 @@
+"""How σ, the step and the price controllers change over a run."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaus_pass.relax.families import TAPS_PER_SIGMA
+from gaus_pass.relax.system import LEAST_SIGMA, ROUND, System
+
+_ROUNDS = 300
+_LEAST_ROUNDS = 40
+
+
+class Tuning(NamedTuple):
+    """How one member anneals."""
+
+    step: float  # at first, for each cycle of the typical window
+    last_step: float
+    sigma: float  # at first, as a share of the period
+    peak_integral: float
+    peak_proportional: float
+    limit_integral: float
+    rounds_from: float  # the share of the run after which loads are measured on whole cycles
+
+
+TUNINGS = (
+    Tuning(0.3, 0.5, 0.02, 0.3, 6.0, 0.03, 0.6),
+    Tuning(0.6, 1.0, 0.05, 0.6, 3.0, 0.1, 0.3),
+)
+
+
+def round_count(system: System) -> int:
+    """The rounds of a run at effort 1."""
+    return int(np.clip(3 * len(system.width), _LEAST_ROUNDS, _ROUNDS))
+
+
+def member_tuning(member: int, random: np.random.Generator) -> Tuning:
+    tuning = TUNINGS[member % len(TUNINGS)]
+    if member < len(TUNINGS):
+        return tuning
+    return Tuning(*(tuning * random.lognormal(0, 0.5, len(tuning))))
+
+
+def plan_rounds(system: System, tuning: Tuning, count: int) -> NDArray[np.void]:
+    done = np.linspace(1, 0, count)[::-1]
+    rounds = np.zeros(count, ROUND)
+    sigma = max(tuning.sigma * system.cells, LEAST_SIGMA)
+    rounds["spacing"] = sigma * (LEAST_SIGMA / sigma) ** done / TAPS_PER_SIGMA
+    step = tuning.step * max(float(system.width.mean()), 1)
+    rounds["step"] = step * (min(tuning.last_step, step) / step) ** done
+    rounds["peak_integral"] = tuning.peak_integral
+    rounds["peak_proportional"] = tuning.peak_proportional
+    rounds["limit_integral"] = tuning.limit_integral
+    rounds["limit_proportional"] = 3 * tuning.limit_integral
+    whole_cycles = (done > tuning.rounds_from) & (system.cycles_per_cell == 1)
+    rounds["threshold"] = np.where(whole_cycles, 0.5, -1)
+    return rounds

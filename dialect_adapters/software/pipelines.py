@@ -86,7 +86,6 @@ class _PipelineBuilder:
             stage = emit.create(f"{_PIPELINE}.stage", (), types, start, regions=1)
             emit.enter(stage)
             read = {value: arguments[value] for value in plan.arguments.get(cycle, ())}
-            # A constant that is handed on as an iter_arg is in a register too.
             writer = StageWriter(emit, outputs.get(cycle - 1, {}) | constants | read)
             for each in plan.steps.get(cycle, ()):
                 writer.add(each)

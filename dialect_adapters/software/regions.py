@@ -55,7 +55,10 @@ class BodyRegion(Region):
         steps = self.body.steps
         working = np.array([not is_constant(step.op) for step in steps], bool)
         ends = self.schedule.start + np.maximum(self.problem.latency, self.problem.occupancy)
-        return int(ends[: len(steps)][working].max(initial=max(self.length, 1)))
+        # What runs next expects its inputs at the very start of a cycle.
+        times = self.schedule.start_in_cycle
+        settling = times is not None and self.sink is not None and times[self.sink] > 0
+        return int(ends[: len(steps)][working].max(initial=max(self.length + settling, 1)))
 
 
 def function_regions(op: Operation, context: PassContext) -> Iterator[Region]:

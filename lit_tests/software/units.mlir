@@ -38,3 +38,14 @@ func.func @chained_recurrence(%x: i32) -> i32 {
   }
   return %r : i32
 }
+
+// The loaded value settles some way into cycle 1, so the next iteration starts in cycle 2.
+// CHECK-LABEL: @carried_without_pipelining(
+// CHECK: gaus.cycles = 16 : i64, gaus.length = 1 :
+func.func @carried_without_pipelining(%Next: memref<8xindex>, %head: index) -> index {
+  %r = affine.for %i = 0 to 8 iter_args(%at = %head) -> index {
+    %0 = memref.load %Next[%at] : memref<8xindex>
+    affine.yield %0 : index
+  } {gaus.pipeline = false}
+  return %r : index
+}

@@ -1,12 +1,15 @@
 """A `Program` as a CP-SAT model. Importing this loads OR-Tools, which takes most of a second."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from ortools.sat.python import cp_model
 
 from gaus_pass.analysis.program import Program, Row, Times
 from gaus_pass.model.problem import Ints
+
+# An integer or a linear expression. OR-Tools' own alias does not type-check under arithmetic.
+Expression = Any
 
 
 class Outcome(NamedTuple):
@@ -27,7 +30,7 @@ class Model:
             *(part.tolist() for part in program.graph.edges()), strict=True
         ):
             self.model.add(self.x[source] + lag <= self.x[target])
-        self._folded: dict[tuple[int, int], tuple[cp_model.LinearExprT, cp_model.LinearExprT]] = {}
+        self._folded: dict[tuple[int, int], tuple[Expression, Expression]] = {}
         peaks = [self._add_row(row) for row in program.rows]
         if program.slope.any() or program.costs.any():
             weights = program.slope.tolist() + program.costs.tolist()
@@ -52,7 +55,7 @@ class Model:
         bound = program.constant + solver.response_proto.inner_objective_lower_bound
         return Outcome(program.start(x), bound, False)
 
-    def _add_row(self, row: Row) -> cp_model.LinearExprT:
+    def _add_row(self, row: Row) -> Expression:
         """Returns the row's peak."""
         model, width, ii = self.model, self._program.width, self._program.frame.ii
         shortest = row.end.offset - row.begin.at(width)
@@ -100,20 +103,18 @@ class Model:
             model.add(ii * peak >= sum(w * (self._time(*e) - self._time(*b)) for b, e, w in spent))
         return peak
 
-    def _time(self, variable: int, offset: int) -> cp_model.LinearExprT:
+    def _time(self, variable: int, offset: int) -> Expression:
         return self.x[variable] + offset if variable else offset
 
     def _interval(
-        self, begin: cp_model.LinearExprT, end: cp_model.LinearExprT, least: int, most: int
+        self, begin: Expression, end: Expression, least: int, most: int
     ) -> cp_model.IntervalVar:
         if least == most:
             return self.model.new_fixed_size_interval_var(begin, least, "")
         size = self.model.new_int_var(max(least, 0), most, "")
         return self.model.new_interval_var(begin, size, end, "")
 
-    def _fold(
-        self, variable: int, offset: int
-    ) -> tuple[cp_model.LinearExprT, cp_model.LinearExprT]:
+    def _fold(self, variable: int, offset: int) -> tuple[Expression, Expression]:
         """(turn, slot), such that the time is turn·II + slot."""
         ii = self._program.period
         first, last = offset // ii, (offset + int(self._program.width[variable])) // ii

@@ -1,6 +1,7 @@
 """The coupled relaxation in torch, for a whole population, on any device."""
 
 from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -25,7 +26,7 @@ class TorchEngine:
             }
         )
         self._position, self._mean, self._multiplier, self._memory, self._price = map(
-            self._tensor, state
+            self._tensor, cast(tuple[NDArray[Any], ...], state)
         )
 
     def run(self, rounds: NDArray[np.void]) -> None:
@@ -121,7 +122,7 @@ class TorchEngine:
         self._mean.lerp_(new, system.averaging)
         self._position += system.over_relaxation * (new - position)
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
         kind = np.int64 if array.dtype == np.uint32 else array.dtype
         return torch.from_numpy(np.array(array, kind, order="C")).to(self._device)
 

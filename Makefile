@@ -11,7 +11,7 @@ LIT := "$(BIN)/lit" -sv --show-unsupported lit_tests
 LIST_REQUIREMENTS := import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
     print(*p["dependencies"], *p["optional-dependencies"]["dev"], sep="\n")
 
-.PHONY: demo test test-mlir lint plugin
+.PHONY: demo test test-mlir test-install lint plugin
 
 demo: $(VENV)/installed
 	@sh examples/demo.sh
@@ -24,6 +24,9 @@ test: lint $(PLUGIN_IF_POSSIBLE)
 test-mlir: $(VENV)/installed $(PLUGIN_IF_POSSIBLE)
 	"$(BIN)/pytest" -q tests/mlir tests/calyx tests/hardware tests/software
 	$(LIT)
+
+test-install: $(VENV)/installed
+	sh tests/install.sh "$(BIN)/python"
 
 lint: $(VENV)/installed
 	"$(BIN)/ruff" check .

@@ -191,10 +191,17 @@ def _write(path: str, data: bytes) -> None:
     elif os.path.exists(path) and not os.path.isfile(path):
         Path(path).write_bytes(data)
     else:
-        target = Path(os.path.realpath(path))
-        with tempfile.TemporaryDirectory(prefix=".gaus-opt-", dir=target.parent) as scratch:
-            draft = Path(scratch, "output")
-            draft.write_bytes(data)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        try:
+            _replace(Path(os.path.realpath(path)), data)
+        except OSError as error:
+            raise GausError(f"cannot write '{path}': {error.strerror}") from error
+
+
+def _replace(target: Path, data: bytes) -> None:
+    """A reader sees the old file or the new one, and never a part."""
+    with tempfile.TemporaryDirectory(prefix=".gaus-opt-", dir=target.parent) as scratch:
+        draft = Path(scratch, "output")
+        draft.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)

@@ -1,6 +1,6 @@
 """Reads a dependence graph of up to millions of operations, with little work for each.
 
-MLIR keeps one copy of equal attributes, so only the first operation of a kind is parsed and checked.
+MLIR keeps one copy of equal attributes, so only the first operation of a kind is parsed.
 """
 
 from dataclasses import replace
@@ -32,7 +32,7 @@ def read_graph(instance: Operation, problem_class: str, operations: list[Operati
         raise IRError(instance, f"a problem has at most {MAX_OPERATIONS:,} operations")
     kinds, kind = _read_kinds(instance, problem_class, operations)
     named = _read_names(operations)
-    names = [kinds.names[index] for index in kind.tolist()]
+    names = [f"{kinds.names[which]} #{index}" for index, which in enumerate(kind.tolist())]
     for name, index in named.items():
         names[index] = f"@{name}"
     return replace(

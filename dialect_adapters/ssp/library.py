@@ -21,6 +21,11 @@ class Library:
         self._operator = cache(self._read_operator)
         self._resource = cache(self._add_resource)
         self._described: dict[tuple[tuple[Symbol, ...], ...], dict[str, Any]] = {}
+        # CIRCT also checks the delays of the types that nothing uses.
+        if "Chaining" in problem_class:
+            for library in self._libraries("library"):
+                for operator in children(library):
+                    self._operator(operator)
 
     def describe(self, op: Operation) -> dict[str, Any]:
         """The keywords of `add_operation` that follow from the links of `op`."""
@@ -41,10 +46,13 @@ class Library:
             self._check_unlimited(op, kinds)
         return {**operator, "resources": [self._resource(kind) for kind in kinds]}
 
+    def _libraries(self, container: str) -> list[Operation]:
+        return [op for op in children(self._builder.owner) if op.name == f"ssp.{container}"]
+
     def _resolve(self, user: Operation, symbol: Symbol, container: str, kind: str) -> Operation:
         """Looks in the instance's library, then in the instance, then in the module around it."""
         instance = self._builder.owner
-        libraries = [op for op in children(instance) if op.name == f"ssp.{container}"]
+        libraries = self._libraries(container)
         modules = [op for op in ir.ancestors(instance) if op.name == "builtin.module"]
         for found in (*libraries, instance, *modules[:1]):
             for name in symbol:

@@ -20,11 +20,11 @@ Value = Any
 
 # The wheels cannot load ssp, calyx, loopschedule, affine, memref or math by name, but a pass
 # manager loads the dialects that its passes depend on. The nesting keeps the passes from running.
-_DIALECT_LOADER = (
-    "builtin.module(kanagawa-add-operator-library,"
-    "func.func(memory-banking,convert-affine-to-loopschedule),"
-    "func.func(builtin.module(convert-moore-to-core,lower-scf-to-calyx)))"
+_HLS_LOADER = (
+    "kanagawa-add-operator-library,"
+    "func.func(memory-banking,convert-affine-to-loopschedule,builtin.module(lower-scf-to-calyx))"
 )
+_MATH_LOADER = "func.func(builtin.module(convert-moore-to-core))"
 _EMPTY_PACKAGE = "_gaus_empty_dialects"
 
 
@@ -39,16 +39,27 @@ def circt() -> ModuleType:
     )
 
 
-def circt_context() -> Context:
-    """A new context with every dialect that CIRCT's wheels can load."""
+def circt_context(*, math: bool = True) -> Context:
+    """A new context with every dialect that CIRCT's wheels can load; see `load_math`."""
     package = circt()
-    ir = import_module(f"{package.__name__}.ir")
-    context = ir.Context()
+    context = import_module(f"{package.__name__}.ir").Context()
     context.enable_multithreading(False)
     package.register_dialects(context)
-    loader = submodule(context, "passmanager").PassManager.parse(_DIALECT_LOADER, context)
-    loader.run(ir.Module.parse("module {}", context).operation)
+    _load_dialects(context, _HLS_LOADER)
+    if math:
+        load_math(context)
     return context
+
+
+def load_math(context: Context) -> None:
+    """Loads `math` and `llvm`, which come as a pair. With `llvm`, pycde's inliner aborts."""
+    _load_dialects(context, _MATH_LOADER)
+
+
+def _load_dialects(context: Context, passes: str) -> None:
+    managers = submodule(context, "passmanager").PassManager
+    empty = ir_of(context).Module.parse("module {}", context)
+    managers.parse(f"builtin.module({passes})", context).run(empty.operation)
 
 
 def submodule(handle: Any, name: str) -> ModuleType:

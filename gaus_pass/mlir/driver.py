@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gaus_pass.mlir.adapter import PassContext, adapters_by_name
-from gaus_pass.mlir.bindings import circt_context, entered, ir_of, submodule
+from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_math, submodule
 from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
 from gaus_pass.mlir.export_ssp import export_ssp
 from gaus_pass.mlir.pass_options import parse_options
@@ -39,7 +39,7 @@ class Driver:
     def __init__(
         self, pipeline: Sequence[Element], output: Output, *, allow_unregistered: bool = False
     ) -> None:
-        self._context = circt_context()
+        self._context = circt_context(math=False)
         self._context.allow_unregistered_dialects = allow_unregistered
         self._context.emit_error_diagnostics = True
         self._output = output
@@ -53,7 +53,7 @@ class Driver:
         """CIRCT's pass `name`, nested under the op that it runs on; None if there is none."""
         if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
             return None
-        context = circt_context()
+        context = circt_context(math=False)
         element = Element(name, options)
         try:
             submodule(context, "passmanager").PassManager.parse(f"builtin.module({name})", context)
@@ -67,6 +67,8 @@ class Driver:
         diagnostics = self._compiler.diagnostics
         diagnostics.clear()
         result = None
+        if b"math" in source.data or b"llvm" in source.data:
+            load_math(self._context)
         with (
             entered(self._context),
             self._context.attach_diagnostic_handler(self._hear),

@@ -85,12 +85,13 @@ def _convert(flag: str, text: str | None, hint: Any) -> Any:
         return text is None or _TRUTH[text.lower()]
     if not text:
         raise OptionError(f"option '{flag}' needs a value, as in {flag}={_placeholder(hint)}")
+    if hint not in (str, str | None) and re.search(",.*=", text):
+        raise OptionError(f"options are separated by spaces, not commas: '{flag}={text}'")
     if kind is not bool:
         with suppress(ValueError):
             return kind(text)
     expected = {bool: "true or false", int: "an integer"}.get(kind, "a number")
-    advice = "; options are separated by spaces" if re.search(",.*=", text) else ""
-    raise OptionError(f"option '{flag}' must be {expected}, not {text!r}{advice}")
+    raise OptionError(f"option '{flag}' must be {expected}, not {text!r}")
 
 
 def _instances(kinds: list[type], values: Mapping[str, Any]) -> dict[type, Any]:

@@ -139,6 +139,10 @@ class Compiler:
 
     def _ours(self, element: Element) -> Step:
         if element.nested is not None:
+            if element.name != "any" and not self.context.is_registered_operation(element.name):
+                raise OptionError(
+                    f"the pipeline nests passes under '{element.name}', an unknown op"
+                )
             inner = self.compile(element.nested, element.name)
             return lambda roots: inner(_children(roots, element.name))
         rewrites = element.name == "gaus-apply"

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from gaus_pass.mlir.bindings import Context, Location, ir_of
 from gaus_pass.mlir.diagnostics import Diagnostic
+from gaus_pass.model.errors import GausError
 
 SPLIT_MARKER = b"// -----"
 MAX_SHOWN_LINE = 240
@@ -72,6 +73,11 @@ class Source:
         text = self.data.removeprefix(codecs.BOM_UTF8)
         if not self.is_bytecode:
             text = _UNTYPED_SOURCE.sub(rb"\1:none", text)
+        elif _UNTYPED_SOURCE.search(text):
+            raise GausError(
+                f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
+                "from bytecode; save the file as text"
+            )
         modules = ir_of(context).Module
         # Only a parse of the file itself puts its name into the locations.
         if self.is_whole_file and text == self.data and self.path.isprintable():

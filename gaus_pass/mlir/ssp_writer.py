@@ -36,9 +36,12 @@ class InstanceWriter:
                 f"some loop-carried values: {demoted} written as auxiliary dependences, "
                 "which neither chain nor cost storage"
             )
+        # An input that is pinned to cycle 0 constrains nothing else.
+        windowed = (problem.release > 0) | (problem.deadline < NO_DEADLINE)
+        inputs = problem.deadline == 0
+        inputs[problem.dependences.target] = inputs[limited] = False
         extensions = {
-            "release times and deadlines": problem.release.any()
-            or (problem.deadline < NO_DEADLINE).any(),
+            "release times and deadlines": (windowed & ~inputs).any(),
             "units that are not fully pipelined": (problem.occupancy[limited] > 1).any(),
             "resource limits on operations of latency 0": (problem.latency[limited] == 0).any(),
             "chaining together with resource limits": self._chaining and len(limited) > 0,

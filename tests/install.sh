@@ -1,0 +1,34 @@
+#!/bin/sh
+# Installs the last commit from a wheel and from git, and runs each copy outside the checkout.
+# Usage: install.sh PYTHON, whose environment lends its packages so that none is fetched again.
+set -eu
+python=$1
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+packages=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+git clone --quiet "$checkout" source
+"$python" -m pip wheel --quiet --no-deps --wheel-dir wheels ./source
+rm -rf source
+cat > kernel.mlir <<'MLIR'
+func.func @scan(%A: memref<64xi32>, %k: i32) {
+  affine.for %i = 1 to 64 {
+    %0 = affine.load %A[%i - 1] : memref<64xi32>
+    %1 = arith.muli %0, %k : i32
+    affine.store %1, %A[%i] : memref<64xi32>
+  }
+  return
+}
+MLIR
+
+for origin in "$scratch"/wheels/*.whl "git+file://$checkout"; do
+    "$python" -m venv --clear --without-pip env
+    "$python" -m pip --python env/bin/python install --quiet --no-deps "$origin"
+    # Python runs no .pth files in a folder added this way, so the checkout stays out of reach.
+    echo "$packages" > "$(echo env/lib/python*/site-packages)/dependencies.pth"
+    env/bin/python -c 'import gaus_pass, sys; assert gaus_pass.__file__.startswith(sys.prefix)'
+    env/bin/gaus-opt kernel.mlir --gaus-schedule --gaus-verify | grep -q 'gaus.ii = 5'
+    echo "scheduled a loop with $origin"
+done

@@ -13,7 +13,7 @@ from unittest.mock import patch
 from benchmarks import hardware_designs as designs
 from benchmarks.corpus.aiger import read_aiger
 from benchmarks.hardware_designs import Design
-from benchmarks.hardware_simulation import count_flip_flops, simulate
+from benchmarks.hardware_simulation import count_after_yosys, count_flip_flops, simulate
 from gaus_pass import Options
 from gaus_pass.mlir import bindings, passes, schedule
 from gaus_pass.mlir.driver import Driver, Output
@@ -29,7 +29,7 @@ LIBRARIES = {
 
 
 class Comparison(NamedTuple):
-    """Data flip-flops, those inside multi-cycle ops included, and latencies."""
+    """Flip-flops, those inside multi-cycle ops included, and latencies."""
 
     ours: int
     linear: int
@@ -57,7 +57,9 @@ def reference_verilog(design: Design) -> str:
     return run_passes(design.module("reference"), "", verilog=True)
 
 
-def compare_with_linear(design: Design, latencies: Mapping[str, int]) -> Comparison:
+def compare_with_linear(
+    design: Design, latencies: Mapping[str, int], yosys: bool = False
+) -> Comparison:
     """Builds `design` with both schedulers, and checks both by simulation."""
     text, reference = design.pipeline(latencies=latencies), reference_verilog(design)
     counts, cycles = [], []
@@ -66,13 +68,13 @@ def compare_with_linear(design: Design, latencies: Mapping[str, int]) -> Compari
         trace = simulate(design, reference + verilog, stall=False)
         if not trace.is_equal:
             raise RuntimeError(f"{design.name} computes something else after {pipeline}")
-        flip_flops = count_flip_flops(verilog)
-        counts.append(flip_flops.data + flip_flops.inner)
+        data, inner, _ = count_flip_flops(verilog)
+        counts.append(count_after_yosys(verilog) if yosys else data + inner)
         cycles.append(trace.latency)
     return Comparison(*counts, *cycles)
 
 
-def peer() -> bool:
+def peer(steps: list[int], yosys: bool) -> bool:
     families = {
         "kernels": [
             *(designs.fir(taps) for taps in (8, 32)),
@@ -80,7 +82,7 @@ def peer() -> bool:
             *(designs.horner(degree) for degree in (3, 7)),
             designs.alpha_blend(),
         ],
-        "random": [designs.random_datapath(seed, n) for n in (20, 60, 200) for seed in range(5)],
+        "random": [designs.random_datapath(seed, n) for n in steps for seed in range(5)],
     }
     passed = True
     print("| Library | Design | Latency | Linear | Ours | Fewer |\n" + "| --- " * 6 + "|")
@@ -88,7 +90,9 @@ def peer() -> bool:
         ratios: dict[str, list[float]] = {family: [] for family in families}
         for family, members in families.items():
             for design in members:
-                ours, linear, latency, linear_latency = compare_with_linear(design, latencies)
+                ours, linear, latency, linear_latency = compare_with_linear(
+                    design, latencies, yosys
+                )
                 passed &= ours <= linear and latency == linear_latency
                 ratios[family].append(ours / linear)
                 _row(library, design.name, latency, linear, ours, f"{1 - ours / linear:.1%}")
@@ -164,6 +168,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
     command = commands.add_parser("peer", help="flip-flops beside pipeline-schedule-linear")
+    command.add_argument("--steps", nargs="+", type=int, default=[20, 60, 200])
+    command.add_argument("--yosys", action="store_true", help="count after synthesis")
     command.set_defaults(run=peer)
     command = commands.add_parser("epfl", help="pipeline and simulate CORPUS/epfl/*.aig")
     command.add_argument("corpus", type=Path)

@@ -40,6 +40,15 @@ def count_flip_flops(verilog: str) -> FlipFlops:
     return FlipFlops(**counts)
 
 
+def count_after_yosys(verilog: str) -> int:
+    """All flip-flops that are left once Yosys has removed constant, unused and duplicate ones."""
+    script = "read_verilog -sv dut.sv; synth -top dut -noabc; select -count t:$_*DFF*"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "dut.sv").write_text(verilog)
+        log = subprocess.check_output(["yosys", "-p", script], cwd=folder, text=True)
+    return int(re.findall(r"^(\d+) objects", log, re.MULTILINE)[-1])
+
+
 def simulate(
     design: Design, verilog: str, *, stall: bool, cycles: int = 120, drain: int = 200, seed: int = 0
 ) -> Trace:

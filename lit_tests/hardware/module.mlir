@@ -48,8 +48,7 @@ hw.module @accumulator(in %clk: !seq.clock, in %a: i8, out y: i8) {
 // An instance is a boundary, unless something gives it a latency.
 // CHECK-LABEL: @instances
 // CHECK-SAME: gaus.length = 2 : i64
-// CHECK-NEXT: hw.instance "boundary" @unit(x: %timed.y: i8) -> (y: i8)
-// CHECK-NOT: gaus.start
+// CHECK-NEXT: hw.instance "boundary" @unit(x: %timed.y: i8) -> (y: i8){{$}}
 // CHECK-NEXT: hw.instance "timed" {{.*}}gaus.start = 0 : i64
 hw.module.extern @unit(in %x: i8, out y: i8)
 hw.module @instances(out y: i8) {

@@ -34,6 +34,10 @@ class Budget:
         """A budget that ends when `fraction` of the time that is left has passed."""
         return Budget(self.effort, fraction * self.seconds_left(), self._progress)
 
+    def scaled(self, factor: float) -> "Budget":
+        """A budget with `factor` times the effort, and the same end."""
+        return Budget(factor * self.effort, self.seconds_left(), self._progress)
+
     def report(self, stage: str, done: float) -> None:
         if self._progress is not None:
             self._progress(stage, done)

@@ -100,15 +100,17 @@ def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
         if unfinished():
             stages.solve_exactly(_cpsat_work(options), budget)
         return
-    if scheduler == "auto":
-        flow_edges = _MEAN_FLOW_EDGES if stages.program.costs.any() else _FLOW_EDGES
-        if unfinished() and edges <= flow_edges * options.effort:
-            stages.solve_flow()
-        if not unfinished():
-            return
-    if budget.expired():
+    flow_edges = _MEAN_FLOW_EDGES if stages.program.costs.any() else _FLOW_EDGES
+    flowed = scheduler == "auto" and edges <= flow_edges * options.effort
+    if flowed and unfinished():
+        stages.solve_flow()
+    if budget.expired() or (scheduler == "auto" and stages.best.optimal):
         return
     seeds = _relax(stages, options, budget.share(0.5 if options.polish else 0.9))
+    if unfinished():
+        stages.bound_by_prices(seeds, budget.share(0.2))
+    if unfinished() and options.objective == "memory" and scheduler != "gaus-paper" and not flowed:
+        stages.bound_by_mean(budget.share(0.2))
     if options.polish and unfinished():
         stages.polish(seeds, budget)
     if scheduler == "auto" and unfinished() and variables <= _EXACT_VARIABLES * options.effort:

@@ -1,17 +1,20 @@
 """The stages that `solve` chooses from. Each improves an incumbent's schedule, or its bound."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from gaus_pass.analysis.constraints import Frame
-from gaus_pass.analysis.cost_bounds import linear_bound, peaks_bound
+from gaus_pass.analysis.cost_bounds import least_peak, linear_bound
+from gaus_pass.analysis.peak_bound import band_bound
 from gaus_pass.analysis.program import Program, make_program
 from gaus_pass.budget import Budget
 from gaus_pass.discrete.flow import minimize_slope
 from gaus_pass.discrete.incumbent import Incumbent
 from gaus_pass.discrete.polish import COOLINGS, Annealer, make_landscape
+from gaus_pass.model.costs import cost
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.options import Options
 from gaus_pass.relax.devices import choose_device
@@ -25,23 +28,33 @@ _SWEEPS = 300
 _LEAST_SWEEPS = 30
 _LEAST_TRIALS = 1_000
 _TRIALS_PER_CALL = 500_000
+# The size of the time-indexed bound: for each variable, and at least.
+_BAND_NODES = 6
+_LEAST_BAND_NODES = 100_000
+_MEAN_BOUND_EFFORT = 0.4
 
 
 class Stages:
     def __init__(self, frame: Frame, options: Options, start: Ints | None) -> None:
         self._frame, self._options = frame, options
         self.best = Incumbent(frame, options, start)
+        # The cost is at least the sum of the bounds on its linear part and on each of its peaks.
+        self._least_linear = 0
+        self._least_peaks: dict[int, int] = {}
 
     @cached_property
     def program(self) -> Program:
         return make_program(self._frame, self._options.objective, self._options.resource_weight)
 
     @cached_property
-    def _peaks_bound(self) -> int:
-        return peaks_bound(self.program)
+    def _registers(self) -> Program:
+        return make_program(self._frame, "registers", 0)
 
     def bound_by_windows(self) -> None:
-        self.best.prove(linear_bound(self.program) + self._peaks_bound)
+        program = self.program
+        self._prove_linear(linear_bound(program))
+        for index in np.flatnonzero(program.costs).tolist():
+            self._prove_peak(index, least_peak(program, program.rows[index]))
 
     def try_extremes(self) -> None:
         """ASAP and ALAP, legalized."""
@@ -50,12 +63,11 @@ class Stages:
 
     def solve_flow(self) -> None:
         """The optimum of the cost's linear part; for `memory`, of the mean in place of the peak."""
-        program, by_mean = self.program, self._options.objective == "memory"
-        linear = make_program(self._frame, "registers", 0) if by_mean else program
+        by_mean = self._options.objective == "memory"
+        linear = self._registers if by_mean else self.program
         if (x := minimize_slope(linear)) is not None:
-            least = linear.constant + int(linear.slope @ x)
-            cycles = self._frame.ii or max(self._frame.horizon, 1)
-            self.best.prove(-(-least // cycles) if by_mean else least + self._peaks_bound)
+            prove = self._prove_registers if by_mean else self._prove_linear
+            prove(linear.constant + int(linear.slope @ x))
             self.best.offer_wish(linear.start(x))
 
     def relax(self, members: int, budget: Budget) -> list[Seed]:
@@ -63,7 +75,7 @@ class Stages:
         seeds = []
         for start, member in run_population(self.program, self._options, budget, members):
             self.best.offer(start)
-            self.best.prove(linear_bound(self.program, member.multiplier) + self._peaks_bound)
+            self._prove_linear(linear_bound(self.program, member.multiplier))
             seeds.append((self.best.start if start is None else start, member.price))
         return [(start, price) for start, price in seeds if start is not None]
 
@@ -78,6 +90,38 @@ class Stages:
         self.best.offer(best.start)
         return [(start, None) for start in (best.start, self.best.start) if start is not None]
 
+    def bound_by_prices(self, seeds: list[Seed], budget: Budget) -> None:
+        """Bounds each peak on the cycles that the relaxation found dearest."""
+        program, prices = self.program, [price for _, price in seeds if price is not None]
+        if self._frame.ii is not None or not prices or prices[0].shape[1] != program.period:
+            return
+        assert self.best.start is not None
+        x, price = program.point(self.best.start), np.mean(prices, axis=0)
+        peaks, rows = program.loads(x).max(axis=1), np.flatnonzero(program.costs).tolist()
+        rows = [row for row in rows if peaks[row] > self._least_peaks.get(row, 0)]
+        nodes = budget.steps(max(_LEAST_BAND_NODES, _BAND_NODES * len(x)))
+        for row in rows:
+            self._prove_peak(
+                row, band_bound(program, row, x, price[row], nodes // len(rows), budget)
+            )
+
+    def bound_by_mean(self, budget: Budget) -> None:
+        """Bounds `memory` by the multipliers of a short relaxation of `registers`."""
+        frame, start = self._frame, self.best.start
+        assert start is not None
+        if (
+            cost(frame.problem, frame.schedule(start), "registers")
+            <= self.best.bound * self._cycles()
+        ):
+            return
+        unlimited, short = (
+            replace(self._registers, rows=(), period=1),
+            budget.scaled(_MEAN_BOUND_EFFORT),
+        )
+        for legal, member in run_population(unlimited, self._options, short, 1):
+            self.best.offer(legal)
+            self._prove_registers(linear_bound(unlimited, member.multiplier))
+
     def polish(self, seeds: list[Seed], budget: Budget) -> None:
         program = self.program
         if (landscape := make_landscape(program)) is None:
@@ -90,7 +134,7 @@ class Stages:
         trials = max(program.first_use, _LEAST_TRIALS)
         with thread_map(len(program.width)) as each:
             for phases in _cooling(program, trials, budget):
-                each(lambda annealer, phases=phases: annealer.run(phases, trials), annealers)  # type: ignore[misc]
+                each(partial(Annealer.run, phases=phases, trials=trials), annealers)
                 if min(annealer.cost for annealer in annealers) <= self.best.bound:
                     break
         for annealer in annealers:
@@ -107,6 +151,22 @@ class Stages:
         self.best.offer(outcome.start)
         self.best.prove(outcome.bound)
         return not outcome.infeasible
+
+    def _prove_linear(self, bound: int) -> None:
+        self._least_linear = max(self._least_linear, bound)
+        peaks = sum(self.program.rows[row].cost * peak for row, peak in self._least_peaks.items())
+        self.best.prove(self._least_linear + peaks)
+
+    def _prove_peak(self, row: int, bound: int) -> None:
+        self._least_peaks[row] = max(self._least_peaks.get(row, 0), bound)
+        self._prove_linear(0)
+
+    def _prove_registers(self, bound: int) -> None:
+        self.best.prove(-(-bound // self._cycles()))
+
+    def _cycles(self) -> int:
+        """In how many cycles a value can be held."""
+        return self._frame.ii or max(self._frame.horizon, 1)
 
 
 def _cooling(program: Program, trials: int, budget: Budget) -> Iterator[Floats]:

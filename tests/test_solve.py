@@ -146,7 +146,7 @@ def test_progress_is_reported_stage_by_stage():
         Options(objective="memory", effort=0.2),
         progress=lambda *event: heard.append(event),
     )
-    assert list(dict(heard))[:2] == ["relaxing", "polishing"]
+    assert list(dict(heard))[:3] == ["relaxing", "bounding", "polishing"]
     assert all(0 <= done <= 1 for _, done in heard)
 
 

@@ -90,7 +90,7 @@ class Constraints:
         if on_cycle >= 0:
             cycle = trace(parent, on_cycle)
             raise causes.recurrence(problem, cycle, *self._totals(cycle, ii))
-        for op in np.flatnonzero(earliest > problem.deadline):
+        for op in np.flatnonzero(earliest > problem.deadline).tolist():
             raise causes.missed_deadline(problem, trace(parent, op), earliest[op])
         end = earliest + problem.latency
         horizon = self._ample_horizon(ii)

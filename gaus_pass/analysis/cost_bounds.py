@@ -23,12 +23,8 @@ def linear_bound(program: Program, multiplier: Floats | None = None) -> int:
     return max(0, program.constant + math.ceil(value - rounding - 1e-6))
 
 
-def peaks_bound(program: Program) -> int:
-    """Bounds Σ cost·peak by what the windows alone force."""
-    return sum(row.cost * _least_peak(program, row) for row in program.rows if row.cost)
-
-
-def _least_peak(program: Program, row: Row) -> int:
+def least_peak(program: Program, row: Row) -> int:
+    """Bounds a row's peak by what the windows alone force."""
     ii = program.frame.ii
     begin, end = row.begin.at(program.width), row.end.offset
     certain = np.maximum(end - begin, 0)

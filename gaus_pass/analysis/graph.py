@@ -61,6 +61,13 @@ def owners(first: Ints) -> Ints:
     return np.repeat(np.arange(len(first) - 1), np.diff(first))
 
 
+def ranges(begin: Ints, end: Ints) -> tuple[Ints, Ints]:
+    """All pairs (i, t) with begin[i] ≤ t < end[i]."""
+    size = np.maximum(end - begin, 0)
+    owner = np.repeat(np.arange(len(size)), size)
+    return owner, np.arange(len(owner)) + (begin - np.cumsum(size) + size)[owner]
+
+
 def ranks(order: Ints) -> Ints:
     """The position of each node in `order`."""
     rank = np.empty_like(order)

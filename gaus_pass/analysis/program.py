@@ -4,8 +4,8 @@
     subject to  0 ≤ x ≤ width,  x[u] + lag ≤ x[v],  load_r(d) ≤ limit_r
 
 A row's load is the weight of its spans that cover cycle d, modulo the period. A variable is the
-delay of an operation, or of a value's last use, past its earliest cycle. Variable 0 stands for all
-that cannot move.
+delay of an operation, or of a value's last use, past its earliest cycle, the `origin`. Variable 0
+stands for all that cannot move.
 """
 
 from collections.abc import Sequence
@@ -53,6 +53,9 @@ class Events(NamedTuple):
     row: Ints
     weight: Ints
 
+    def of(self, row: int) -> "Events":
+        return Events(*(column[self.row == row] for column in self))
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
@@ -61,6 +64,7 @@ class Program:
     frame: Frame
     variable_of: Ints
     first_use: int
+    origin: Ints
     width: Ints
     graph: Graph
     constant: int
@@ -122,6 +126,7 @@ def make_program(frame: Frame, objective: Objective, resource_weight: int) -> Pr
     variable_of[movable] = np.arange(1, len(movable) + 1)
     starts = Times(variable_of, frame.earliest)
     width = np.concatenate(([0], (frame.latest - frame.earliest)[movable]))
+    origin = np.concatenate(([0], frame.earliest[movable]))
     first_use = len(width)
     source, target, lag = frame.graph.edges()
     edges = [
@@ -142,6 +147,7 @@ def make_program(frame: Frame, objective: Objective, resource_weight: int) -> Pr
         stored = np.flatnonzero(problem.bits[producer])
         values, last, use_width, use_edges = _last_uses(producer[stored], uses.take(stored), width)
         width = np.concatenate((width, use_width))
+        origin = np.concatenate((origin, last.offset[last.variable >= first_use]))
         edges.append(use_edges)
         born = frame.earliest[values] + np.maximum(problem.latency[values] - 1, 0)
         lifetimes = Row(Times(variable_of[values], born), last, problem.bits[values], 1, 0)
@@ -163,8 +169,9 @@ def make_program(frame: Frame, objective: Objective, resource_weight: int) -> Pr
         frame=frame,
         variable_of=variable_of,
         first_use=first_use,
+        origin=origin,
         width=width,
-        graph=_binding_graph(*_joined(edges, 3), width),
+        graph=_binding_graph(edges, width),
         constant=int(summed.weight @ (summed.end.offset - summed.begin.offset)),
         slope=slope * (width > 0),
         rows=tuple(rows),
@@ -209,8 +216,9 @@ def _last_uses(
     return values, last, use_width[contested], edges
 
 
-def _binding_graph(source: Ints, target: Ints, lag: Ints, width: Ints) -> Graph:
+def _binding_graph(edges: Sequence[tuple[Ints, ...]], width: Ints) -> Graph:
     """Drops the edges that the windows imply, and all but the longest of parallel ones."""
+    source, target, lag = _joined(edges, 3)
     binds = (width[source] + lag > 0) & (source != target)
     source, target, lag = source[binds], target[binds], lag[binds]
     order, first = _sorted_runs(source * len(width) + target)

@@ -5,7 +5,7 @@ the cycles.
 """
 
 import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,6 +76,7 @@ def place(
         start[position] = UNPLACED
     displaced = [0][:0]
     fresh = 0
+    freed: Any = np.int64(-1)  # a literal would have its helper compiled once more
     while displaced or fresh < count:
         steps -= 1
         if steps < 0:
@@ -99,16 +100,16 @@ def place(
                 if victim < 0:
                     break
                 steps -= len(demand.holder) // 64
-                _reserve(table, demand, victim, start[victim], np.int64(-1))
+                _reserve(table, demand, victim, start[victim], freed)
                 start[victim] = UNPLACED
                 heapq.heappush(displaced, rank[victim])
-        _reserve(table, demand, op, cycle, np.int64(1))
+        _reserve(table, demand, op, cycle, -freed)
         start[op] = cycle
         placements[op] += 1
         for edge in range(graph.forward.first[op], graph.forward.first[op + 1]):
             victim = graph.forward.neighbour[edge]
             if UNPLACED < start[victim] < cycle + graph.forward.lag[edge]:
-                _reserve(table, demand, victim, start[victim], np.int64(-1))
+                _reserve(table, demand, victim, start[victim], freed)
                 start[victim] = UNPLACED
                 heapq.heappush(displaced, rank[victim])
     return start, placements, steps

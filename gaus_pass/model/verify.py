@@ -62,7 +62,7 @@ def arrival_times(
             waiting[user] -= 1
             if combinational[user] and not waiting[user]:
                 ready.append(user)
-    for op in np.flatnonzero(waiting):
+    for op in np.flatnonzero(waiting).tolist():
         raise IllegalScheduleError(f"{problem.label(op)} depends on a combinational loop", [op])
     return np.array(arrival, np.float64)
 
@@ -95,7 +95,7 @@ def _check_windows(problem: Problem, schedule: Schedule) -> None:
         (schedule.start < problem.release, problem.release, "before its release"),
         (schedule.start > problem.deadline, problem.deadline, "after its deadline"),
     ):
-        for op in np.flatnonzero(outside):
+        for op in np.flatnonzero(outside).tolist():
             raise IllegalScheduleError(
                 f"{problem.label(op)} starts in cycle {schedule.start[op]}, {words} {limit[op]}",
                 [op],
@@ -147,7 +147,7 @@ def _check_limits(problem: Problem, schedule: Schedule) -> None:
 def _check_stated_times(
     problem: Problem, schedule: Schedule, stated: Floats, cycle_time: float | None
 ) -> None:
-    for op in np.flatnonzero(~(stated >= 0)):
+    for op in np.flatnonzero(~(stated >= 0)).tolist():
         raise IllegalScheduleError(
             f"{problem.label(op)} starts at time {stated[op]:g}, outside its cycle", [op]
         )
@@ -166,7 +166,7 @@ def _check_stated_times(
 
 def _check_clock(problem: Problem, arrival: Floats, period: float) -> None:
     path = np.maximum(arrival + problem.incoming_delay, problem.outgoing_delay)
-    for op in np.flatnonzero(path > period):
+    for op in np.flatnonzero(path > period).tolist():
         raise IllegalScheduleError(
             f"a combinational path through {problem.label(op)} takes {path[op]:g}, "
             f"longer than cycle-time={period:.4g}",

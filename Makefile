@@ -42,7 +42,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 ifdef WITHOUT_TORCH
 	"$(BIN)/pip" install --quiet --no-deps --editable .
-	"$(BIN)/python" -c '$(LIST_REQUIREMENTS)' | grep -v '^torch' > $(VENV)/requirements.txt
+	"$(BIN)/python" -c '$(LIST_REQUIREMENTS)' | grep -Ev '^(torch|triton)' > $(VENV)/requirements.txt
 	"$(BIN)/pip" install --quiet --no-warn-conflicts --requirement $(VENV)/requirements.txt
 else
 	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable '.[dev]'

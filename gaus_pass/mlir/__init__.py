@@ -1,6 +1,6 @@
 """The passes on live IR, and what an adapter for a new dialect needs."""
 
-from gaus_pass.mlir import ir
+from gaus_pass.mlir import bindings, ir
 from gaus_pass.mlir.adapter import Adapter, PassContext
 from gaus_pass.mlir.builder import RegionBuilder
 from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
@@ -25,6 +25,7 @@ __all__ = [
     "SchedulePass",
     "add_to_pass_manager",
     "apply",
+    "bindings",
     "diagnostic_of",
     "ir",
     "schedule",

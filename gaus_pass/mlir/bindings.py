@@ -20,11 +20,14 @@ Value = Any
 
 # The wheels cannot load ssp, calyx, loopschedule, affine, memref or math by name, but a pass
 # manager loads the dialects that its passes depend on. The nesting keeps the passes from running.
-_HLS_LOADER = (
-    "kanagawa-add-operator-library,"
-    "func.func(memory-banking,convert-affine-to-loopschedule,builtin.module(lower-scf-to-calyx))"
-)
-_MATH_LOADER = "func.func(builtin.module(convert-moore-to-core))"
+_LOADERS = {
+    (b"ssp",): "kanagawa-add-operator-library",
+    (b"calyx",): "func.func(builtin.module(lower-scf-to-calyx))",
+    (b"func", b"affine", b"memref", b"loopschedule"): (
+        "func.func(memory-banking,convert-affine-to-loopschedule)"
+    ),
+    (b"math", b"llvm"): "func.func(builtin.module(convert-moore-to-core))",
+}
 _EMPTY_PACKAGE = "_gaus_empty_dialects"
 
 
@@ -39,27 +42,26 @@ def circt() -> ModuleType:
     )
 
 
-def circt_context(*, math: bool = True) -> Context:
-    """A new context with every dialect that CIRCT's wheels can load; see `load_math`."""
+def circt_context(text: bytes | None = None) -> Context:
+    """A new context with the dialects that `text` mentions, or with all that CIRCT can load."""
     package = circt()
     context = import_module(f"{package.__name__}.ir").Context()
     context.enable_multithreading(False)
     package.register_dialects(context)
-    _load_dialects(context, _HLS_LOADER)
-    if math:
-        load_math(context)
+    load_dialects(context, text)
     return context
 
 
-def load_math(context: Context) -> None:
-    """Loads `math` and `llvm`, which come as a pair. With `llvm`, pycde's inliner aborts."""
-    _load_dialects(context, _MATH_LOADER)
-
-
-def _load_dialects(context: Context, passes: str) -> None:
+def load_dialects(context: Context, text: bytes | None) -> None:
+    """Loads no more than `text` may need: with `func` or `llvm`, pycde's inliner aborts."""
+    passes = [
+        loader
+        for words, loader in _LOADERS.items()
+        if text is None or any(word in text for word in words)
+    ]
     managers = submodule(context, "passmanager").PassManager
     empty = ir_of(context).Module.parse("module {}", context)
-    managers.parse(f"builtin.module({passes})", context).run(empty.operation)
+    managers.parse(f"builtin.module({','.join(passes)})", context).run(empty.operation)
 
 
 def submodule(handle: Any, name: str) -> ModuleType:

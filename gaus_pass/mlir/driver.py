@@ -1,13 +1,14 @@
 """Takes one input through parser, pipeline and printer, on CIRCT's bindings."""
 
 import io
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gaus_pass.mlir.adapter import PassContext, adapters_by_name
-from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_math, submodule
+from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
 from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
 from gaus_pass.mlir.export_ssp import export_ssp
 from gaus_pass.mlir.pass_options import parse_options
@@ -39,7 +40,7 @@ class Driver:
     def __init__(
         self, pipeline: Sequence[Element], output: Output, *, allow_unregistered: bool = False
     ) -> None:
-        self._context = circt_context(math=False)
+        self._context = circt_context(os.fsencode(",".join(map(str, pipeline))))
         self._context.allow_unregistered_dialects = allow_unregistered
         self._context.emit_error_diagnostics = True
         self._output = output
@@ -53,7 +54,7 @@ class Driver:
         """CIRCT's pass `name`, nested under the op that it runs on; None if there is none."""
         if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
             return None
-        context = circt_context(math=False)
+        context = circt_context(b"")
         element = Element(name, options)
         try:
             submodule(context, "passmanager").PassManager.parse(f"builtin.module({name})", context)
@@ -67,8 +68,7 @@ class Driver:
         diagnostics = self._compiler.diagnostics
         diagnostics.clear()
         result = None
-        if b"math" in source.data or b"llvm" in source.data:
-            load_math(self._context)
+        load_dialects(self._context, source.data)
         with (
             entered(self._context),
             self._context.attach_diagnostic_handler(self._hear),
@@ -119,8 +119,8 @@ def _has_error(diagnostics: list[Diagnostic]) -> bool:
 def _convert(native: Any) -> Diagnostic:
     try:
         message = native.message
-    except UnicodeDecodeError as error:
-        message = error.object.decode(errors="replace")
+    except RuntimeError:
+        message = "something is wrong with a name here, and that name is not UTF-8"
     # The source line says as much as this note, which can hold a whole module.
     notes = [_convert(note) for note in native.notes]
     notes = [note for note in notes if not note.message.startswith("see current operation")]

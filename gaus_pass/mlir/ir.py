@@ -26,7 +26,7 @@ def walk(root: Operation) -> list[Operation]:
         found.append(op)
         return advance
 
-    root.operation.walk(visit)
+    _walk(root, visit, "POST_ORDER")
     return found
 
 
@@ -41,8 +41,18 @@ def outermost(root: Operation, wanted: Callable[[Operation], bool]) -> list[Oper
         found.append(op)
         return ir.WalkResult.SKIP
 
-    root.operation.walk(visit, ir.WalkOrder.PRE_ORDER)
+    _walk(root, visit, "PRE_ORDER")
     return found
+
+
+def _walk(root: Operation, visit: Callable[[Operation], Any], order: str) -> None:
+    try:
+        root.operation.walk(visit, getattr(ir_of(root).WalkOrder, order))
+    except RuntimeError as error:
+        # The bindings turn any exception of a callback into this.
+        if "KeyboardInterrupt" in str(error):
+            raise KeyboardInterrupt from None
+        raise
 
 
 def ancestors(op: Operation) -> Iterator[Operation]:
@@ -86,7 +96,7 @@ def _plain(op: Operation, name: str, kinds: tuple[type, ...], expected: str) -> 
         raise IRError(op, f"'{name}' must be at most 64 bits wide, not {found.type}")
     try:
         value = getattr(found, "value", None)
-    except UnicodeDecodeError:
+    except (RuntimeError, UnicodeDecodeError):
         raise IRError(op, f"'{name}' is not valid UTF-8") from None
     if type(value) not in kinds:
         raise IRError(op, f"'{name}' must be {expected}, not {found}")

@@ -21,6 +21,8 @@ _UNNAMED = "-"  # what the bindings call text that came from memory
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
 # CIRCT prints this form of an auxiliary dependence, but reads the list as the type of the name.
 _UNTYPED_SOURCE = re.compile(rb'(#ssp\.dependence<\s*\d+\s*,\s*"(?:[^"\\]|\\.)*")(?=\s*:\s*\[)')
+# CIRCT's parser aborts on `operation<@Library::Add>`. With `: ` for `::` it reports the place.
+_BROKEN_REFERENCE = re.compile(rb'(?m)^([^"\n]*?operation<\s*@[\w$.]+(?:::@[\w$.]+)*)::(?!\s*@)')
 
 
 class Position(NamedTuple):
@@ -73,6 +75,8 @@ class Source:
         text = self.data.removeprefix(codecs.BOM_UTF8)
         if not self.is_bytecode:
             text = _UNTYPED_SOURCE.sub(rb"\1:none", text)
+            if b"::" in text:
+                text = _BROKEN_REFERENCE.sub(rb"\1: ", text)
         elif _UNTYPED_SOURCE.search(text):
             raise GausError(
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "

@@ -15,14 +15,21 @@ _LOWERINGS = (
     ("synth.", "hw.module(convert-synth-to-comb)"),
     ("", "lower-seq-to-sv"),  # a clock port needs it too
 )
+_NOT_LOWERED = {
+    "pipeline.unscheduled": "run gaus-schedule and gaus-apply first",
+    "calyx.component": "take it to hw with CIRCT's Calyx passes or the Calyx compiler",
+    "func.func": "only hw.module becomes Verilog",
+}
 
 
 def export_verilog(module: Any) -> str:
     """The Verilog of a `Module`, which is changed on the way."""
     names = set()
     for op in ir.walk(module.operation):
-        if op.name == "pipeline.unscheduled":
-            raise IRError(op, "the pipeline has no stages yet; run gaus-schedule and gaus-apply")
+        if op.name in _NOT_LOWERED:
+            raise IRError(
+                op, f"--export-verilog does not lower '{op.name}'; {_NOT_LOWERED[op.name]}"
+            )
         names.add(op.name)
     for library in ir.outermost(module.operation, lambda op: op.name == "ssp.library"):
         if library.parent == module.operation:

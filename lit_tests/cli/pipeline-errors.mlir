@@ -21,3 +21,11 @@ ssp.instance of "Problem" {
   // CHECK: pipeline-errors.mlir:22:11: error: {{.*}}invalid operator type: @Add
   graph { operation<@Add>() }
 }
+
+// -----
+
+ssp.instance of "Problem" {
+  library {}
+  // CHECK: pipeline-errors.mlir:30:29: error: expected '>'
+  graph { operation<@Library::Add>() }
+}

@@ -22,7 +22,7 @@ set_target_properties(GausPlugin PROPERTIES PREFIX "" CXX_STANDARD 17 CXX_STANDA
 target_include_directories(GausPlugin SYSTEM PRIVATE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_options(GausPlugin PRIVATE -fno-rtti -fno-exceptions -Wall -Wextra)
 if(GAUS_OPT)
-  target_compile_definitions(GausPlugin PRIVATE GAUS_OPT_FALLBACK="${GAUS_OPT}")
+  set_property(SOURCE plugin/Worker.cpp PROPERTY COMPILE_DEFINITIONS GAUS_OPT_FALLBACK="${GAUS_OPT}")
 endif()
 if(APPLE)
   target_link_options(GausPlugin PRIVATE -undefined dynamic_lookup)

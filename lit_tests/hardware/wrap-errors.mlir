@@ -37,7 +37,7 @@ hw.module @outer(in %a: i8) {
 
 // -----
 
-// expected-error @+1 {{it has a port of type !hw.inout<i8>, which cannot be registered}}
-hw.module @bidirectional(inout %bus: i8) {
+// expected-error @+1 {{it has a port of type !seq.clock, which cannot be registered}}
+hw.module @has_a_clock(in %clk: !seq.clock) {
   hw.output {gaus.start = 1}
 }

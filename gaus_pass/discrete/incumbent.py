@@ -3,7 +3,7 @@
 import math
 
 from gaus_pass.analysis.constraints import Frame
-from gaus_pass.discrete.list_scheduling import ListScheduler
+from gaus_pass.discrete.list_scheduling import ListScheduler, Rule
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import Options
@@ -34,9 +34,9 @@ class Incumbent:
         if cost < self.cost:
             self.start, self.cost = start, cost
 
-    def offer_wish(self, wish: Ints) -> Ints | None:
+    def offer_wish(self, wish: Ints, rule: Rule | None = None) -> Ints | None:
         """Offers, and returns, a legal schedule near one that may break the resource limits."""
-        start = wish if self._legalizer is None else self._legalizer.legalize(wish)
+        start = wish if self._legalizer is None else self._legalizer.legalize(wish, rule)
         self.offer(start)
         return start
 

@@ -1,5 +1,7 @@
 """Priority rules for `placement`: list scheduling, its restarts, and legalization."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gaus_pass.analysis.constraints import Frame
@@ -10,6 +12,13 @@ from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
 
 _PLACEMENTS_PER_OPERATION = 6
 _TICKS = 16
+
+
+class Rule(NamedTuple):
+    """The order of legalization: from which end, and how much slack counts against the wish."""
+
+    backwards: bool = False
+    urgency: float = 0.0
 
 
 class ListScheduler:
@@ -26,10 +35,15 @@ class ListScheduler:
         """The list schedule: least slack first, each as early as it fits."""
         return self._forwards(self._frame.latest, self._frame.earliest)[0]
 
-    def legalize(self, wish: Ints) -> Ints | None:
+    def legalize(self, wish: Ints, rule: Rule | None = None) -> Ints | None:
         """A legal schedule near `wish`, which keeps all constraints but the limits."""
-        start = self._forwards(wish, wish)[0]
-        return self._backwards(wish, wish)[0] if start is None else start
+        backwards, urgency = rule or Rule()
+        sides = [(self._forwards, self._frame.latest), (self._backwards, self._frame.earliest)]
+        for place_from, last_chance in sides[:: -1 if backwards else 1]:
+            priority = _TICKS * wish + round(_TICKS * urgency) * (last_chance - wish)
+            if (start := place_from(priority, wish)[0]) is not None:
+                return start
+        return None
 
     def search(self, steps: int, budget: Budget) -> Ints | None:
         """Restarts from either end. Operations that were displaced go first the next time."""

@@ -5,8 +5,8 @@ from numpy import float32, uint32
 from numpy.typing import NDArray
 
 from gaus_pass.jit import helper, kernel
-from gaus_pass.model.problem import Floats
-from gaus_pass.relax.system import STEPS_PER_ROUND, Singles, State, System
+from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, Offspring, Singles, State, System
 from gaus_pass.threads import Map
 
 
@@ -23,8 +23,13 @@ class CpuEngine:
 
         self._map(run_member, range(len(rounds)))
 
-    def state(self) -> State:
-        return self._state
+    def state(self, members: Ints | slice = EVERY_MEMBER) -> State:
+        return State._make(part[members] for part in self._state)
+
+    def recombine(self, offspring: Offspring) -> None:
+        for child, first, second, share in zip(*offspring, strict=True):
+            for part in self._state:
+                part[child] = part[first] + float(share) * (part[second] - part[first])
 
 
 @kernel

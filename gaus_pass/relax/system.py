@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaus_pass.analysis.program import Program
-from gaus_pass.model.problem import Floats
+from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.options import Family
 from gaus_pass.relax.families import taps
 
@@ -25,6 +25,7 @@ Indices = NDArray[np.uint32]
 
 STEPS_PER_ROUND = 10
 LEAST_SIGMA = 0.4
+EVERY_MEMBER = slice(None)
 # Past these, a cell stands for several cycles.
 _MOST_CELLS_PER_ROW = 2**16
 _MOST_CELLS = 2**20
@@ -82,12 +83,34 @@ class State(NamedTuple):
     price: Floats
 
 
+class Offspring(NamedTuple):
+    """Each child becomes first + share·(second − first), which keeps the dependences if both do."""
+
+    child: Ints
+    first: Ints
+    second: Ints
+    share: Floats
+
+
 class Engine(Protocol):
     def run(self, rounds: NDArray[np.void]) -> None:
         """Advances every member. `rounds` is of type `ROUND`, by member and round."""
 
-    def state(self) -> State:
-        """The state, on the host."""
+    def state(self, members: Ints | slice = EVERY_MEMBER) -> State:
+        """The state of `members`, on the host."""
+
+    def recombine(self, offspring: Offspring) -> None:
+        """Overwrites the state of the children, of which none is a parent."""
+
+
+class Judge(Protocol):
+    """Rounds and costs an engine's members where they are."""
+
+    def rank(self) -> Ints:
+        """The members, by how far their best rounding exceeds the limits, and then by its cost."""
+
+    def best(self) -> Ints:
+        """The program's variables in the best rounding that `rank` has seen."""
 
 
 def make_system(program: Program, family: Family) -> System:

@@ -1,51 +1,63 @@
 """The coupled relaxation in torch, for a whole population, on any device."""
 
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gaus_pass.relax.system import STEPS_PER_ROUND, State, System
+from gaus_pass.model.problem import Ints
+from gaus_pass.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, Offspring, State, System
 
 # Sums are taken in fixed point: integer additions commute, so a GPU repeats its results.
-_FIXED_POINT = 2.0**24
+FIXED_POINT = 2.0**24
 
 
-class TorchEngine:
-    """Tensors have a row for each member. A round never waits for the device."""
+class DeviceEngine:
+    """Holds a `System` and a `State` with tensors in place of their arrays."""
+
+    _index_type: type = np.int64
 
     def __init__(self, system: System, state: State, device: str) -> None:
-        self._device = device
-        self._system = SimpleNamespace(
-            **{
-                name: self._tensor(part) if isinstance(part, np.ndarray) else part
-                for name, part in system._asdict().items()
-            }
-        )
-        self._position, self._mean, self._multiplier, self._memory, self._price = map(
-            self._tensor, cast(tuple[NDArray[Any], ...], state)
-        )
+        self.device = torch.device(device)
+        self.system: Any = System(*map(self._part, system))
+        self.tensors: Any = State(*map(self._part, state))
+
+    def state(self, members: Ints | slice = EVERY_MEMBER) -> State:
+        return State(*(part[members].cpu().numpy() for part in self.tensors))
+
+    def recombine(self, offspring: Offspring) -> None:
+        child, first, second, share = map(self._part, offspring)
+        for part in self.tensors:
+            weight = share.to(part.dtype).view(-1, *[1] * (part.dim() - 1))
+            part[child] = torch.lerp(part[first], part[second], weight)
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        kind = self._index_type if array.dtype == np.uint32 else array.dtype
+        return torch.from_numpy(np.array(array, kind, order="C")).to(self.device)
+
+    def _part(self, part: Any) -> Any:
+        return self.tensor(part) if np.ndim(part) else np.asarray(part).item()
+
+
+class TorchEngine(DeviceEngine):
+    """Tensors have a row for each member. A round never waits for the device."""
 
     def run(self, rounds: NDArray[np.void]) -> None:
-        fields = {name: self._tensor(rounds[name]) for name in rounds.dtype.names or ()}
+        fields = {name: self.tensor(rounds[name]) for name in rounds.dtype.names or ()}
         for index in range(rounds.shape[1]):
             this = SimpleNamespace(**{name: part[:, index, None] for name, part in fields.items()})
-            scale = self._reprice(this, self.loads(self._mean, this.threshold))
-            samples = int(self._system.cells / rounds["spacing"][:, index].min()) + 3
-            smoothed = self.smooth(self._price, this.spacing, samples)
+            scale = self._reprice(this, self.loads(self.tensors.mean, this.threshold))
+            samples = int(self.system.cells / rounds["spacing"][:, index].min()) + 3
+            smoothed = self.smooth(self.tensors.price, this.spacing, samples)
             for _ in range(STEPS_PER_ROUND):
                 self._step((this.step / scale).float(), smoothed, this.spacing)
 
-    def state(self) -> State:
-        parts = (self._position, self._mean, self._multiplier, self._memory, self._price)
-        return State(*(part.cpu().numpy() for part in parts))
-
     def loads(self, mean: Tensor, threshold: Tensor) -> Tensor:
         """The load by member, row and cell at θ = `threshold`; if negative, its mean over θ."""
-        system, rows = self._system, len(self._system.cost)
+        system, rows = self.system, len(self.system.cost)
         time = mean[:, system.event_variable].double() + system.event_offset
         time = torch.where(threshold >= 0, (time + threshold).floor(), time)
         turns = (time / system.cells).floor()
@@ -62,8 +74,8 @@ class TorchEngine:
 
     def smooth(self, price: Tensor, spacing: Tensor, samples: int) -> Tensor:
         """G by member and row, sampled every `spacing`."""
-        system, taps = self._system, len(self._system.taps)
-        points = torch.arange(samples + taps, device=self._device, dtype=torch.float64)
+        system, taps = self.system, len(self.system.taps)
+        points = torch.arange(samples + taps, device=self.device, dtype=torch.float64)
         time = ((points - taps / 2) * spacing)[:, None].expand(-1, price.shape[1], -1)
         turns = (time / system.cells).floor() * system.wraps
         time = time - turns * system.cells
@@ -75,7 +87,7 @@ class TorchEngine:
 
     def price_gradient(self, position: Tensor, smoothed: Tensor, spacing: Tensor) -> Tensor:
         """The gradient of Σ price·E[load]: one look-up for each event."""
-        system = self._system
+        system = self.system
         time = position[:, system.event_variable] + system.event_offset
         time = time % system.cells if system.wraps else time.clamp(0, system.cells)
         place = time / spacing.float()
@@ -86,9 +98,9 @@ class TorchEngine:
 
     def _reprice(self, this: SimpleNamespace, load: Tensor) -> Tensor:
         """Moves the prices towards the loads. Returns the size of a typical gradient."""
-        system = self._system
+        system, state = self.system, self.tensors
         shortfall = load / load.amax(-1, keepdim=True).clamp(min=1e-3) - 1
-        peak_memory = self._memory + this.peak_integral[..., None] * shortfall
+        peak_memory = state.memory + this.peak_integral[..., None] * shortfall
         peak_memory -= peak_memory.amax(-1, keepdim=True)
         peak_memory.clamp_(min=system.least_log_price)
         share = (peak_memory + this.peak_proportional[..., None] * shortfall).softmax(-1)
@@ -96,38 +108,33 @@ class TorchEngine:
         scale = (system.mean_slope + typical).clamp(min=1e-3)[:, None]
 
         excess = load / system.limit.clamp(min=1)[:, None] - 1
-        limit_memory = self._memory + this.limit_integral[..., None] * excess
+        limit_memory = state.memory + this.limit_integral[..., None] * excess
         limit_memory.clamp_(0, system.most_limit_price)
         limit_price = limit_memory + this.limit_proportional[..., None] * excess.clamp(max=1)
 
         limited = (system.limit > 0)[:, None]
-        self._memory = torch.where(limited, limit_memory, peak_memory)
-        self._price = torch.where(
-            limited, scale[..., None] * limit_price.clamp(min=0), system.cost[:, None] * share
-        )
+        limit_price = scale[..., None] * limit_price.clamp(min=0)
+        state.memory.copy_(torch.where(limited, limit_memory, peak_memory))
+        state.price.copy_(torch.where(limited, limit_price, system.cost[:, None] * share))
         return scale
 
     def _step(self, step: Tensor, smoothed: Tensor, spacing: Tensor) -> None:
-        system, position = self._system, self._position
+        system, (position, mean, multiplier, *_) = self.system, self.tensors
         violation = position[:, system.source] + system.lag - position[:, system.target]
-        change = torch.maximum(violation / (2 * step), -self._multiplier)
-        extrapolated = self._multiplier + 2 * change
-        self._multiplier += system.over_relaxation * change
+        change = torch.maximum(violation / (2 * step), -multiplier)
+        extrapolated = multiplier + 2 * change
+        multiplier += system.over_relaxation * change
 
         gradient = system.slope + self.price_gradient(position, smoothed, spacing)
         gradient += _sum_by(system.source, extrapolated, position.shape[1])
         gradient -= _sum_by(system.target, extrapolated, position.shape[1])
         new = position - step * system.inverse_degree * gradient.float()
         new = torch.minimum(new.clamp(min=0), system.width)
-        self._mean.lerp_(new, system.averaging)
-        self._position += system.over_relaxation * (new - position)
-
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
-        kind = np.int64 if array.dtype == np.uint32 else array.dtype
-        return torch.from_numpy(np.array(array, kind, order="C")).to(self._device)
+        mean.lerp_(new, system.averaging)
+        position += system.over_relaxation * (new - position)
 
 
 def _sum_by(index: Tensor, values: Tensor, size: int) -> Tensor:
-    fixed = (values * _FIXED_POINT).round().long()
+    fixed = (values * FIXED_POINT).round().long()
     sums = fixed.new_zeros(len(values), size).scatter_add_(1, index.expand_as(fixed), fixed)
-    return sums.double() / _FIXED_POINT
+    return sums.double() / FIXED_POINT

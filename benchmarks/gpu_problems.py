@@ -1,0 +1,32 @@
+"""Generated problems for the GPU's checks and benchmark, which must run without a corpus."""
+
+import numpy as np
+
+from gaus_pass import Options, Problem, ProblemBuilder
+from gaus_pass.analysis.constraints import Constraints
+from gaus_pass.analysis.program import Program, make_program
+
+
+def datapath(
+    operations: int, *, reach: int = 200, limit: int | None = None, pipelined: bool = False
+) -> Problem:
+    """Each operation uses one or two of the `reach` before it, on one of two kinds of unit."""
+    random = np.random.default_rng(0)
+    builder = ProblemBuilder(pipelined=pipelined)
+    units = [builder.add_resource("alu", limit=limit), builder.add_resource("mul", cost=3)]
+    for op in range(operations):
+        latency, kind, width, *back = random.integers([3, 2, 3, reach, reach]).tolist()
+        builder.add_operation(latency=latency, bits=(1, 8, 32)[width], resources=[units[kind]])
+        for source in {op - 1 - steps for steps in back if steps < op}:
+            builder.add_dependence(source, op)
+        if pipelined and op % 20 == 19:
+            builder.add_dependence(op, op - 10, distance=2)
+    return builder.build()
+
+
+def program_of(problem: Problem, options: Options, slack: int = 0) -> Program:
+    """Without `max_latency`, the horizon is `slack` cycles past the critical path."""
+    frame = Constraints(problem, None).frame(options.ii, options.max_latency)
+    if options.max_latency is None:
+        frame = frame.within(frame.length(frame.earliest) + slack)
+    return make_program(frame, options.objective, options.resource_weight)

@@ -1,0 +1,1 @@
+"""The coupled relaxation as Triton kernels, for a batch of members."""

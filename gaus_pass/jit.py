@@ -3,10 +3,12 @@
 Numba's cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numba
+from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -23,3 +25,18 @@ def helper(function: _Function) -> _Function:
     """Called from kernels only. It allocates nothing, which spares it all reference counting."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_SHARED}
     return numba.njit(**options)(function)  # type: ignore[call-overload]
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Calls `notify` whenever a kernel is not in the cache."""
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            notify()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

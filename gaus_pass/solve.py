@@ -12,7 +12,7 @@ from gaus_pass.analysis import causes
 from gaus_pass.budget import Budget, Progress
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints, Problem
-from gaus_pass.model.schedule import Schedule, Solution
+from gaus_pass.model.schedule import Solution
 from gaus_pass.model.verify import arrival_times, verify
 from gaus_pass.options import Options
 from gaus_pass.relax.devices import check_device
@@ -25,12 +25,14 @@ if TYPE_CHECKING:
 # The sizes, at effort 1, up to which an exact method pays.
 _FLOW_EDGES = 50_000
 _MEAN_FLOW_EDGES = 10_000  # where the flow gives only a bound and a candidate
-_EXACT_VARIABLES = 150
-_FEASIBILITY_VARIABLES = 3_000
+_EXACT_VARIABLES = 100
+_PROOF_VARIABLES = 40
+_NEEDED_PROOF_VARIABLES = 3_000
 # In CP-SAT's deterministic seconds.
-_EXACT_WORK = 0.3
+_EXACT_WORK = 0.05
+_NEEDED_WORK = 0.5
 _CPSAT_WORK = 10
-_POPULATION_VARIABLES = 8_000
+_POPULATION_VARIABLES = 12_000
 
 
 def solve(
@@ -40,49 +42,49 @@ def solve(
     options = options or Options()
     check_device(options.device)
     budget = Budget(options.effort, options.time_limit, progress)
-    warnings: tuple[str, ...] = ()
     if len(problem) == 0:
         ii = (options.ii or problem.target_ii or 1) if problem.pipelined else None
-        schedule, bound = Schedule(np.zeros(0, np.int64), ii), 0
+        solution = Solution(np.zeros(0, np.int64), ii, length=0, cost=0, bound=0)
     else:
-        schedule, bound, warnings = _search(problem, options, budget)
-    start_in_cycle = None
+        solution = _search(problem, options, budget)
     if options.cycle_time is not None:
         # CIRCT checks these times in f32, so they are summed in f32.
-        start_in_cycle = arrival_times(problem, schedule, np.float32)
-    solution = Solution(
-        schedule.start,
-        schedule.ii,
-        start_in_cycle,
-        length=costs.length(problem, schedule),
-        cost=costs.cost(problem, schedule, options.objective, options.resource_weight),
-        bound=bound,
-        warnings=warnings,
-    )
+        solution = replace(solution, start_in_cycle=arrival_times(problem, solution, np.float32))
     verify(problem, solution, cycle_time=options.cycle_time, max_latency=options.max_latency)
     return solution
 
 
-def _search(
-    problem: Problem, options: Options, budget: Budget
-) -> tuple[Schedule, int, tuple[str, ...]]:
+def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
     """First the II, then the latency, then the objective within them."""
     # Numba takes half a second to load, which those who only verify are spared.
     from gaus_pass.discrete.timing import TimingSearch
+    from gaus_pass.jit import on_compile
     from gaus_pass.stages import Stages
 
     latency_only = options.objective == "latency"
-    share = budget.share(1 if latency_only else 0.5)
-    timing = TimingSearch(problem, options, share, _finders(options, share)).run()
-    stages = Stages(timing.frame, options, timing.start)
-    if latency_only:
-        stages.best.prove(timing.length_bound)
-    else:
-        stages.bound_by_windows()
-    if not (latency_only and options.scheduler in ("auto", "cpsat")):
-        _minimize(stages, options, budget)
+    with on_compile(lambda: budget.report("compiling kernels (first run only)", 0)):
+        share = budget.share(1 if latency_only else 0.5)
+        timing = TimingSearch(problem, options, share, _finders(options, share)).run()
+        stages = Stages(timing.frame, options, timing.start)
+        if latency_only:
+            stages.best.prove(timing.length_bound)
+        else:
+            stages.bound_by_windows()
+        stages.record("list")
+        if not (latency_only and options.scheduler in ("auto", "cpsat")):
+            _minimize(stages, options, budget)
     assert stages.best.start is not None
-    return timing.frame.schedule(stages.best.start), stages.best.bound, timing.warnings
+    schedule = timing.frame.schedule(stages.best.start)
+    return Solution(
+        schedule.start,
+        schedule.ii,
+        length=costs.length(problem, schedule),
+        cost=int(stages.best.cost),
+        bound=stages.best.bound,
+        ii_bound=timing.ii_bound,
+        warnings=timing.warnings,
+        history=tuple(stages.history),
+    )
 
 
 def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
@@ -111,6 +113,7 @@ def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
         stages.bound_by_prices(seeds, budget.share(0.2))
     if unfinished() and options.objective == "memory" and scheduler != "gaus-paper" and not flowed:
         stages.bound_by_mean(budget.share(0.2))
+    stages.record("bound")
     if options.polish and unfinished():
         stages.polish(seeds, budget)
     if scheduler == "auto" and unfinished() and variables <= _EXACT_VARIABLES * options.effort:
@@ -125,7 +128,7 @@ def _relax(stages: Stages, options: Options, budget: Budget) -> list[Seed]:
     pairs = (
         1
         if variables < _EXACT_VARIABLES
-        else int(np.clip(_POPULATION_VARIABLES // variables, 1, 4))
+        else int(np.clip(_POPULATION_VARIABLES // variables, 1, 3))
     )
     return stages.relax(2 * pairs, budget)
 
@@ -137,25 +140,40 @@ def _finders(options: Options, budget: Budget) -> list[Finder]:
 
     any_schedule = replace(options, objective="latency")
 
-    def by_relaxation(frame: Frame) -> Ints | None:
-        near = frame.within(min(frame.horizon, 2 * least_length(frame) + (frame.ii or 0)))
-        stages = Stages(near, any_schedule, None)
+    def nearby(frame: Frame) -> Stages:
+        """An ample horizon would only spread the operations out."""
+        horizon = min(frame.horizon, 2 * least_length(frame) + (frame.ii or 0))
+        return Stages(frame.within(horizon), any_schedule, None)
+
+    def by_repair(frame: Frame, needed: bool) -> Ints | None:
+        stages = nearby(frame)
+        stages.repair(budget)
+        return stages.best.start
+
+    def by_relaxation(frame: Frame, needed: bool) -> Ints | None:
+        if options.scheduler == "auto" and not needed:
+            return None
+        stages = nearby(frame)
         _relax(stages, any_schedule, budget)
         return stages.best.start
 
-    def by_cpsat(frame: Frame) -> Ints | None:
+    def by_cpsat(frame: Frame, needed: bool) -> Ints | None:
         stages, work = Stages(frame, any_schedule, None), _cpsat_work(options)
         if options.scheduler == "auto":
-            if len(stages.program.width) > _FEASIBILITY_VARIABLES * options.effort:
-                return by_relaxation(frame)
-            work = _EXACT_WORK * options.effort
+            most = _NEEDED_PROOF_VARIABLES if needed else _PROOF_VARIABLES
+            if len(stages.program.width) > most * options.effort:
+                return None
+            work = (_NEEDED_WORK if needed else _EXACT_WORK) * options.effort
         if not stages.solve_exactly(work, budget):
             raise causes.conflict(frame.problem)
         return stages.best.start
 
     if options.scheduler == "list":
         return []
-    return [by_cpsat if options.scheduler in ("auto", "cpsat") else by_relaxation]
+    if options.scheduler == "cpsat":
+        return [by_cpsat]
+    finders: list[Finder] = [by_repair, by_relaxation] if options.polish else [by_relaxation]
+    return [*finders, by_cpsat] if options.scheduler == "auto" else finders
 
 
 def _cpsat_work(options: Options) -> float:

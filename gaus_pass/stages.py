@@ -1,5 +1,6 @@
 """The stages that `solve` chooses from. Each improves an incumbent's schedule, or its bound."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,8 +15,10 @@ from gaus_pass.budget import Budget
 from gaus_pass.discrete.flow import minimize_slope
 from gaus_pass.discrete.incumbent import Incumbent
 from gaus_pass.discrete.polish import COOLINGS, Annealer, make_landscape
+from gaus_pass.discrete.repair import repair
 from gaus_pass.model.costs import cost
 from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.schedule import Milestone
 from gaus_pass.options import Options
 from gaus_pass.relax.devices import choose_device
 from gaus_pass.relax.population import run_population
@@ -26,6 +29,9 @@ Seed = tuple[Ints, Floats | None]
 
 _SWEEPS = 300
 _LEAST_SWEEPS = 30
+_POLISH_TRIALS = 2_500_000
+_REPAIR_SWEEPS = 1_000
+_REPAIR_TRIALS = 3_000_000
 _LEAST_TRIALS = 1_000
 _TRIALS_PER_CALL = 500_000
 # The size of the time-indexed bound: for each variable, and at least.
@@ -38,6 +44,7 @@ class Stages:
     def __init__(self, frame: Frame, options: Options, start: Ints | None) -> None:
         self._frame, self._options = frame, options
         self.best = Incumbent(frame, options, start)
+        self.history: list[Milestone] = []
         # The cost is at least the sum of the bounds on its linear part and on each of its peaks.
         self._least_linear = 0
         self._least_peaks: dict[int, int] = {}
@@ -50,6 +57,11 @@ class Stages:
     def _registers(self) -> Program:
         return make_program(self._frame, "registers", 0)
 
+    def record(self, stage: str, cost: float = math.inf) -> None:
+        """Notes where the search stands. `cost` is that of a schedule which is not offered yet."""
+        if (least := min(cost, self.best.cost)) < math.inf:
+            self.history.append(Milestone(stage, int(least), self.best.bound))
+
     def bound_by_windows(self) -> None:
         program = self.program
         self._prove_linear(linear_bound(program))
@@ -60,6 +72,7 @@ class Stages:
         """ASAP and ALAP, legalized."""
         for wish in (self._frame.earliest, self._frame.latest):
             self.best.offer_wish(wish)
+        self.record("extremes")
 
     def solve_flow(self) -> None:
         """The optimum of the cost's linear part; for `memory`, of the mean in place of the peak."""
@@ -69,6 +82,7 @@ class Stages:
             prove = self._prove_registers if by_mean else self._prove_linear
             prove(linear.constant + int(linear.slope @ x))
             self.best.offer_wish(linear.start(x))
+        self.record("flow")
 
     def relax(self, members: int, budget: Budget) -> list[Seed]:
         """Runs the coupled relaxation. Returns the best legal rounding of each member."""
@@ -77,6 +91,7 @@ class Stages:
             self.best.offer(start)
             self._prove_linear(linear_bound(self.program, member.multiplier))
             seeds.append((self.best.start if start is None else start, member.price))
+        self.record("relaxation")
         return [(start, price) for start, price in seeds if start is not None]
 
     def relax_as_published(self, budget: Budget) -> list[Seed]:
@@ -88,6 +103,7 @@ class Stages:
             self._frame, self._options, budget, device, best.offer_wish, paper.Settings()
         )
         self.best.offer(best.start)
+        self.record("relaxation")
         return [(start, None) for start in (best.start, self.best.start) if start is not None]
 
     def bound_by_prices(self, seeds: list[Seed], budget: Budget) -> None:
@@ -135,10 +151,23 @@ class Stages:
         with thread_map(len(program.width)) as each:
             for phases in _cooling(program, trials, budget):
                 each(partial(Annealer.run, phases=phases, trials=trials), annealers)
-                if min(annealer.cost for annealer in annealers) <= self.best.bound:
+                self.record("polish", least := min(annealer.cost for annealer in annealers))
+                if least <= self.best.bound:
                     break
         for annealer in annealers:
             self.best.offer(annealer.best())
+
+    def repair(self, budget: Budget) -> None:
+        """Anneals the middle of the windows into the limits."""
+        middle = (self._frame.earliest + self._frame.latest) // 2
+        sweeps = np.clip(
+            _REPAIR_TRIALS // len(middle),
+            _LEAST_SWEEPS,
+            min(_REPAIR_SWEEPS, _LEAST_SWEEPS + 5 * len(middle)),
+        )
+        self.best.offer(
+            repair(self.program, middle, budget.steps(sweeps), self._options.seed, budget)
+        )
 
     def solve_exactly(self, work: float, budget: Budget) -> bool:
         """Runs CP-SAT for `work` deterministic seconds. Returns False if there is no schedule."""
@@ -150,6 +179,7 @@ class Stages:
         )
         self.best.offer(outcome.start)
         self.best.prove(outcome.bound)
+        self.record("cpsat")
         return not outcome.infeasible
 
     def _prove_linear(self, bound: int) -> None:
@@ -170,7 +200,9 @@ class Stages:
 
 
 def _cooling(program: Program, trials: int, budget: Budget) -> Iterator[Floats]:
-    sweeps = budget.steps(np.clip(3 * program.first_use, _LEAST_SWEEPS, _SWEEPS))
+    # On a large graph the relaxation leaves little to gain, so the sweeps get fewer.
+    nominal = min(3 * program.first_use, _POLISH_TRIALS // program.first_use)
+    sweeps = budget.steps(np.clip(nominal, _LEAST_SWEEPS, _SWEEPS))
     calls = min(sweeps, max(10, sweeps * trials // _TRIALS_PER_CALL))
     chunks = np.array_split(np.linspace(1, 0, sweeps)[::-1], calls)
     return (chunks[call] for call in budget.pace("polishing", calls))

@@ -64,6 +64,7 @@ def test_default_scheduler_is_optimal_or_proves_that_nothing_is(seed):
         return
     if solution.length <= horizon:
         assert solution.ii == least_ii
+        assert solution.ii_bound == (None if options.ii else least_ii)
     if options.max_latency is None:
         assert not any_legal(problem, options, solution.ii, solution.length - 1)
     assert solution.cost == check_cost_and_bound(problem, options, solution)

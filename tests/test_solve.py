@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.corpus.generated import planted_loop
 from gaus_pass import (
     InfeasibleError,
     OptionError,
@@ -136,7 +137,7 @@ def test_with_no_time_at_all_the_list_schedule_stands():
         solution.cost
         == solve(problem, Options(objective="memory", scheduler="list", max_latency=100)).cost
     )
-    assert stages == []
+    assert all(stage.startswith("compiling") for stage in stages)
 
 
 def test_progress_is_reported_stage_by_stage():
@@ -146,7 +147,8 @@ def test_progress_is_reported_stage_by_stage():
         Options(objective="memory", effort=0.2),
         progress=lambda *event: heard.append(event),
     )
-    assert list(dict(heard))[:3] == ["relaxing", "bounding", "polishing"]
+    stages = [stage for stage in dict(heard) if not stage.startswith("compiling")]
+    assert stages[:3] == ["relaxing", "bounding", "polishing"]
     assert all(0 <= done <= 1 for _, done in heard)
 
 
@@ -161,3 +163,26 @@ solve(layered_problem(0), Options(objective="memory", scheduler="gaus"))
 print(sorted({"torch", "circt", "pycde", "ortools.sat"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_the_history_only_improves_and_ends_at_the_result():
+    solution = solve(layered_problem(5, 300), Options(objective="memory", effort=0.2))
+    stages, costs, bounds = zip(*solution.history, strict=True)
+    assert {"list", "relaxation", "polish"} <= set(stages)
+    assert list(costs) == sorted(costs, reverse=True) and list(bounds) == sorted(bounds)
+    assert (costs[-1], bounds[-1]) == (solution.cost, solution.bound)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_loop_that_fills_every_slot_gets_its_optimal_ii(seed):
+    problem, ii = planted_loop(300, seed, recurrences=0.3)
+    assert solve(problem, Options(objective="latency")).ii == ii
+
+
+@pytest.mark.parametrize("objective", ["memory", "resources"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_bound_without_an_exact_solver_is_close_to_the_optimum(objective, seed):
+    problem = layered_problem(seed, 30)
+    exact = solve(problem, Options(objective=objective, scheduler="cpsat"))
+    relaxed = solve(problem, Options(objective=objective, scheduler="gaus"))
+    assert 0.8 * exact.cost < relaxed.bound <= exact.cost == exact.bound

@@ -1,6 +1,6 @@
 """The annealer's inner loop: shift one operation, push what blocks it, price the result exactly."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,8 @@ Int32s = NDArray[np.int32]
 Indices = NDArray[np.uint32]
 Float64s = NDArray[np.float64]
 
-MOST_PUSHED = 24
-_MOST_SHIFTS = 4 * MOST_PUSHED
+_MOST_PUSHED = 48
+_MOST_SHIFTS = 4 * _MOST_PUSHED
 _MOST_CHANGES = 512
 
 
@@ -71,7 +71,8 @@ def anneal(
         np.zeros(_MOST_CHANGES, np.int32),
     )
     state = np.uint64(seed)
-    variable = np.uint32(seed % land.first_use)
+    variable: Any = np.uint32(seed % land.first_use)
+    up: Any = np.int64(1)  # a literal would have its helper compiled once more
     for _ in range(trials):
         variable = np.uint32(variable + 1 if variable + 1 < land.first_use else 1)
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
@@ -80,12 +81,10 @@ def anneal(
         upwards = x[variable] == 0 or (x[variable] < land.width[variable] and draw & 1 == 1)
         if upwards:
             target = min(x[variable] + stride, land.width[variable])
-            shifts, whole = _push(land, land.successors, np.int64(1), x, journal, variable, target)
+            shifts, whole = _push(land, land.successors, up, x, journal, variable, target)
         else:
             target = max(x[variable] - stride, 0)
-            shifts, whole = _push(
-                land, land.predecessors, np.int64(-1), x, journal, variable, target
-            )
+            shifts, whole = _push(land, land.predecessors, -up, x, journal, variable, target)
             if whole:
                 shifts, whole = _release(land, x, journal, shifts)
         changes, energy = _reload(land, cells, journal, shifts) if whole else (0, np.inf)
@@ -118,14 +117,15 @@ def _push(
     target: int,
 ) -> tuple[int, bool]:
     """Moves `variable` and all that blocks it. Returns the shifts, and whether they suffice."""
-    shifts, done = _shift(x, journal, np.int64(0), variable, target), 0
+    done = 0
+    shifts = _shift(x, journal, done, variable, target)
     while done < shifts:
         moved = journal.variable[np.uint32(done)]
         done += 1
         for edge in range(edges.first[moved], edges.first[moved + 1]):
             other, needed = edges.neighbour[edge], x[moved] + sign * edges.lag[edge]
             if sign * (needed - x[other]) > 0:
-                if shifts == MOST_PUSHED:
+                if shifts == _MOST_PUSHED:
                     return shifts, False
                 shifts = _shift(x, journal, shifts, other, needed)
     return shifts, True

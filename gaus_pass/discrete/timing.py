@@ -12,11 +12,12 @@ from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.options import Options
 
 # Finds a legal schedule in a frame, gives up with None, or raises InfeasibleError as a proof.
-Finder = Callable[[Frame], Ints | None]
+# The flag says that the run fails without one, which is worth more work than a better one is.
+Finder = Callable[[Frame, bool], Ints | None]
 
 _QUICK_STEPS = 4_000
-_THOROUGH_STEPS = 1_000_000
-_STEPS_PER_OPERATION = 1_500
+_THOROUGH_STEPS = 300_000
+_STEPS_PER_OPERATION = 200
 _MOST_PROOFS = 32
 
 
@@ -27,6 +28,7 @@ class Timing:
     frame: Frame
     start: Ints
     length_bound: int = 0
+    ii_bound: int | None = None
     warnings: tuple[str, ...] = ()
 
 
@@ -84,14 +86,14 @@ class TimingSearch:
     def _meet(self, ii: int | None, max_latency: int | None) -> Timing:
         if ii is None and self._problem.pipelined:
             return self._least_ii(max_latency)
-        return self._find(self._frame(ii, max_latency))
+        return self._find(self._frame(ii, max_latency), needed=True)
 
     def _least_ii(self, max_latency: int | None) -> Timing:
         low = self._constraints.recurrence_bound(resource_ii(self._problem))
         if best := self._glance(low, max_latency):
-            return best
+            return replace(best, ii_bound=low)
         # Iterations do not overlap at this II, so what fails here fails at every II.
-        apart = self._find(self._frame(max(low, 2 * self._constraints.serial_length), max_latency))
+        apart = self._meet(max(low, 2 * self._constraints.serial_length), max_latency)
         high = max(low, int((apart.start + self._problem.occupancy + self._problem.latency).max()))
         best = Timing(self._frame(high, max_latency), apart.start)
         low = _least_passing(low, high, lambda ii: self._frame_or_none(ii, max_latency) is not None)
@@ -115,7 +117,9 @@ class TimingSearch:
                 proofs += 1
             except NotFoundError:
                 break
-        return best
+        else:
+            low = best.frame.ii or low
+        return replace(best, ii_bound=low)
 
     def _shorten(self, timing: Timing) -> Timing:
         frame, start = timing.frame, timing.start
@@ -141,7 +145,8 @@ class TimingSearch:
                 low = bound = horizon + 1
             except NotFoundError:
                 low = horizon + 1
-        return Timing(frame.within(frame.length(start)), start, bound, timing.warnings)
+        shortest = frame.within(frame.length(start))
+        return replace(timing, frame=shortest, start=start, length_bound=bound)
 
     def _frame(self, ii: int | None, max_latency: int | None) -> Frame:
         frame = self._constraints.frame(ii, max_latency)
@@ -160,12 +165,12 @@ class TimingSearch:
             return None
         return Timing(frame, start)
 
-    def _find(self, frame: Frame) -> Timing:
+    def _find(self, frame: Frame, *, needed: bool = False) -> Timing:
         steps = min(_THOROUGH_STEPS, _STEPS_PER_OPERATION * len(self._problem))
         start = self._list_schedule(frame, self._budget.steps(steps))
         for finder in self._finders:
             if start is None and not self._budget.expired():
-                start = finder(frame)
+                start = finder(frame, needed)
         if start is None:
             raise NotFoundError(
                 "the search found no schedule within the resource limits, though more effort may"

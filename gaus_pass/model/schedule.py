@@ -1,6 +1,7 @@
 """A schedule, and what `solve` knows about the one that it returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gaus_pass.model.problem import Floats, Ints
 
@@ -17,11 +18,24 @@ class Schedule:
     start_in_cycle: Floats | None = None
 
 
+class Milestone(NamedTuple):
+    """The best cost and the best bound at some point of a stage of the search."""
+
+    stage: str
+    cost: int
+    bound: int
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Solution(Schedule):
-    """A verified schedule, its cost, and a lower bound for its II and latency limit."""
+    """A verified schedule, its cost, and a lower bound for its II and latency limit.
+
+    No schedule within `max_latency` has an II below `ii_bound`, where the least II was searched for.
+    """
 
     length: int
     cost: int
     bound: int
+    ii_bound: int | None = None
     warnings: tuple[str, ...] = ()
+    history: tuple[Milestone, ...] = ()

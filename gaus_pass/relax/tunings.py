@@ -18,6 +18,7 @@ class Tuning(NamedTuple):
     step: float  # at first, for each cycle of the typical window
     last_step: float
     sigma: float  # at first, as a share of the period
+    least_sigma: float  # at first, in cycles: on a shallow graph a wide σ finds other optima
     peak_integral: float
     peak_proportional: float
     limit_integral: float
@@ -25,8 +26,10 @@ class Tuning(NamedTuple):
 
 
 TUNINGS = (
-    Tuning(0.3, 0.5, 0.02, 0.3, 6.0, 0.03, 0.6),
-    Tuning(0.6, 1.0, 0.05, 0.6, 3.0, 0.1, 0.3),
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.3, 6.0, 0.03, 0.6),
+    Tuning(0.6, 1.0, 0.05, 2.5, 0.6, 3.0, 0.1, 0.3),
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.1, 1.0, 0.03, 0.6),
+    Tuning(0.3, 0.5, 0.15, 0.0, 0.3, 6.0, 0.1, 0.0),
 )
 
 
@@ -45,7 +48,7 @@ def member_tuning(member: int, random: np.random.Generator) -> Tuning:
 def plan_rounds(system: System, tuning: Tuning, count: int) -> NDArray[np.void]:
     done = np.linspace(1, 0, count)[::-1]
     rounds = np.zeros(count, ROUND)
-    sigma = max(tuning.sigma * system.cells, LEAST_SIGMA)
+    sigma = max(tuning.sigma * system.cells, tuning.least_sigma, LEAST_SIGMA)
     rounds["spacing"] = sigma * (LEAST_SIGMA / sigma) ** done / TAPS_PER_SIGMA
     step = tuning.step * max(float(system.width.mean()), 1)
     rounds["step"] = step * (min(tuning.last_step, step) / step) ** done

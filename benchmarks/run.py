@@ -75,11 +75,9 @@ def run_suite(suite: list[Instance], extra: str, batch: bool, folder: Path) -> N
             best = (
                 f"{instance.best} at II {instance.best_ii}" if instance.best_ii else instance.best
             )
-            print(
-                f"| {instance.name} | {len(problem)} | {result.ii or ''} | {result.cost} | {best or ''} "
-                f"| {result.bound} | {result.seconds:.1f} | {result.megabytes:.0f} |",
-                flush=True,
-            )
+            usage = f"{result.seconds:.1f}", f"{result.megabytes:.0f}"
+            row = instance.name, len(problem), result.ii, result.cost, best, result.bound, *usage
+            print("|", *(f"{'' if cell is None else cell} |" for cell in row), flush=True)
             finished.append((instance, result))
     print(f"\n{suite[0].suite}: {_summary(finished)}; {seconds:.0f} s in all\n")
 

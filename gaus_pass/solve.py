@@ -19,7 +19,7 @@ from gaus_pass.relax.devices import check_device
 
 if TYPE_CHECKING:
     from gaus_pass.analysis.constraints import Frame
-    from gaus_pass.discrete.timing import Finder
+    from gaus_pass.discrete.timing import Finder, Stakes
     from gaus_pass.stages import Seed, Stages
 
 # The sizes, at effort 1, up to which an exact method pays.
@@ -33,6 +33,7 @@ _EXACT_WORK = 0.05
 _NEEDED_WORK = 0.5
 _CPSAT_WORK = 10
 _POPULATION_VARIABLES = 12_000
+_HIGH_STAKES = 8  # times the repair that a shorter schedule is worth
 
 
 def solve(
@@ -145,21 +146,22 @@ def _finders(options: Options, budget: Budget) -> list[Finder]:
         horizon = min(frame.horizon, 2 * least_length(frame) + (frame.ii or 0))
         return Stages(frame.within(horizon), any_schedule, None)
 
-    def by_repair(frame: Frame, needed: bool) -> Ints | None:
+    def by_repair(frame: Frame, stakes: Stakes) -> Ints | None:
         stages = nearby(frame)
-        stages.repair(budget)
+        stages.repair(budget if stakes == "lower length" else budget.scaled(_HIGH_STAKES))
         return stages.best.start
 
-    def by_relaxation(frame: Frame, needed: bool) -> Ints | None:
-        if options.scheduler == "auto" and not needed:
+    def by_relaxation(frame: Frame, stakes: Stakes) -> Ints | None:
+        if options.scheduler == "auto" and stakes != "any schedule":
             return None
         stages = nearby(frame)
         _relax(stages, any_schedule, budget)
         return stages.best.start
 
-    def by_cpsat(frame: Frame, needed: bool) -> Ints | None:
+    def by_cpsat(frame: Frame, stakes: Stakes) -> Ints | None:
         stages, work = Stages(frame, any_schedule, None), _cpsat_work(options)
         if options.scheduler == "auto":
+            needed = stakes == "any schedule"
             most = _NEEDED_PROOF_VARIABLES if needed else _PROOF_VARIABLES
             if len(stages.program.width) > most * options.effort:
                 return None

@@ -30,8 +30,8 @@ Seed = tuple[Ints, Floats | None]
 _SWEEPS = 300
 _LEAST_SWEEPS = 30
 _POLISH_TRIALS = 2_500_000
-_REPAIR_SWEEPS = 1_000
-_REPAIR_TRIALS = 3_000_000
+_REPAIR_SWEEPS = 500
+_REPAIR_TRIALS = 1_000_000
 _LEAST_TRIALS = 1_000
 _TRIALS_PER_CALL = 500_000
 # The size of the time-indexed bound: for each variable, and at least.

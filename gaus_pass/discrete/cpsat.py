@@ -1,5 +1,6 @@
 """A `Program` as a CP-SAT model. Importing this loads OR-Tools, which takes most of a second."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,15 @@ class Model:
         solver.parameters.random_seed = seed % 2**31
         solver.parameters.max_deterministic_time = work
         solver.parameters.max_time_in_seconds = seconds
-        status = solver.solve(self.model)
+        # CP-SAT would take Ctrl-C for a time limit. From a thread, it leaves that to Python.
+        solver.parameters.catch_sigint_signal = False
+        with ThreadPoolExecutor(1) as pool:
+            search = pool.submit(solver.solve, self.model)
+            try:
+                status = search.result()
+            finally:
+                while not search.done():
+                    solver.stop_search()
         if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
             return Outcome(None, 0, status == cp_model.INFEASIBLE)
         x = np.array([solver.value(variable) for variable in self.x], np.int64)

@@ -10,9 +10,9 @@ from gaus_pass.model.problem import Ints
 
 # In units of one holder too many.
 _TEMPERATURE = 0.1
-_PRICE_RATE = 0.05
-_PRICE_DECAY = 0.999
-_REACH = 4
+_PRICE_RATE = 0.15
+_PRICE_DECAY = 0.9995
+_REACH = 8
 _LEAST_TRIALS = 300
 
 

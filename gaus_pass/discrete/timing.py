@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from gaus_pass.analysis.constraints import Constraints, Frame
 from gaus_pass.analysis.timing_bounds import check_capacity, least_length, resource_ii
@@ -11,9 +12,10 @@ from gaus_pass.model.errors import InfeasibleError, NotFoundError, Unschedulable
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.options import Options
 
+# What a schedule in a frame would gain, and so how much work it is worth.
+Stakes = Literal["any schedule", "lower ii", "lower length"]
 # Finds a legal schedule in a frame, gives up with None, or raises InfeasibleError as a proof.
-# The flag says that the run fails without one, which is worth more work than a better one is.
-Finder = Callable[[Frame, bool], Ints | None]
+Finder = Callable[[Frame, Stakes], Ints | None]
 
 _QUICK_STEPS = 4_000
 _THOROUGH_STEPS = 300_000
@@ -86,7 +88,7 @@ class TimingSearch:
     def _meet(self, ii: int | None, max_latency: int | None) -> Timing:
         if ii is None and self._problem.pipelined:
             return self._least_ii(max_latency)
-        return self._find(self._frame(ii, max_latency), needed=True)
+        return self._find(self._frame(ii, max_latency), "any schedule")
 
     def _least_ii(self, max_latency: int | None) -> Timing:
         low = self._constraints.recurrence_bound(resource_ii(self._problem))
@@ -112,7 +114,7 @@ class TimingSearch:
                 break
             self._budget.report("searching for the least II", (high - 1 - ii) / (high - low))
             try:
-                best = self._find(self._frame(ii, max_latency))
+                best = self._find(self._frame(ii, max_latency), "lower ii")
             except InfeasibleError:
                 proofs += 1
             except NotFoundError:
@@ -140,7 +142,7 @@ class TimingSearch:
             horizon = frame.length(start) - 1 - (frame.length(start) - low) // 4
             try:
                 check_capacity(shorter := frame.within(horizon))
-                start = self._find(shorter).start
+                start = self._find(shorter, "lower length").start
             except InfeasibleError:
                 low = bound = horizon + 1
             except NotFoundError:
@@ -165,12 +167,12 @@ class TimingSearch:
             return None
         return Timing(frame, start)
 
-    def _find(self, frame: Frame, *, needed: bool = False) -> Timing:
+    def _find(self, frame: Frame, stakes: Stakes) -> Timing:
         steps = min(_THOROUGH_STEPS, _STEPS_PER_OPERATION * len(self._problem))
         start = self._list_schedule(frame, self._budget.steps(steps))
         for finder in self._finders:
             if start is None and not self._budget.expired():
-                start = finder(frame, needed)
+                start = finder(frame, stakes)
         if start is None:
             raise NotFoundError(
                 "the search found no schedule within the resource limits, though more effort may"

@@ -30,7 +30,7 @@ class Milestone(NamedTuple):
 class Solution(Schedule):
     """A verified schedule, its cost, and a lower bound for its II and latency limit.
 
-    No schedule within `max_latency` has an II below `ii_bound`, where the least II was searched for.
+    Where the least II was searched for, no schedule has one below `ii_bound`.
     """
 
     length: int

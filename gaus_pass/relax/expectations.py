@@ -24,7 +24,7 @@ class Expectations:
         _check_size(self.cycles * (1 + len(frame.problem.resources)))
         width = frame.latest - frame.earliest
         self._first = np.cumsum(width) - width + 2
-        op, cycle = _ranges(frame.earliest, frame.latest)
+        op, cycle = ranges(frame.earliest, frame.latest)
         self._op, self._half_past = self.tensor(op), self.tensor(cycle + 0.5)
         self._index_violations()
         self._index_holders()
@@ -72,7 +72,7 @@ class Expectations:
         frame = self._frame
         source, target, lag = frame.graph.edges()
         first = np.maximum(frame.earliest[source], frame.earliest[target] - lag + 1)
-        edge, cycle = _ranges(first, np.where(source == target, first, frame.latest[source] + 1))
+        edge, cycle = ranges(first, np.where(source == target, first, frame.latest[source] + 1))
         self._edge_terms = (
             self._at(source[edge], cycle),
             self._at(source[edge], cycle - 1),
@@ -83,7 +83,7 @@ class Expectations:
         frame = self._frame
         op, resource = frame.problem.holdings
         occupancy = frame.problem.occupancy[op]
-        holding, cycle = _ranges(frame.earliest[op], frame.latest[op] + occupancy)
+        holding, cycle = ranges(frame.earliest[op], frame.latest[op] + occupancy)
         self._holder_terms = (
             self._at(op[holding], cycle),
             self._at(op[holding], cycle - occupancy[holding]),
@@ -102,7 +102,7 @@ class Expectations:
         soonest_over, surely_over = born.copy(), born.copy()
         np.maximum.at(soonest_over, producer, frame.earliest[user] + ahead)
         np.maximum.at(surely_over, producer, frame.latest[user] + ahead)
-        value, cycle = _ranges(born, surely_over)
+        value, cycle = ranges(born, surely_over)
         self._value_terms = (
             self._at(value, cycle - ready[value]),
             self.tensor(cycle % self.cycles),
@@ -110,7 +110,7 @@ class Expectations:
             self.tensor((cycle >= soonest_over[value]).astype(float)),
         )
         term_at_zero = np.cumsum(surely_over - born) - surely_over
-        use, cycle = _ranges(soonest_over[producer], frame.latest[user] + ahead)
+        use, cycle = ranges(soonest_over[producer], frame.latest[user] + ahead)
         self._user_terms = (
             self._at(user[use], cycle - ahead[use]),
             self.tensor(term_at_zero[producer[use]] + cycle),
@@ -121,7 +121,7 @@ def _take(values: Tensor, index: Tensor) -> Tensor:
     return values.index_select(0, index)
 
 
-def _ranges(begin: Ints, end: Ints) -> tuple[Ints, Ints]:
+def ranges(begin: Ints, end: Ints) -> tuple[Ints, Ints]:
     """All pairs (i, d) with begin[i] ≤ d < end[i]."""
     size = np.maximum(end - begin, 0)
     _check_size(int(size.sum(dtype=float)))

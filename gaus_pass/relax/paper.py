@@ -21,13 +21,18 @@ _LEAST_SIGMA = 0.1
 
 
 class Settings(NamedTuple):
+    """The defaults were tuned on graphs of 700 to 5,500 operations."""
+
     steps: int = 1000
-    restarts: int = 2
-    kappa: float = 1 / 6  # σ starts at κ·(ALAP − ASAP)
-    learning_rate: float = 0.01  # μ is learnt in units of its window
-    sigma_rate: float = 0.01
-    rho: float = 1e-3
-    softness: float = 0.03  # of the log-sum-exp, as a share of the peak
+    restart_steps: int = 300
+    kappa: float = 0.08  # σ starts at κ·(ALAP − ASAP)
+    reheat: float = 0.3  # the share of the way back to that which a restart takes log σ
+    learning_rate: float = 0.025  # μ is learnt in units of its window
+    sigma_rate: float = 0.002
+    second_moment: float = 0.95  # Adam's β₂
+    first_multiplier: float = 1.0
+    rho: float = 0.01  # divided by the number of operations
+    softness: float = 0.02  # of the log-sum-exp, as a share of the peak
 
 
 class Formulation:
@@ -49,19 +54,22 @@ class Formulation:
 
     def __call__(self, mean: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
         """The objective, and the violations of dependences and of limits."""
+        f = self.expected.distribution(mean, sigma)
+        return self.objective(f), torch.stack((self.expected.violations(f), self.overuse(f)))
+
+    def objective(self, f: Tensor) -> Tensor:
         expected = self.expected
-        f = expected.distribution(mean, sigma)
-        objective = overuse = f.new_zeros(())
         if self._objective == "resources":
             wires = self._wire_ends @ expected.starts(f) + self._carried_wires
-            objective = self._unit_cost @ self._peak(expected.holders(f)) + wires
-        elif self._objective == "memory":
-            objective = self._peak(expected.storage(f))
-        elif self._objective == "registers":
-            objective = expected.storage(f).sum()
-        if (limited := self._limit > 0).any():
-            overuse = (expected.holders(f) - self._limit[:, None])[limited].relu().sum()
-        return objective, torch.stack((expected.violations(f), overuse))
+            return self._unit_cost @ self._peak(expected.holders(f)) + wires
+        if self._objective == "memory":
+            return self._peak(expected.storage(f))
+        return expected.storage(f).sum() if self._objective == "registers" else f.new_zeros(())
+
+    def overuse(self, f: Tensor) -> Tensor:
+        if not (limited := self._limit > 0).any():
+            return f.new_zeros(())
+        return (self.expected.holders(f) - self._limit[:, None])[limited].relu().sum()
 
     def _peak(self, load: Tensor) -> Tensor:
         temperature = self._softness * load.detach().amax(-1).clamp(min=1)
@@ -89,30 +97,31 @@ def optimize(
         [
             {"params": place, "lr": settings.learning_rate},
             {"params": log_sigma, "lr": settings.sigma_rate},
-        ]
+        ],
+        betas=(0.9, settings.second_moment),
     )
     with torch.no_grad():
         # Scaled so that the objective starts at one for each operation, whatever its unit.
         first_objective = formulation(earliest + place * width, log_sigma.exp())[0]
         scale = len(width) / first_objective.clamp(min=1)
-    multiplier = width.new_zeros(2)
+    multiplier, rho = width.new_full((2,), settings.first_multiplier), settings.rho / len(width)
     roundings = budget.steps(settings.steps / _STEPS_PER_ROUNDING)
-    for rounding in budget.pace("relaxing", roundings):
+    for rounding, _ in enumerate(budget.pace("relaxing", roundings), 1):
         for _ in range(_STEPS_PER_ROUNDING):
             if budget.expired():
                 break
             sigma = log_sigma.exp().clamp(min=_LEAST_SIGMA)
             objective, violation = formulation(earliest + place * width, sigma)
-            penalty = multiplier @ violation + settings.rho / 2 * violation @ violation
+            penalty = multiplier @ violation + rho / 2 * violation @ violation
             adam.zero_grad()
             (scale * objective + penalty).backward()
             adam.step()
             with torch.no_grad():
-                multiplier += settings.rho * violation
+                multiplier += rho * violation
                 place.clamp_(0, 1)
         delay = (place * width).detach().round().long().cpu().numpy()
         start = legalize(frame.graph.raised(np.minimum(frame.earliest + delay, frame.latest)))
-        if start is not None and (rounding + 1) % -(-roundings // settings.restarts) == 0:
+        if start is not None and rounding * _STEPS_PER_ROUNDING % settings.restart_steps == 0:
             with torch.no_grad():
                 place.copy_(tensor((start - frame.earliest).astype(float)) / width.clamp(min=1))
-                log_sigma.copy_((log_sigma + first_log_sigma) / 2)
+                log_sigma.lerp_(first_log_sigma, settings.reheat)

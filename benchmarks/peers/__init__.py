@@ -1,0 +1,1 @@
+"""The schedulers that ours is measured against. `roster` lists them."""

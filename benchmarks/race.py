@@ -18,7 +18,7 @@ from benchmarks.race_results import Results
 from benchmarks.race_runner import Job
 
 # On these suites a peer runs until it has proved its result, or for this many seconds.
-_CAPS = {"loops": 10.0, "registers": 120.0}
+_CAPS = {"loops": 5.0, "registers": 120.0}
 _QUICK = ("int2float", "router", "i2c", "rand_graph_1000_1", "max", "sin")
 
 
@@ -74,7 +74,7 @@ def _parser() -> ArgumentParser:
     parser = race_arguments.make_parser(__doc__, SUITES, "build/race.jsonl")
     add, number = parser.add_argument, positive(float)
     add("--factor", type=number, default=10, help="a peer's time over ours; default: 10")
-    add("--cap", type=number, help="a peer's seconds on loops (default: 10) and registers (120)")
+    add("--cap", type=number, help="a peer's seconds on loops (default: 5) and registers (120)")
     add(
         "--efforts",
         type=number,

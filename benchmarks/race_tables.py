@@ -63,11 +63,12 @@ def seconds(value: float) -> str:
 
 
 def better_model(runs: Runs, scheduler: str) -> list[Result]:
-    """The runs of the scheduler's model with the least median cost; then, that reached it first."""
+    """The runs of the model with the least median cost; then, that reached or proved it first."""
 
     def merit(model: list[Result]) -> tuple[tuple[float, float], float, bool]:
         middle = median_run(model)
-        return middle.rank, middle.reached(middle.rank), middle.status != OUT_OF_TIME
+        took = middle.seconds if middle.suite == "loops" else middle.reached(middle.rank)
+        return middle.rank, took, middle.status != OUT_OF_TIME
 
     return min((runs[name] for name in runs if family(name) == scheduler), key=merit, default=[])
 
@@ -165,16 +166,16 @@ def _loops(entries: list[Entry]) -> Iterator[str]:
     names = [OURS, *rivals(entries)]
     closed = [entry for entry in entries if entry[0].best_ii == entry[0].ii_bound]
     header = ["loops of known least II", "run", "as best known", "better", "worse", "capped"]
-    rows = [_loop_totals(closed, name) for name in names if any(name in runs for _, runs in closed)]
+    rows = [_loop_totals(closed, name) for name in names]
     yield table([*header, "time to its best", "time to its end"], rows)
-    yield "CP-SAT ends when it has proved II and length. A capped run counts with its cap."
+    yield "CP-SAT's better model counts, up to its proof of II and length, or up to the cap."
     notable = [
         [
             f"`{instance.name}`",
             f"{runs[OURS][0].operations:,}",
             instance.ii_bound,
             f"{instance.best_ii}, {instance.best}",
-            *(_loop_cell(runs, runs.get(name, [])) for name in names),
+            *(_loop_cell(runs, better_model(runs, name)) for name in names),
         ]
         for instance, runs in entries
         if instance.best_ii != instance.ii_bound
@@ -186,7 +187,7 @@ def _loops(entries: list[Entry]) -> Iterator[str]:
 
 
 def _loop_totals(entries: list[Entry], name: str) -> list[object]:
-    ran = [(instance, runs[name]) for instance, runs in entries if name in runs]
+    ran = [(instance, model) for instance, runs in entries if (model := better_model(runs, name))]
     middles = [(median_run(runs), (loop.best_ii or 0, loop.best or 0)) for loop, runs in ran]
     found = sum(median(min(run.reached(run.rank), run.seconds) for run in runs) for _, runs in ran)
     by_seed = [sum(run.seconds for run in seed) for seed in zip(*(r for _, r in ran), strict=False)]
@@ -199,7 +200,7 @@ def _loop_totals(entries: list[Entry], name: str) -> list[object]:
         sum(run.rank > known for run, known in middles),
         sum(run.status == OUT_OF_TIME for run, _ in middles),
         seconds(found),
-        seconds(median(by_seed)) + extent,
+        seconds(median(by_seed or [0])) + extent,
     ]
 
 

@@ -1,7 +1,7 @@
-"""CP-SAT: a cumulative and a time-indexed model, and a search for a loop's II and length."""
+"""CP-SAT: a cumulative and a time-indexed model."""
 
 from collections.abc import Callable
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,8 @@ from ortools.sat.python import cp_model
 
 from benchmarks.peers import linear
 from benchmarks.peers.attempt import Attempt
-from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.graph import group_by
-from gaus_pass.analysis.program import Program, make_program
-from gaus_pass.analysis.timing_bounds import resource_ii
+from gaus_pass.analysis.program import Program
 from gaus_pass.discrete.cpsat import Model
 from gaus_pass.model.problem import Ints
 
@@ -24,7 +22,7 @@ def cumulative(attempt: Attempt) -> bool:
     model = Model(program)
     if start is not None:
         _hint(model.model, model.x, program.point(start))
-    return _search(attempt, program, model.model, _reader(model)) == cp_model.OPTIMAL
+    return search(attempt, program, model.model, reader(model)) == cp_model.OPTIMAL
 
 
 def indexed(attempt: Attempt) -> bool:
@@ -44,30 +42,10 @@ def indexed(attempt: Attempt) -> bool:
     if start is not None:
         _hint(model, columns.tolist(), steps.columns(program.point(start)))
     sums = steps.sums()
-    return _search(attempt, program, model, lambda values: sums @ values) == cp_model.OPTIMAL
+    return search(attempt, program, model, lambda values: sums @ values) == cp_model.OPTIMAL
 
 
-def least_ii(attempt: Attempt) -> bool:
-    """Minimizes the length at each II from the recurrence and resource bound, until one works."""
-    problem, options = attempt.problem, attempt.options
-    constraints = Constraints(problem, options.cycle_time)
-    for ii in count(constraints.recurrence_bound(resource_ii(problem))):
-        frame = constraints.frame(ii, options.max_latency)
-        program = make_program(frame, "latency", 0)
-        model = Model(program)
-        length = model.model.new_int_var(frame.length(frame.earliest), frame.horizon, "")
-        ends = frame.earliest + problem.latency
-        source, _, distance, _ = problem.dependences
-        for op in np.setdiff1d(np.arange(len(problem)), source[distance == 0]):
-            model.model.add(model.x[program.variable_of[op]] + int(ends[op]) <= length)
-        model.model.minimize(length)
-        status = _search(attempt, program, model.model, _reader(model))
-        if status != cp_model.INFEASIBLE:
-            break
-    return status == cp_model.OPTIMAL
-
-
-def _search(
+def search(
     attempt: Attempt, program: Program, model: cp_model.CpModel, read: Callable[[Ints], Ints]
 ) -> cp_model.CpSolverStatus:
     """`read` turns the values of the model's variables into the program's x."""
@@ -84,7 +62,7 @@ def _search(
     return solver.solve(model, Reporter())
 
 
-def _reader(model: Model) -> Callable[[Ints], Ints]:
+def reader(model: Model) -> Callable[[Ints], Ints]:
     indices = np.array([variable.index for variable in model.x])
     return lambda values: values[indices]
 

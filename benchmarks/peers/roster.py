@@ -8,6 +8,7 @@ from benchmarks.peers import (
     annealing,
     circt,
     cpsat,
+    cpsat_loops,
     force_directed,
     gaus_paper,
     gs_schedule,
@@ -31,6 +32,10 @@ SEARCHES = (
     Peer("gs-schedule", gs_schedule.run, seeded=True),
     Peer("gaus-paper", gaus_paper.run, seeded=True),
 )
+_ON_LOOPS = (
+    Peer("cpsat/cumulative", partial(cpsat_loops.least_ii, slots=False), cores=2, seeded=True),
+    Peer("cpsat/indexed", partial(cpsat_loops.least_ii, slots=True), cores=2, seeded=True),
+)
 
 
 def peers(suite: str, circt_opt: Path | None) -> list[Peer]:
@@ -38,7 +43,7 @@ def peers(suite: str, circt_opt: Path | None) -> list[Peer]:
     if circt_opt and suite != "pipelined":  # CIRCT cannot be given an II
         by_circt.append(Peer("circt", partial(circt.run, circt_opt)))
     if suite == "loops":
-        return [_LIST, Peer("cpsat", cpsat.least_ii, cores=2, seeded=True), *by_circt]
+        return [_LIST, *_ON_LOOPS, *by_circt]
     return [_SDC] if suite == "registers" else [*PLAIN, *SEARCHES, *by_circt]
 
 

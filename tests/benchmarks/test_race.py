@@ -145,7 +145,8 @@ def test_the_flow_is_compared_with_the_first_effort_within_a_thousandth(tmp_path
 
 def test_a_loop_is_lost_by_ii_before_length(tmp_path):
     instance = Instance("loops", "loop", None, None, 9, best_ii=2, ii_bound=2)
-    runs = [("gaus", 0, None, (1, 3, 5)), ("cpsat", 0, 10, (4, 2, 9))]
+    runs = [("gaus", 0, None, (1, 3, 5)), ("cpsat/indexed", 0, 10, (4, 2, 9))]
+    runs.append(("cpsat/cumulative", 0, 10, (6, 2, 9)))
     text = recorded(tmp_path, instance, runs)
     assert "| gaus | 1 | 0 | 0 | 1 | 0 | 1.00 s | 1.00 s |" in text
     assert "2, 9 in 4.00 s **loss**" in text

@@ -45,9 +45,12 @@ class Source:
     @classmethod
     def read(cls, path: str) -> "Source":
         """Reads a file, or standard input for '-'."""
+        raw = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        # MLIR ends a comment at a lone carriage return, but does not count it as a line.
+        data = raw if raw.startswith(_BYTECODE_MAGIC) else re.sub(rb"\r(?!\n)", b"\n", raw)
         if path == "-":
-            return cls("<stdin>", sys.stdin.buffer.read())
-        return cls(path, Path(path).read_bytes(), is_whole_file=Path(path).is_file())
+            return cls("<stdin>", data)
+        return cls(path, data, is_whole_file=Path(path).is_file() and data == raw)
 
     @property
     def is_bytecode(self) -> bool:

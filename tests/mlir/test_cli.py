@@ -62,11 +62,12 @@ def test_help_lists_every_option(capsys):
     assert all(f"  {name.replace('_', '-')}=" in page for name in vars(Options()))
 
 
-def test_a_file_saved_on_windows_gives_the_same_output(gaus_opt):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_line_ends_and_a_byte_order_mark_change_nothing(gaus_opt, newline):
     text = f"{LOOP}// -----\n{LOOP}"
-    windows = text.replace("\n", "\r\n").encode("utf-8-sig")
+    saved = text.replace("\n", newline).encode("utf-8-sig")
     flags = "--gaus-schedule", "--split-input-file"
-    assert gaus_opt(windows, *flags) == gaus_opt(text, *flags)
+    assert gaus_opt(saved, *flags) == gaus_opt(text, *flags)
 
 
 def test_generic_form_with_a_carried_dependence_reads_back(gaus_opt):

@@ -28,16 +28,20 @@ class Case(NamedTuple):
     limit: int | None = None
     operations: int = 60
     reach: int = 20
-    slack: int = 4
+    stretch: int = 1
 
     def options(self) -> Options:
         return Options(objective=self.objective, ii=self.ii)
 
     def program(self) -> Program:
         problem = datapath(
-            self.operations, reach=self.reach, limit=self.limit, pipelined=self.ii is not None
+            self.operations,
+            reach=self.reach,
+            limit=self.limit,
+            pipelined=self.ii is not None,
+            stretch=self.stretch,
         )
-        return program_of(problem, self.options(), self.slack)
+        return program_of(problem, self.options(), slack=4 * self.stretch)
 
 
 CASES = {
@@ -47,12 +51,12 @@ CASES = {
     "peaks and a limit that wrap": Case("resources", ii=7, limit=6),
     "one cell": Case("resources", ii=1, operations=15),
     "no edges": Case("resources", operations=4, reach=1000),
-    "several blocks and strides": Case("memory", operations=450, reach=100, slack=1100),
+    "several blocks and strides": Case("memory", operations=450, reach=100, stretch=45),
 }
 # Too slow for the interpreter.
 LARGE_CASES = {
     "many blocks": Case("memory", ii=11, limit=5000, operations=50_000, reach=200),
-    "cells of several cycles": Case("memory", slack=200_000),
+    "cells of several cycles": Case("memory", stretch=5000),
 }
 
 
@@ -147,8 +151,8 @@ def checks(device: str) -> Iterator[tuple[str, Callable[[], None]]]:
         yield f"kernels follow torch: {name}", partial(kernels_follow_torch, case, device)
         yield f"roundings equal the host's: {name}", partial(roundings_are_exact, case, device)
     yield "children lie between their parents", partial(children_lie_between_their_parents, device)
-    operations, size, effort = (5000, 8, 1.0) if on_gpu else (30, 3, 0.015)
-    for limit in (None, operations // 5):
+    operations, units, size, effort = (5000, 100, 8, 1.0) if on_gpu else (30, 6, 3, 0.015)
+    for limit in (None, units):
         case = Case("memory", limit=limit, operations=operations, reach=operations // 3)
         near = partial(cost_is_near_the_cpus, case, size, effort, device)
         yield f"a population's cost is near the CPU's: limit {limit}", near

@@ -8,15 +8,25 @@ from gaus_pass.analysis.program import Program, make_program
 
 
 def datapath(
-    operations: int, *, reach: int = 200, limit: int | None = None, pipelined: bool = False
+    operations: int,
+    *,
+    reach: int = 200,
+    limit: int | None = None,
+    pipelined: bool = False,
+    stretch: int = 1,
 ) -> Problem:
-    """Each operation uses one or two of the `reach` before it, on one of two kinds of unit."""
+    """Each operation uses one or two of the `reach` before it, on one of two kinds of unit.
+
+    Latencies are 0, 1 or 2 times `stretch`.
+    """
     random = np.random.default_rng(0)
     builder = ProblemBuilder(pipelined=pipelined)
     units = [builder.add_resource("alu", limit=limit), builder.add_resource("mul", cost=3)]
     for op in range(operations):
         latency, kind, width, *back = random.integers([3, 2, 3, reach, reach]).tolist()
-        builder.add_operation(latency=latency, bits=(1, 8, 32)[width], resources=[units[kind]])
+        builder.add_operation(
+            latency=latency * stretch, bits=(1, 8, 32)[width], resources=[units[kind]]
+        )
         for source in {op - 1 - steps for steps in back if steps < op}:
             builder.add_dependence(source, op)
         if pipelined and op % 20 == 19:

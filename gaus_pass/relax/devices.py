@@ -18,6 +18,7 @@ _LEAST_GPU_EDGES = 300_000
 # It is not read from the card, so that a seed gives the same batch on every card.
 _GPU_ITEMS = 3_000_000
 _MOST_GPU_MEMBERS = 64
+_LEAST_TRITON = (3, 4)  # the oldest release that the kernels were compiled with
 
 
 class Batch(NamedTuple):
@@ -45,7 +46,7 @@ def choose_batch(program: "Program", device: str, members: int) -> Batch:
     device = choose_device(device, len(program.graph.forward.lag))
     if device == "cpu":
         return Batch("numba", device, members)
-    if find_spec("triton") is None:
+    if not _has_triton():
         return Batch("torch", device, members)
     return Batch("triton", device, gpu_batch_size(program, members))
 
@@ -71,6 +72,14 @@ def run_batch(
     if device != "auto":
         raise OptionError(f"device={device} has too little free memory; device=cpu works")
     return run(Batch("numba", "cpu", members))
+
+
+def _has_triton() -> bool:
+    if find_spec("triton") is None:
+        return False
+    import triton
+
+    return tuple(map(int, triton.__version__.split(".")[:2])) >= _LEAST_TRITON
 
 
 def _gpus() -> int:

@@ -11,12 +11,14 @@ import numpy as np
 import pytest
 import torch
 
-triton = pytest.importorskip("triton")
+pytest.importorskip("triton")
 
-from benchmarks import gpu  # noqa: E402
-from benchmarks.gpu_checks import CASES, checks, gentle_rounds, scattered  # noqa: E402
-from gaus_pass.relax.cuda.engine import TritonEngine  # noqa: E402
-from gaus_pass.relax.tensor import TorchEngine  # noqa: E402
+from benchmarks import gpu
+from benchmarks.gpu_checks import CASES, LARGE_CASES, checks, gentle_rounds, scattered
+from gaus_pass.relax.cuda.engine import TritonEngine
+from gaus_pass.relax.cuda.layout import BLOCK, STRIDE
+from gaus_pass.relax.cuda.steps import dual_step
+from gaus_pass.relax.tensor import TorchEngine
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHECKS = dict(checks(DEVICE))
@@ -38,6 +40,17 @@ def python(*arguments):
 @pytest.mark.parametrize("name", CHECKS)
 def test_the_engine_passes_its_check(name):
     CHECKS[name]()
+
+
+def test_the_cases_reach_the_shapes_that_they_are_named_for():
+    def system(name):
+        return scattered((CASES | LARGE_CASES)[name].program(), 1)[0]
+
+    long = system("several blocks and strides")
+    assert min(long.cells, len(long.lag)) > STRIDE.value
+    assert min(len(long.width), len(long.event_row)) > BLOCK.value
+    assert len(system("no rows").cost) == len(system("no edges").lag) == 0
+    assert system("one cell").cells == 1 < system("cells of several cycles").cycles_per_cell
 
 
 def test_every_kernel_compiles_for_sm_90_with_integer_atomics_only():
@@ -72,8 +85,6 @@ class NoTensorOperations(torch.utils._python_dispatch.TorchDispatchMode):
 
 @pytest.fixture
 def graphs(monkeypatch):
-    from gaus_pass.relax.cuda.steps import dual_step
-
     captured = []
 
     @contextmanager

@@ -1,9 +1,13 @@
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
+from benchmarks.corpus.suites import Instance
+from benchmarks.gpu_population import compare
 from benchmarks.gpu_problems import datapath, program_of
 from gaus_pass import OptionError, Options, cost, verify
 from gaus_pass.budget import Budget
@@ -92,11 +96,15 @@ def test_a_rounder_keeps_the_rule_that_costs_less(program):
 @pytest.fixture
 def with_triton(monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda name: object())
+    monkeypatch.setitem(sys.modules, "triton", SimpleNamespace(__version__="3.10.0+git1"))
 
 
 def test_triton_widens_the_batch_and_torch_serves_without_it(program, with_triton, monkeypatch):
     assert choose_batch(program, "cuda:1", 2) == Batch("triton", "cuda:1", 64)
     assert choose_batch(program, "auto", 2) == Batch("numba", "cpu", 2)
+    sys.modules["triton"].__version__ = "3.1.0"
+    assert choose_batch(program, "cuda", 2) == Batch("torch", "cuda", 2)
+    sys.modules["triton"].__version__ = "3.4.0"
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
     assert choose_batch(program, "cuda", 2) == Batch("torch", "cuda", 2)
 
@@ -137,3 +145,12 @@ def test_other_errors_of_the_device_are_not_retried(program, with_triton):
 
     with pytest.raises(RuntimeError, match="batch of 64"):
         run_batch(program, "cuda", 2, run)
+
+
+def test_the_comparison_tabulates_each_method_against_restarts():
+    problem = datapath(40, reach=15, limit=5, pipelined=True)
+    options = Options(objective="memory", ii=6, max_latency=24)
+    rows = list(compare([Instance("pipelined", "datapath", lambda: problem, options, 100)], 3, 1))
+    cells = [row.strip("| ").split(" | ") for row in rows]
+    assert [row[2] for row in cells[:2]] == ["independent", "members evolve"] and len(cells) == 4
+    assert all(float(after[:5]) <= float(before[:5]) < 10 for *_, before, after in cells)

@@ -27,11 +27,9 @@ class Rounded(NamedTuple):
 class TritonJudge:
     def __init__(self, program: Program, engine: TritonEngine) -> None:
         self._program, self._engine = program, engine
-        source, target, lag = program.graph.edges()
-        # Lowering x is raising −x along the reversed edges, which are best taken last to first.
-        sides = [(source, target, lag * TICKS), (target[::-1], source[::-1], lag[::-1] * TICKS)]
-        self._edges, self._width, self._slope, self._costs = map(
-            engine.tensor, (np.array(sides), program.width * TICKS, program.slope, program.costs)
+        self._edges = _edges_by_side(program, engine)
+        self._width, self._slope, self._costs = map(
+            engine.tensor, (program.width * TICKS, program.slope, program.costs)
         )
         self._best, self._record = torch.zeros_like(self._width), (math.inf, math.inf)
 
@@ -70,6 +68,19 @@ class TritonJudge:
         excess = (load - system.limit[:, None]).clamp(min=0).sum(-1) * (system.limit > 0)
         linear = self._program.constant + (self._slope * point).sum(-1)
         return excess.sum(-1), linear + (self._costs * load.amax(-1)).sum(-1)
+
+
+def _edges_by_side(program: Program, engine: TritonEngine) -> Tensor:
+    """Sources, targets and lags for raising x, and for raising −x along the reversed edges.
+
+    In order of time, the chains within a block are short, and so it settles in few sweeps.
+    """
+    earliest = np.zeros_like(program.width)
+    earliest[program.variable_of] = program.frame.earliest
+    source, target, lag = map(engine.tensor, program.graph.edges())
+    order = engine.tensor(earliest)[source].argsort(stable=True)
+    forward = torch.stack((source, target, lag * TICKS))[:, order]
+    return torch.stack((forward, forward[[1, 0, 2]].flip(1))).contiguous()
 
 
 @triton.jit

@@ -141,20 +141,23 @@ def _finders(options: Options, budget: Budget) -> list[Finder]:
 
     any_schedule = replace(options, objective="latency")
 
-    def nearby(frame: Frame) -> Stages:
+    def nearby(frame: Frame) -> Frame:
         """An ample horizon would only spread the operations out."""
-        horizon = min(frame.horizon, 2 * least_length(frame) + (frame.ii or 0))
-        return Stages(frame.within(horizon), any_schedule, None)
+        return frame.within(min(frame.horizon, 2 * least_length(frame) + (frame.ii or 0)))
 
     def by_repair(frame: Frame, stakes: Stakes) -> Ints | None:
-        stages = nearby(frame)
-        stages.repair(budget if stakes == "lower length" else budget.scaled(_HIGH_STAKES))
+        near = nearby(frame)
+        stages = Stages(near, any_schedule, None)
+        stages.repair(
+            (near.earliest + near.latest) // 2,
+            budget if stakes == "lower length" else budget.scaled(_HIGH_STAKES),
+        )
         return stages.best.start
 
     def by_relaxation(frame: Frame, stakes: Stakes) -> Ints | None:
         if options.scheduler == "auto" and stakes != "any schedule":
             return None
-        stages = nearby(frame)
+        stages = Stages(nearby(frame), any_schedule, None)
         _relax(stages, any_schedule, budget)
         return stages.best.start
 

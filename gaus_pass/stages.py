@@ -22,9 +22,10 @@ from gaus_pass.model.schedule import Milestone
 from gaus_pass.options import Options
 from gaus_pass.relax.devices import choose_device
 from gaus_pass.relax.population import run_population
+from gaus_pass.relax.rounding import roundings
 from gaus_pass.threads import thread_map
 
-# A legal schedule, and the prices under which it was found.
+# A schedule that may break the limits, and the prices under which it was found.
 Seed = tuple[Ints, Floats | None]
 
 _SWEEPS = 300
@@ -32,11 +33,12 @@ _LEAST_SWEEPS = 30
 _POLISH_TRIALS = 2_500_000
 _REPAIR_SWEEPS = 500
 _REPAIR_TRIALS = 1_000_000
-_LEAST_TRIALS = 1_000
+_LEAST_TRIALS = 500
 _TRIALS_PER_CALL = 500_000
-# The size of the time-indexed bound: for each variable, and at least.
+# The size of the time-indexed bound: for each variable, at least and at most.
 _BAND_NODES = 6
 _LEAST_BAND_NODES = 100_000
+_MOST_BAND_NODES = 400_000
 _MEAN_BOUND_EFFORT = 0.4
 
 
@@ -56,6 +58,10 @@ class Stages:
     @cached_property
     def _registers(self) -> Program:
         return make_program(self._frame, "registers", 0)
+
+    @cached_property
+    def _limits(self) -> Program:
+        return make_program(self._frame, "latency", 0)
 
     def record(self, stage: str, cost: float = math.inf) -> None:
         """Notes where the search stands. `cost` is that of a schedule which is not offered yet."""
@@ -85,14 +91,17 @@ class Stages:
         self.record("flow")
 
     def relax(self, members: int, budget: Budget) -> list[Seed]:
-        """Runs the coupled relaxation. Returns the best legal rounding of each member."""
+        """Runs the coupled relaxation. Returns the best rounding of each member."""
         seeds = []
         for start, member in run_population(self.program, self._options, budget, members):
             self.best.offer(start)
             self._prove_linear(linear_bound(self.program, member.multiplier))
-            seeds.append((self.best.start if start is None else start, member.price))
+            # Legalizing may scatter operations, so every other seed leaves the limits to the polish.
+            if start is None or (len(seeds) % 2 and self.program.limits.any()):
+                start = next(roundings(self.program, member.mean))
+            seeds.append((start, member.price))
         self.record("relaxation")
-        return [(start, price) for start, price in seeds if start is not None]
+        return seeds
 
     def relax_as_published(self, budget: Budget) -> list[Seed]:
         from gaus_pass.relax import paper
@@ -115,7 +124,7 @@ class Stages:
         x, price = program.point(self.best.start), np.mean(prices, axis=0)
         peaks, rows = program.loads(x).max(axis=1), np.flatnonzero(program.costs).tolist()
         rows = [row for row in rows if peaks[row] > self._least_peaks.get(row, 0)]
-        nodes = budget.steps(max(_LEAST_BAND_NODES, _BAND_NODES * len(x)))
+        nodes = budget.steps(np.clip(_BAND_NODES * len(x), _LEAST_BAND_NODES, _MOST_BAND_NODES))
         for row in rows:
             self._prove_peak(
                 row, band_bound(program, row, x, price[row], nodes // len(rows), budget)
@@ -132,7 +141,7 @@ class Stages:
             return
         unlimited, short = (
             replace(self._registers, rows=(), period=1),
-            budget.scaled(_MEAN_BOUND_EFFORT),
+            budget.scaled(1 if frame.ii else _MEAN_BOUND_EFFORT),
         )
         for legal, member in run_population(unlimited, self._options, short, 1):
             self.best.offer(legal)
@@ -156,18 +165,15 @@ class Stages:
                     break
         for annealer in annealers:
             self.best.offer(annealer.best())
+            if not (annealer.is_legal() or self.best.optimal):
+                self.repair(annealer.current(), budget)
+        self.record("polish")
 
-    def repair(self, budget: Budget) -> None:
-        """Anneals the middle of the windows into the limits."""
-        middle = (self._frame.earliest + self._frame.latest) // 2
-        sweeps = np.clip(
-            _REPAIR_TRIALS // len(middle),
-            _LEAST_SWEEPS,
-            min(_REPAIR_SWEEPS, _LEAST_SWEEPS + 5 * len(middle)),
-        )
-        self.best.offer(
-            repair(self.program, middle, budget.steps(sweeps), self._options.seed, budget)
-        )
+    def repair(self, wish: Ints, budget: Budget) -> None:
+        """Anneals `wish` into the limits."""
+        nominal = min(5 * len(wish), _REPAIR_TRIALS // len(wish))
+        sweeps = budget.steps(np.clip(nominal, _LEAST_SWEEPS, _REPAIR_SWEEPS))
+        self.best.offer(repair(self._limits, wish, sweeps, self._options.seed, budget))
 
     def solve_exactly(self, work: float, budget: Budget) -> bool:
         """Runs CP-SAT for `work` deterministic seconds. Returns False if there is no schedule."""

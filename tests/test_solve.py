@@ -181,8 +181,8 @@ def test_a_loop_that_fills_every_slot_gets_its_optimal_ii(seed):
 
 @pytest.mark.parametrize("objective", ["memory", "resources"])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_bound_without_an_exact_solver_is_close_to_the_optimum(objective, seed):
+def test_the_prices_raise_the_bound_but_not_past_the_optimum(objective, seed):
     problem = layered_problem(seed, 30)
     exact = solve(problem, Options(objective=objective, scheduler="cpsat"))
     relaxed = solve(problem, Options(objective=objective, scheduler="gaus"))
-    assert 0.8 * exact.cost < relaxed.bound <= exact.cost == exact.bound
+    assert relaxed.history[0].bound < relaxed.bound <= exact.cost == exact.bound

@@ -1,4 +1,4 @@
-"""Simulated annealing on whole cycles, under an augmented Lagrangian of the peaks."""
+"""Simulated annealing on whole cycles, under an augmented Lagrangian of the peaks and limits."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,17 @@ import numpy as np
 
 from gaus_pass.analysis.graph import Adjacency, group_by
 from gaus_pass.analysis.program import Program
-from gaus_pass.discrete.moves import Cells, Edges, Landscape, anneal
+from gaus_pass.discrete.moves import Cells, Edges, Int32s, Landscape, anneal
 from gaus_pass.model.problem import Floats, Ints
 
 _MOST_CELLS = 2**20
-_WALL = 1e5
+_REACH = 4
+# A full cycle must be jumped over, or passed through at a fine. That starts at a fraction of a
+# typical move and ends as a wall: hard limits from the start leave tight problems frozen.
+_LIMITED_REACH = 32
+_FIRST_FINE, _LAST_FINE = 0.1, 20.0
+_FINE_RATE = 0.3
+_FINE_DECAY = 0.999
 
 
 class Cooling(NamedTuple):
@@ -49,7 +55,7 @@ def make_landscape(program: Program) -> Landscape | None:
 
 
 class Annealer:
-    """Walks from a legal schedule, and remembers the best legal one that it passes."""
+    """Walks from a schedule that may break limits, and remembers the best legal one it passes."""
 
     def __init__(
         self,
@@ -75,11 +81,19 @@ class Annealer:
         weights = [row.weight.mean() for row in program.rows if row.cost]
         self._weight = np.array(weights).reshape(-1, 1)
         self._mean_slope = float(np.abs(program.slope).mean())
-        self._reach = min(program.period, 16) if self._limited.any() else 4
-        self.cost, self._best = self._current_cost(), self._x.copy()
+        self._reach = min(program.period, _LIMITED_REACH) if self._limited.any() else _REACH
+        self.cost = np.inf
+        self._best: Int32s | None = None
+        self._remember()
 
-    def best(self) -> Ints:
-        return self._program.start(self._best.astype(np.int64))
+    def best(self) -> Ints | None:
+        return None if self._best is None else self._program.start(self._best.astype(np.int64))
+
+    def current(self) -> Ints:
+        return self._program.start(self._x.astype(np.int64))
+
+    def is_legal(self) -> bool:
+        return bool((self._load <= self._cells.knee)[self._limited].all())
 
     def run(self, phases: Floats, trials: int) -> None:
         """Makes `trials` moves at each phase of the cooling, which goes from 0 to 1."""
@@ -87,16 +101,25 @@ class Annealer:
         cells = Cells(*(part.reshape(-1) for part in self._cells))
         for phase in phases:
             scale = self._reprice(soft * (stiff / soft) ** phase)
+            self._fine(scale * _FIRST_FINE * (_LAST_FINE / _FIRST_FINE) ** phase**2)
             temperature = scale * hot * (cold / hot) ** phase
             seed = int(self._random.integers(2**62))
             anneal(self._landscape, cells, self._x, temperature, trials, self._reach, seed)
-            cost = self._current_cost()
-            if cost < self.cost and (self._load <= self._cells.knee)[self._limited].all():
-                self.cost, self._best = cost, self._x.copy()
+            self._remember()
 
-    def _current_cost(self) -> float:
+    def _remember(self) -> None:
         program = self._program
-        return float(program.constant + program.slope @ self._x + program.costs @ self._load.max(1))
+        cost = float(program.constant + program.slope @ self._x + program.costs @ self._load.max(1))
+        if cost < self.cost and self.is_legal():
+            self.cost, self._best = cost, self._x.copy()
+
+    def _fine(self, fine: float) -> None:
+        """Charges `fine` for one holder too many, and moves each limit's price by its overuse."""
+        cells, limited = self._cells, self._limited
+        if limited.any():
+            overuse = np.clip(cells.load[limited] - cells.knee[limited], -2, 2)
+            price = _FINE_DECAY * cells.price[limited] + _FINE_RATE * fine * overuse
+            cells.price[limited], cells.stiffness[limited] = np.maximum(price, 0), 2 * fine
 
     def _reprice(self, stiffness: float) -> float:
         """One step of the method of multipliers. Returns the cost of a typical move.
@@ -118,8 +141,7 @@ class Annealer:
         self._cells.price[self._peaks] = floor
         self._cells.knee[self._peaks] = level - (price - floor) / rho
         self._cells.stiffness[self._peaks] = rho
-        self._cells.stiffness[self._limited] = _WALL * scale + 1
-        return scale
+        return scale or 1.0
 
 
 def _narrow(edges: Adjacency) -> Edges:

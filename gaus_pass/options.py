@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from gaus_pass.model.costs import Objective
 from gaus_pass.model.errors import OptionError
-from gaus_pass.model.problem import MAX_CYCLES, MAX_WEIGHT
+from gaus_pass.model.problem import MAX_REQUEST, MAX_WEIGHT
 
 Scheduler = Literal["auto", "gaus", "gaus-paper", "list", "cpsat"]
 Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
@@ -26,10 +26,10 @@ class Options:
     ii: int | None = _option(
         None,
         "Initiation interval of pipelined regions. Default: least found.",
-        within=(1, MAX_CYCLES),
+        within=(1, MAX_REQUEST),
     )
     max_latency: int | None = _option(
-        None, "Every operation ends by this cycle. Default: least found.", within=(0, MAX_CYCLES)
+        None, "Every operation ends by this cycle. Default: least found.", within=(0, MAX_REQUEST)
     )
     cycle_time: float | None = _option(
         None, "Clock period, in the unit of the delays. Turns on chaining.", within=(1e-12, 1e30)
@@ -47,6 +47,9 @@ class Options:
     )
     seed: int = _option(0, "Seed of every random choice.", within=(0, 2**63 - 1))
     device: str = _option("auto", "Where the relaxation runs: auto, cpu or cuda[:N].")
+    explain: bool = _option(False, "Emit remarks on what sets each II, length and peak.")
+    summary: bool = _option(False, "Print a table of the regions on standard error.")
+    report: str | None = _option(None, "Write a report to this .json or .html file.")
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -57,6 +60,8 @@ class Options:
                 raise OptionError(f"option '{name}' must be {expected}, not {value!r}")
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", self.device):
             raise OptionError(f"option 'device' must be auto, cpu or cuda[:N], not {self.device!r}")
+        if self.report is not None and not re.fullmatch(r"(?i)[^\0]*\.(json|html)", self.report):
+            raise OptionError(f"option 'report' must end in .json or .html, not {self.report!r}")
 
 
 def _unmet_expectation(value: object, kind: Any, within: tuple[float, float] | None) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 from gaus_pass.analysis import causes
 from gaus_pass.budget import Budget, Progress
 from gaus_pass.model import costs
+from gaus_pass.model.errors import ProblemError
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.model.verify import arrival_times, verify
@@ -66,6 +67,8 @@ def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
     with on_compile(lambda: budget.report("compiling kernels (first run only)", 0)):
         share = budget.share(1 if latency_only else 0.5)
         timing = TimingSearch(problem, options, share, _finders(options, share)).run()
+        if (timing.frame.ii or 0) * int(problem.dependences.distance.max(initial=0)) > 2**60:
+            raise ProblemError(f"II {timing.frame.ii} times a distance does not fit in 64 bits")
         stages = Stages(timing.frame, options, timing.start)
         if latency_only:
             stages.best.prove(timing.length_bound)
@@ -112,8 +115,8 @@ def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
     seeds = _relax(stages, options, budget.share(0.5 if options.polish else 0.9))
     if unfinished():
         stages.bound_by_prices(seeds, budget.share(0.2))
-    if unfinished() and options.objective == "memory" and scheduler != "gaus-paper" and not flowed:
-        stages.bound_by_mean(budget.share(0.2))
+    if unfinished() and scheduler != "gaus-paper" and not flowed:
+        stages.bound_by_duals(budget.share(0.2))
     stages.record("bound")
     if options.polish and unfinished():
         stages.polish(seeds, budget)

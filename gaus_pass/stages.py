@@ -39,13 +39,16 @@ _TRIALS_PER_CALL = 500_000
 _BAND_NODES = 6
 _LEAST_BAND_NODES = 100_000
 _MOST_BAND_NODES = 400_000
-_MEAN_BOUND_EFFORT = 0.4
+_DUAL_BOUND_EFFORT = 0.4
+# Over wider windows CP-SAT's propagation creeps for hours, and its work limit does not count that.
+_MOST_EXACT_CYCLES = 1_000_000
 
 
 class Stages:
     def __init__(self, frame: Frame, options: Options, start: Ints | None) -> None:
         self._frame, self._options = frame, options
         self.best = Incumbent(frame, options, start)
+        self._by_mean = options.objective == "memory"
         self.history: list[Milestone] = []
         # The cost is at least the sum of the bounds on its linear part and on each of its peaks.
         self._least_linear = 0
@@ -56,8 +59,10 @@ class Stages:
         return make_program(self._frame, self._options.objective, self._options.resource_weight)
 
     @cached_property
-    def _registers(self) -> Program:
-        return make_program(self._frame, "registers", 0)
+    def _linear(self) -> Program:
+        """The program without its rows. For `memory` that of `registers`: peak ≥ mean."""
+        program = make_program(self._frame, "registers", 0) if self._by_mean else self.program
+        return replace(program, rows=(), period=1)
 
     @cached_property
     def _limits(self) -> Program:
@@ -81,12 +86,10 @@ class Stages:
         self.record("extremes")
 
     def solve_flow(self) -> None:
-        """The optimum of the cost's linear part; for `memory`, of the mean in place of the peak."""
-        by_mean = self._options.objective == "memory"
-        linear = self._registers if by_mean else self.program
+        """The optimum of the linear program: a bound, and a candidate."""
+        linear = self._linear
         if (x := minimize_slope(linear)) is not None:
-            prove = self._prove_registers if by_mean else self._prove_linear
-            prove(linear.constant + int(linear.slope @ x))
+            self._prove_by_linear(linear.constant + int(linear.slope @ x))
             self.best.offer_wish(linear.start(x))
         self.record("flow")
 
@@ -96,7 +99,7 @@ class Stages:
         for start, member in run_population(self.program, self._options, budget, members):
             self.best.offer(start)
             self._prove_linear(linear_bound(self.program, member.multiplier))
-            # Legalizing may scatter operations, so every other seed leaves the limits to the polish.
+            # Legalizing may scatter operations, so every other seed leaves that to the polish.
             if start is None or (len(seeds) % 2 and self.program.limits.any()):
                 start = next(roundings(self.program, member.mean))
             seeds.append((start, member.price))
@@ -130,22 +133,20 @@ class Stages:
                 row, band_bound(program, row, x, price[row], nodes // len(rows), budget)
             )
 
-    def bound_by_mean(self, budget: Budget) -> None:
-        """Bounds `memory` by the multipliers of a short relaxation of `registers`."""
+    def bound_by_duals(self, budget: Budget) -> None:
+        """What `solve_flow` proves, nearly, from a short relaxation with no peaks or limits."""
         frame, start = self._frame, self.best.start
         assert start is not None
-        if (
-            cost(frame.problem, frame.schedule(start), "registers")
-            <= self.best.bound * self._cycles()
-        ):
+        if self._by_mean:
+            registers = cost(frame.problem, frame.schedule(start), "registers")
+            if registers <= self.best.bound * self._cycles():
+                return
+        elif not (self.program.rows and self.program.slope.any()):
             return
-        unlimited, short = (
-            replace(self._registers, rows=(), period=1),
-            budget.scaled(1 if frame.ii else _MEAN_BOUND_EFFORT),
-        )
-        for legal, member in run_population(unlimited, self._options, short, 1):
+        short = budget.scaled(1 if frame.ii else _DUAL_BOUND_EFFORT)
+        for legal, member in run_population(self._linear, self._options, short, 1):
             self.best.offer(legal)
-            self._prove_registers(linear_bound(unlimited, member.multiplier))
+            self._prove_by_linear(linear_bound(self._linear, member.multiplier))
 
     def polish(self, seeds: list[Seed], budget: Budget) -> None:
         program = self.program
@@ -177,6 +178,8 @@ class Stages:
 
     def solve_exactly(self, work: float, budget: Budget) -> bool:
         """Runs CP-SAT for `work` deterministic seconds. Returns False if there is no schedule."""
+        if max(self.program.width.max(), self._frame.ii or 0) > _MOST_EXACT_CYCLES:
+            return True
         from gaus_pass.discrete.cpsat import Model
 
         budget.report("solving exactly", 0)
@@ -197,8 +200,11 @@ class Stages:
         self._least_peaks[row] = max(self._least_peaks.get(row, 0), bound)
         self._prove_linear(0)
 
-    def _prove_registers(self, bound: int) -> None:
-        self.best.prove(-(-bound // self._cycles()))
+    def _prove_by_linear(self, bound: int) -> None:
+        if self._by_mean:
+            self.best.prove(-(-bound // self._cycles()))
+        else:
+            self._prove_linear(bound)
 
     def _cycles(self) -> int:
         """In how many cycles a value can be held."""

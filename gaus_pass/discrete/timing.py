@@ -8,8 +8,15 @@ from gaus_pass.analysis.constraints import Constraints, Frame
 from gaus_pass.analysis.timing_bounds import check_capacity, least_length, resource_ii
 from gaus_pass.budget import Budget
 from gaus_pass.discrete.list_scheduling import ListScheduler
-from gaus_pass.model.errors import InfeasibleError, NotFoundError, UnschedulableError
+from gaus_pass.model.errors import (
+    IllegalScheduleError,
+    InfeasibleError,
+    NotFoundError,
+    UnschedulableError,
+)
 from gaus_pass.model.problem import Ints, Problem
+from gaus_pass.model.schedule import Schedule
+from gaus_pass.model.verify import verify
 from gaus_pass.options import Options
 
 # What a schedule in a frame would gain, and so how much work it is worth.
@@ -62,6 +69,8 @@ class TimingSearch:
         if ii is not None and (timing := self._try(None, max_latency)):
             least = timing.frame.ii
             assert least is not None
+            if self._is_legal(timing.start, ii, max_latency):
+                return Timing(self._frame(ii, max_latency), timing.start)
             if self._options.ii is None:
                 warning = f"target II {ii} {verdict}: {failure}; using II {least}"
                 return replace(timing, warnings=(warning,))
@@ -69,7 +78,10 @@ class TimingSearch:
         kept_ii = self._options.ii and ii
         for new_ii in dict.fromkeys((kept_ii, None)) if max_latency is not None else ():
             if timing := self._try(new_ii, None):
-                works: dict[str, float] = {"max_latency": self._shorten(timing).frame.horizon}
+                timing = self._shorten(timing)
+                if new_ii == kept_ii and self._is_legal(timing.start, timing.frame.ii, max_latency):
+                    return Timing(self._frame(timing.frame.ii, max_latency), timing.start)
+                works: dict[str, float] = {"max_latency": timing.frame.horizon}
                 asked = f"max-latency={max_latency}"
                 if new_ii != kept_ii:
                     assert timing.frame.ii is not None
@@ -78,6 +90,17 @@ class TimingSearch:
         if ii is not None or max_latency is not None:
             self._meet(None, None)  # the options are not at fault: this raises what is
         raise failure
+
+    def _is_legal(self, start: Ints, ii: int | None, max_latency: int | None) -> bool:
+        """A search with more freedom may find a schedule that meets the request after all."""
+        try:
+            cycle_time = self._options.cycle_time
+            verify(
+                self._problem, Schedule(start, ii), cycle_time=cycle_time, max_latency=max_latency
+            )
+        except IllegalScheduleError:
+            return False
+        return True
 
     def _try(self, ii: int | None, max_latency: int | None) -> Timing | None:
         try:

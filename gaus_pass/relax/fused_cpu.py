@@ -104,6 +104,7 @@ def _price_peak(
     """Multiplicative weights that sum to 1. Returns the sum of their squares."""
     peak, top, total, square = 1e-3, -1e30, 0.0, 0.0
     for cell in range(system.cells):
+        load[cell] = max(load[cell], 0.0)  # μ may put a last use far before its value's birth
         peak = max(peak, load[cell])
     for cell in range(system.cells):
         memory[cell] += this["peak_integral"] * (load[cell] / peak - 1)

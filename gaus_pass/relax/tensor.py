@@ -99,7 +99,7 @@ class TorchEngine(DeviceEngine):
     def _reprice(self, this: SimpleNamespace, load: Tensor) -> Tensor:
         """Moves the prices towards the loads. Returns the size of a typical gradient."""
         system, state = self.system, self.tensors
-        shortfall = load / load.amax(-1, keepdim=True).clamp(min=1e-3) - 1
+        shortfall = load.clamp(min=0) / load.amax(-1, keepdim=True).clamp(min=1e-3) - 1
         peak_memory = state.memory + this.peak_integral[..., None] * shortfall
         peak_memory -= peak_memory.amax(-1, keepdim=True)
         peak_memory.clamp_(min=system.least_log_price)

@@ -58,7 +58,9 @@ def weigh_peaks(system: System, sizes: Sizes, state: State, this: Round, scratch
             live = cell < system.cells
             kept = tl.maximum(tl.load(memory + cell, live, 0) - top, system.least_log_price)
             weight = tl.where(
-                live, tl.exp(kept + gain * (tl.load(load + cell, live, 0) / peak - 1)), 0
+                live,
+                tl.exp(kept + gain * (tl.maximum(tl.load(load + cell, live, 0), 0) / peak - 1)),
+                0,
             )
             tl.store(memory + cell, kept, live)
             tl.store(price + cell, weight, live)
@@ -96,7 +98,7 @@ def _integrate(
         cell = begin + tl.arange(0, STRIDE)
         live = cell < system.cells
         kept = tl.load(memory + cell, live, -1e30) + gain * (
-            tl.load(load + cell, live, 0) / peak - 1
+            tl.maximum(tl.load(load + cell, live, 0), 0) / peak - 1
         )
         tl.store(memory + cell, kept, live)
         top = tl.maximum(top, tl.max(kept))

@@ -73,7 +73,7 @@ def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
         if latency_only:
             stages.best.prove(timing.length_bound)
         else:
-            stages.bound_by_windows()
+            stages.proofs.by_windows()
         stages.record("list")
         if not (latency_only and options.scheduler in ("auto", "cpsat")):
             _minimize(stages, options, budget)
@@ -109,14 +109,17 @@ def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
     flow_edges = _MEAN_FLOW_EDGES if stages.program.costs.any() else _FLOW_EDGES
     flowed = scheduler == "auto" and edges <= flow_edges * options.effort
     if flowed and unfinished():
-        stages.solve_flow()
+        stages.proofs.by_flow()
+        stages.record("flow")
     if budget.expired() or (scheduler == "auto" and stages.best.optimal):
         return
     seeds = _relax(stages, options, budget.share(0.5 if options.polish else 0.9))
     if unfinished():
-        stages.bound_by_prices(seeds, budget.share(0.2))
+        stages.proofs.by_prices(
+            [price for _, price in seeds if price is not None], budget.share(0.2)
+        )
     if unfinished() and scheduler != "gaus-paper" and not flowed:
-        stages.bound_by_duals(budget.share(0.2))
+        stages.proofs.by_duals(budget.share(0.2))
     stages.record("bound")
     if options.polish and unfinished():
         stages.polish(seeds, budget)
@@ -129,12 +132,8 @@ def _relax(stages: Stages, options: Options, budget: Budget) -> list[Seed]:
         return stages.relax_as_published(budget)
     # Small graphs end in poor local optima more often, and another member costs them little.
     variables = len(stages.program.width)
-    pairs = (
-        1
-        if variables < _EXACT_VARIABLES
-        else int(np.clip(_POPULATION_VARIABLES // variables, 1, 3))
-    )
-    return stages.relax(2 * pairs, budget)
+    pairs = int(np.clip(_POPULATION_VARIABLES // variables, 1, 3))
+    return stages.relax(2 if variables < _EXACT_VARIABLES else 2 * pairs, budget)
 
 
 def _finders(options: Options, budget: Budget) -> list[Finder]:

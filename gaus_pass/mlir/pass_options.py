@@ -25,6 +25,8 @@ def parse_options(text: str, adapters: Iterable[Adapter] = ()) -> tuple[Options,
     types = {name: hint for kind in kinds for name, hint in _types(kind).items()}
     values = {}
     for flag, value in _split(text).items():
+        if value is None and re.search(r"[/\\]|\.\w+$", flag):
+            raise OptionError(f"'{flag}' is no option; a path with a space needs quotes of its own")
         _check_known(flag, [_flag(name) for name in types])
         name = flag.replace("-", "_")
         values[name] = _convert(flag, value, types[name])

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gaus_pass.guard import in_circt
 from gaus_pass.mlir.bindings import Context, Location, ir_of
 from gaus_pass.mlir.diagnostics import Diagnostic
 from gaus_pass.model.errors import GausError
@@ -86,10 +87,12 @@ class Source:
                 "from bytecode; save the file as text"
             )
         modules = ir_of(context).Module
-        # Only a parse of the file itself puts its name into the locations.
-        if self.is_whole_file and text == self.data and self.path.isprintable():
-            return modules.parseFile(self.path, context)
-        return modules.parse(b"\n" * (self.first_line - 1) + text, context)
+        place = self.path if self.first_line == 1 else f"{self.path} from line {self.first_line}"
+        with in_circt(f"while reading {place}, which is malformed or nested too deeply"):
+            # Only a parse of the file itself puts its name into the locations.
+            if self.is_whole_file and text == self.data and self.path.isprintable():
+                return modules.parseFile(self.path, context)
+            return modules.parse(b"\n" * (self.first_line - 1) + text, context)
 
     def position(self, location: Location) -> Position | None:
         """The first place in a file that `location` names."""

@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+from gaus_pass.guard import in_circt
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import circt, submodule
 from gaus_pass.mlir.diagnostics import IRError
@@ -36,7 +37,8 @@ def export_verilog(module: Any) -> str:
             library.erase()
     passes = [text for prefix, text in _LOWERINGS if any(name.startswith(prefix) for name in names)]
     managers = submodule(module, "passmanager").PassManager
-    managers.parse(f"builtin.module({','.join(passes)})").run(module.operation)
     verilog = io.StringIO()
-    circt().export_verilog(module, verilog)
+    with in_circt("while lowering the module to Verilog"):
+        managers.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+        circt().export_verilog(module, verilog)
     return verilog.getvalue()

@@ -2,6 +2,9 @@
 
 import math
 import re
+from itertools import accumulate
+
+from gaus_pass.model.errors import ProblemError
 
 _SCALAR = re.compile(r"(?:[su]?i|[bt]?f)(\d+)(?:E\d+M\d+\w*)?")
 _COMPOUND = re.compile(r"(?:!hw\.)?([!\w.]+)<(.*)>", re.DOTALL)
@@ -10,11 +13,20 @@ _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _REFERENCES = ("memref", "inout", "!seq.hlmem", "!seq.firmem")
 _SHAPED = ("vector", "tensor", "array", "uarray")
 UNKNOWN_WIDTH = 1
+MAX_NESTING = 100
 
 
 def width(text: str, index_bits: int) -> int:
     """The bits that it takes to hold a value of a type. A reference to memory takes none."""
-    text = _STRING.sub("_", text).strip()
+    text = _STRING.sub("_", text)
+    depths = accumulate(1 if mark == "<" else -1 for mark in re.findall("[<>]", text))
+    if max(depths, default=0) > MAX_NESTING:
+        raise ProblemError(f"types may be nested at most {MAX_NESTING} deep")
+    return _width(text, index_bits)
+
+
+def _width(text: str, index_bits: int) -> int:
+    text = text.strip()
     if scalar := _SCALAR.fullmatch(text):
         return int(scalar[1])
     compound = _COMPOUND.fullmatch(text)
@@ -25,16 +37,16 @@ def width(text: str, index_bits: int) -> int:
         return 0
     if kind in _SHAPED and members:
         count, element = _split_shape(members[0])
-        return count * width(element, index_bits)
+        return count * _width(element, index_bits)
     if kind == "enum":
         return max(len(members) - 1, 1).bit_length()
     if kind in ("struct", "union"):
         fields = [member.partition(":")[2].partition(" offset ")[0] for member in members]
-        widths = [width(field, index_bits) for field in fields]
+        widths = [_width(field, index_bits) for field in fields]
         return sum(widths) if kind == "struct" else max(widths, default=0)
     if kind in ("tuple", "complex", "typealias"):
         parts = {"tuple": members, "complex": members * 2, "typealias": members[1:]}[kind]
-        return sum(width(part, index_bits) for part in parts)
+        return sum(_width(part, index_bits) for part in parts)
     return UNKNOWN_WIDTH
 
 

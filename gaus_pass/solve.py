@@ -11,7 +11,6 @@ import numpy as np
 from gaus_pass.analysis import causes
 from gaus_pass.budget import Budget, Progress
 from gaus_pass.model import costs
-from gaus_pass.model.errors import ProblemError
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.model.verify import arrival_times, verify
@@ -67,8 +66,6 @@ def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
     with on_compile(lambda: budget.report("compiling kernels (first run only)", 0)):
         share = budget.share(1 if latency_only else 0.5)
         timing = TimingSearch(problem, options, share, _finders(options, share)).run()
-        if (timing.frame.ii or 0) * int(problem.dependences.distance.max(initial=0)) > 2**60:
-            raise ProblemError(f"II {timing.frame.ii} times a distance does not fit in 64 bits")
         stages = Stages(timing.frame, options, timing.start)
         if latency_only:
             stages.best.prove(timing.length_bound)

@@ -186,3 +186,8 @@ def test_the_prices_raise_the_bound_but_not_past_the_optimum(objective, seed):
     exact = solve(problem, Options(objective=objective, scheduler="cpsat"))
     relaxed = solve(problem, Options(objective=objective, scheduler="gaus"))
     assert relaxed.history[0].bound < relaxed.bound <= exact.cost == exact.bound
+
+
+def test_a_missed_target_ii_is_not_blamed_for_a_latency_that_cannot_be_met():
+    with pytest.raises(InfeasibleError, match="max-latency=3 cannot be met: the critical path"):
+        solve(accumulator(target_ii=2), Options(max_latency=3))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from gaus_pass.analysis.constraints import Constraints, Frame
 from gaus_pass.analysis.timing_bounds import check_capacity, least_length, resource_ii
@@ -12,6 +12,7 @@ from gaus_pass.model.errors import (
     IllegalScheduleError,
     InfeasibleError,
     NotFoundError,
+    ProblemError,
     UnschedulableError,
 )
 from gaus_pass.model.problem import Ints, Problem
@@ -27,7 +28,7 @@ Finder = Callable[[Frame, Stakes], Ints | None]
 _QUICK_STEPS = 4_000
 _THOROUGH_STEPS = 300_000
 _STEPS_PER_OPERATION = 200
-_MOST_PROOFS = 32
+_MOST_PROBES = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,54 +54,56 @@ class TimingSearch:
 
     def run(self) -> Timing:
         problem, options = self._problem, self._options
-        ii = (options.ii or problem.target_ii) if problem.pipelined else None
-        try:
-            timing = self._meet(ii, options.max_latency)
-        except UnschedulableError as failure:
-            timing = self._fall_back(failure, ii)
+        if problem.target_ii is not None and options.ii is None:
+            timing = self._aim_at(problem.target_ii, options.max_latency)
+        else:
+            timing = self._insist(options.ii if problem.pipelined else None, options.max_latency)
         if options.max_latency is None or options.objective == "latency":
             return self._shorten(timing)
         return timing
 
-    def _fall_back(self, failure: UnschedulableError, ii: int | None) -> Timing:
-        """Meets a wish as well as it can be met, or raises with a value that works."""
-        max_latency = self._options.max_latency
-        verdict = "cannot be met" if isinstance(failure, InfeasibleError) else "was not reached"
-        if ii is not None and (timing := self._try(None, max_latency)):
-            least = timing.frame.ii
-            assert least is not None
-            if self._is_legal(timing.start, ii, max_latency):
-                return Timing(self._frame(ii, max_latency), timing.start)
-            if self._options.ii is None:
-                warning = f"target II {ii} {verdict}: {failure}; using II {least}"
-                return replace(timing, warnings=(warning,))
-            raise _refusal(failure, f"ii={ii} {verdict}", {"ii": least})
-        kept_ii = self._options.ii and ii
-        for new_ii in dict.fromkeys((kept_ii, None)) if max_latency is not None else ():
-            if timing := self._try(new_ii, None):
-                timing = self._shorten(timing)
-                if new_ii == kept_ii and self._is_legal(timing.start, timing.frame.ii, max_latency):
-                    return Timing(self._frame(timing.frame.ii, max_latency), timing.start)
-                works: dict[str, float] = {"max_latency": timing.frame.horizon}
-                asked = f"max-latency={max_latency}"
-                if new_ii != kept_ii:
-                    assert timing.frame.ii is not None
-                    asked, works = f"ii={ii} with {asked}", {"ii": timing.frame.ii, **works}
-                raise _refusal(failure, f"{asked} {verdict}", works)
-        if ii is not None or max_latency is not None:
-            self._meet(None, None)  # the options are not at fault: this raises what is
-        raise failure
-
-    def _is_legal(self, start: Ints, ii: int | None, max_latency: int | None) -> bool:
-        """A search with more freedom may find a schedule that meets the request after all."""
+    def _aim_at(self, ii: int, max_latency: int | None) -> Timing:
+        """Meets a wish, or warns and takes the least II."""
         try:
-            cycle_time = self._options.cycle_time
-            verify(
-                self._problem, Schedule(start, ii), cycle_time=cycle_time, max_latency=max_latency
-            )
+            return self._meet(ii, max_latency)
+        except UnschedulableError as failure:
+            timing = self._insist(None, max_latency)
+            warning = f"target II {ii} {_verdict(failure)}: {failure}; using II {timing.frame.ii}"
+            return self._recast(timing, ii, max_latency) or replace(timing, warnings=(warning,))
+
+    def _insist(self, ii: int | None, max_latency: int | None) -> Timing:
+        """Meets a request, or raises with values that work."""
+        try:
+            return self._meet(ii, max_latency)
+        except UnschedulableError as error:
+            failure = error
+        refusals = []
+        for loose in dict.fromkeys([(None, max_latency), (ii, None), (None, None)]):
+            if loose == (ii, max_latency) or (timing := self._try(*loose)) is None:
+                continue
+            timing = self._shorten(timing) if loose[1] is None else timing
+            if met := self._recast(timing, ii or timing.frame.ii, max_latency):
+                return met
+            given = {
+                "ii": (ii, timing.frame.ii),
+                "max_latency": (max_latency, timing.frame.horizon),
+            }
+            dropped = zip(given.items(), loose, strict=True)
+            refusals.append(_refusal(failure, {n: v for (n, v), kept in dropped if v[0] != kept}))
+            if isinstance(failure, InfeasibleError):
+                break
+        if not refusals and (ii, max_latency) != (None, None):
+            self._meet(None, None)  # the options are not at fault: this raises what is
+        raise refusals[0] if refusals else failure
+
+    def _recast(self, timing: Timing, ii: int | None, max_latency: int | None) -> Timing | None:
+        """A search with more freedom may find a schedule that meets the request after all."""
+        schedule, cycle_time = Schedule(timing.start, ii), self._options.cycle_time
+        try:
+            verify(self._problem, schedule, cycle_time=cycle_time, max_latency=max_latency)
         except IllegalScheduleError:
-            return False
-        return True
+            return None
+        return Timing(self._frame(ii, max_latency), timing.start)
 
     def _try(self, ii: int | None, max_latency: int | None) -> Timing | None:
         try:
@@ -110,15 +113,20 @@ class TimingSearch:
 
     def _meet(self, ii: int | None, max_latency: int | None) -> Timing:
         if ii is None and self._problem.pipelined:
-            return self._least_ii(max_latency)
-        return self._find(self._frame(ii, max_latency), "any schedule")
+            timing = self._least_ii(max_latency)
+        else:
+            timing = self._find(self._frame(ii, max_latency), "any schedule")
+        if (timing.frame.ii or 0) * int(self._problem.dependences.distance.max(initial=0)) > 2**60:
+            raise ProblemError(f"II {timing.frame.ii} times a distance does not fit in 64 bits")
+        return timing
 
     def _least_ii(self, max_latency: int | None) -> Timing:
         low = self._constraints.recurrence_bound(resource_ii(self._problem))
         if best := self._glance(low, max_latency):
             return replace(best, ii_bound=low)
         # Iterations do not overlap at this II, so what fails here fails at every II.
-        apart = self._meet(max(low, 2 * self._constraints.serial_length), max_latency)
+        ample = self._frame(max(low, 2 * self._constraints.serial_length), max_latency)
+        apart = self._find(ample, "any schedule")
         high = max(low, int((apart.start + self._problem.occupancy + self._problem.latency).max()))
         best = Timing(self._frame(high, max_latency), apart.start)
         low = _least_passing(low, high, lambda ii: self._frame_or_none(ii, max_latency) is not None)
@@ -130,20 +138,30 @@ class TimingSearch:
             return found is not None
 
         high = _least_passing(low, high, improves)
-        # Feasibility is not monotone in the II, so a proof at one II does not end the descent.
-        proofs = 0
-        for ii in range(high - 1, low - 1, -1):
-            if self._budget.expired() or proofs == _MOST_PROOFS:
+        return self._descend(best, low, high, max_latency)
+
+    def _descend(self, best: Timing, low: int, high: int, max_latency: int | None) -> Timing:
+        """Tries harder below II `high`. Feasibility is not monotone, so a proof is no end."""
+        refuted: set[int] = set()
+        ii, stride = high, 1
+        for _ in range(_MOST_PROBES):
+            if ii == low or self._budget.expired():
                 break
-            self._budget.report("searching for the least II", (high - 1 - ii) / (high - low))
+            self._budget.report("searching for the least II", (high - ii) / (high - low))
+            probe = max(ii - stride, low)
             try:
-                best = self._find(self._frame(ii, max_latency), "lower ii")
-            except InfeasibleError:
-                proofs += 1
-            except NotFoundError:
-                break
-        else:
-            low = best.frame.ii or low
+                best = self._find(self._frame(probe, max_latency), "lower ii")
+                ii, stride = probe, 2 * stride
+            except UnschedulableError as failure:
+                if isinstance(failure, InfeasibleError):
+                    refuted.add(probe)
+                if probe == ii - 1:
+                    if probe not in refuted:
+                        break
+                    ii = probe
+                stride = 1
+        while low in refuted:
+            low += 1
         return replace(best, ii_bound=low)
 
     def _shorten(self, timing: Timing) -> Timing:
@@ -218,6 +236,15 @@ def _least_passing(low: int, high: int, passes: Callable[[int], bool]) -> int:
     return high
 
 
-def _refusal(cause: UnschedulableError, what: str, works: dict[str, float]) -> UnschedulableError:
-    values = " ".join(f"{name.replace('_', '-')}={value}" for name, value in works.items())
-    return type(cause)(f"{what}: {cause}; {values} works", cause.operations, works)
+def _refusal(cause: UnschedulableError, changes: dict[str, tuple[Any, Any]]) -> UnschedulableError:
+    """`changes` holds, for each option at fault, the value given and one that works."""
+    asked, works = (
+        [f"{name.replace('_', '-')}={values[side]}" for name, values in changes.items()]
+        for side in (0, 1)
+    )
+    message = f"{' with '.join(asked)} {_verdict(cause)}: {cause}; {' '.join(works)} works"
+    return type(cause)(message, cause.operations, {name: new for name, (_, new) in changes.items()})
+
+
+def _verdict(cause: UnschedulableError) -> str:
+    return "cannot be met" if isinstance(cause, InfeasibleError) else "was not reached"

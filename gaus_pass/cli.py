@@ -3,14 +3,13 @@
 import argparse
 import os
 import re
-import shutil
 import sys
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib.metadata import version
-from pathlib import Path
 from typing import NoReturn
 
+from gaus_pass.files import check_writable, write_file
+from gaus_pass.guard import INTERRUPTED, run_guarded
 from gaus_pass.mlir.adapter import adapters_by_name
 from gaus_pass.mlir.driver import Driver, Output
 from gaus_pass.mlir.expectations import mismatches
@@ -20,7 +19,6 @@ from gaus_pass.mlir.source import SPLIT_MARKER, Source
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.options import Options
 
-INTERRUPTED = 130
 _SWITCHES = {
     "split-input-file": "Treat the parts between '// -----' lines as separate inputs.",
     "verify-diagnostics": "Compare diagnostics with the expected-error comments in the input.",
@@ -42,10 +40,13 @@ _PASS_FLAGS = """passes, which run in the order given:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Runs the command, and returns its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Runs the command, and returns its exit status. Given `arguments`, it starts no process."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+        if not _serves_plugin(arguments):
+            return run_guarded(lambda: main(arguments))
     try:
-        if len(arguments) == 1 and arguments[0].startswith("--serve-plugin="):
+        if _serves_plugin(arguments):
             from gaus_pass.mlir.worker import serve
 
             serve(protocol=arguments[0].partition("=")[2])
@@ -67,6 +68,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 1
 
 
+def _serves_plugin(arguments: Sequence[str]) -> bool:
+    return len(arguments) == 1 and arguments[0].startswith("--serve-plugin=")
+
+
 def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
     if flags.help or flags.version:
         print(_help() if flags.help else f"gaus-opt {version('gaus-pass')}")
@@ -79,7 +84,9 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
         ssp_options=flags.export_ssp,
     )
     driver = Driver(pipeline, output, allow_unregistered=flags.allow_unregistered_dialect)
-    _check_writable(flags.o)
+    if flags.o != "-":
+        check_writable(flags.o)
+    _check_apart(driver.reports.files, (flags.input, flags.o))
     source = Source.read(flags.input)
     results, failed = [], False
     for part in source.split() if flags.split_input_file else [source]:
@@ -93,6 +100,8 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
         sys.stderr.write("".join(messages))
         results.append(result or b"")
     if not failed:
+        driver.reports.write()
+        sys.stderr.write(driver.reports.take_summary())
         _write(flags.o, (SPLIT_MARKER + b"\n").join(results))
     return int(failed)
 
@@ -175,33 +184,15 @@ def _help() -> str:
     return "\n\n".join(pages)
 
 
-def _check_writable(path: str) -> None:
-    """Finds a mistyped `-o` before a long run, and not after it."""
-    target = Path(os.path.realpath(path))
-    if path != "-" and target.is_dir():
-        raise GausError(f"cannot write '{path}': it is a directory")
-    if path != "-" and not (os.path.exists(path) or target.parent.is_dir()):
-        raise GausError(f"cannot write '{path}': its directory does not exist")
+def _check_apart(reports: Collection[str], others: Collection[str]) -> None:
+    for path in reports:
+        if os.path.realpath(path) in map(os.path.realpath, others):
+            raise OptionError(f"the report would replace '{path}', which is the input or output")
 
 
 def _write(path: str, data: bytes) -> None:
     if path == "-":
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
-    elif os.path.exists(path) and not os.path.isfile(path):
-        Path(path).write_bytes(data)
     else:
-        try:
-            _replace(Path(os.path.realpath(path)), data)
-        except OSError as error:
-            raise GausError(f"cannot write '{path}': {error.strerror}") from error
-
-
-def _replace(target: Path, data: bytes) -> None:
-    """A reader sees the old file or the new one, and never a part."""
-    with tempfile.TemporaryDirectory(prefix=".gaus-opt-", dir=target.parent) as scratch:
-        draft = Path(scratch, "output")
-        draft.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        write_file(path, data)

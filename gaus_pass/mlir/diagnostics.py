@@ -1,7 +1,7 @@
 """Errors, warnings and remarks that point at an operation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gaus_pass.mlir.bindings import Location, Operation
@@ -41,6 +41,12 @@ def locate(error: GausError, op: Operation, notes: Notes = ()) -> None:
     if diagnostic_of(error) is None:
         vars(error)["diagnostic"] = Diagnostic.at(op, "error", str(error), notes)
         error.add_note(f"at {op.location}")
+
+
+def reword(error: GausError, message: str) -> None:
+    """Gives a located `error` another message."""
+    error.args = (message,)
+    vars(error)["diagnostic"] = replace(vars(error)["diagnostic"], message=message)
 
 
 def diagnostic_of(error: GausError) -> Diagnostic | None:

@@ -48,6 +48,7 @@ class Driver:
         self._progress = TerminalProgress()
         self._compiler = Compiler(self._context, adapters_by_name(), self._progress.callback)
         self._run = self._compiler.compile(pipeline)
+        self.reports = self._compiler.reports
 
     @staticmethod
     def native_pass(name: str, options: str) -> Element | None:
@@ -67,6 +68,7 @@ class Driver:
         """The output, or None after an error, and the diagnostics."""
         diagnostics = self._compiler.diagnostics
         diagnostics.clear()
+        self.reports.source = source
         result = None
         load_dialects(self._context, source.data)
         with (

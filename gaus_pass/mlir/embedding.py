@@ -1,7 +1,7 @@
 """Runs the passes on a caller's live IR, with the caller's own bindings."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +13,21 @@ from gaus_pass.mlir.op_map import OpMap
 from gaus_pass.mlir.pass_options import adapter_options
 from gaus_pass.mlir.passes import run_apply, run_schedule, run_verify
 from gaus_pass.mlir.region import Region
+from gaus_pass.mlir.reporting import Reports
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options
 
 
 @dataclass(frozen=True)
 class PassResult:
-    """The regions of a module, inner ones first, and the warnings and remarks about them."""
+    """The regions of a module, inner ones first, and the warnings and remarks about them.
+
+    `summary` is the table that the option of that name asks for.
+    """
 
     regions: tuple[Region, ...]
     diagnostics: tuple[Diagnostic, ...]
+    summary: str = ""
 
     @cached_property
     def starts(self) -> Mapping[Operation, int]:
@@ -39,9 +44,11 @@ def schedule(
 ) -> PassResult:
     """Runs `gaus-schedule` on a module or any other op, in place. A failure changes nothing."""
     context = PassContext(options or Options())
+    reports = Reports(write_at_once=True)
+    reports.prepare(context.options)
     with entered(module.context):
-        run_schedule([module.operation], adapters_by_name(adapters), context, progress)
-    return _result(context)
+        run_schedule([module.operation], adapters_by_name(adapters), context, reports, progress)
+    return replace(_result(context), summary=reports.take_summary())
 
 
 def verify(

@@ -7,12 +7,14 @@ from functools import partial
 from itertools import groupby
 
 from gaus_pass.budget import Progress
+from gaus_pass.guard import in_circt
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import PassContext
 from gaus_pass.mlir.bindings import Context, Operation, submodule
 from gaus_pass.mlir.diagnostics import Diagnostic
 from gaus_pass.mlir.pass_options import did_you_mean, parse_options
 from gaus_pass.mlir.passes import Adapters, run_apply, run_schedule, run_verify
+from gaus_pass.mlir.reporting import Reports
 from gaus_pass.model.errors import OptionError
 
 OUR_PASSES = ("gaus-schedule", "gaus-verify", "gaus-apply")
@@ -106,6 +108,7 @@ class Compiler:
     adapters: Adapters
     progress: Progress | None = None
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    reports: Reports = field(default_factory=Reports)
 
     def compile(self, elements: Sequence[Element], anchor: str = "builtin.module") -> Step:
         """A function that runs `elements` on ops named `anchor`."""
@@ -132,8 +135,9 @@ class Compiler:
             raise OptionError(_explain(str(error))) from None
 
         def run(roots: Sequence[Operation]) -> None:
-            for root in roots:
-                manager.run(root)
+            with in_circt(f"in its passes '{','.join(map(str, elements))}'"):
+                for root in roots:
+                    manager.run(root)
 
         return run
 
@@ -150,7 +154,9 @@ class Compiler:
             options = parse_options(element.options, self.adapters.values() if rewrites else ())
         except OptionError as error:
             raise OptionError(f"{element.name}: {error}") from None
-        schedule = partial(run_schedule, progress=self.progress)
+        if element.name == "gaus-schedule":
+            self.reports.prepare(options[0])
+        schedule = partial(run_schedule, reports=self.reports, progress=self.progress)
         body = dict(zip(OUR_PASSES, (schedule, run_verify, run_apply), strict=True))[element.name]
 
         def run(roots: Sequence[Operation]) -> None:

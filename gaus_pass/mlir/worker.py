@@ -9,6 +9,7 @@ import os
 import select
 import socket
 import stat
+import sys
 import threading
 from collections.abc import Iterator
 from functools import cache
@@ -21,6 +22,7 @@ from gaus_pass.mlir.bindings import Operation, circt, entered
 from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
 from gaus_pass.mlir.pipeline import Compiler, Element
 from gaus_pass.mlir.progress import TerminalProgress
+from gaus_pass.mlir.reporting import Reports
 from gaus_pass.model.errors import GausError
 
 PROTOCOL = "1"
@@ -32,10 +34,12 @@ def serve(protocol: str) -> None:
     if protocol != PROTOCOL or not stat.S_ISSOCK(os.fstat(0).st_mode):
         raise GausError("--serve-plugin is for a GausPlugin.so of this release; rebuild the plugin")
     threading.Thread(target=_exit_with_host, daemon=True).start()
+    reports = Reports(write_at_once=True)
     with socket.socket(fileno=os.dup(0)) as host, host.makefile("rwb") as channel:
         while channel.peek(1):
             name, options, text = (_read_field(channel) for _ in range(3))
-            records = _answer(Element(name.decode(), os.fsdecode(options)), text)
+            records = _answer(Element(name.decode(), os.fsdecode(options)), text, reports)
+            sys.stderr.write(reports.take_summary())
             for record in (*records, ("end", "", "", "")):
                 for field in record:
                     data = str(field).encode(errors="replace")
@@ -58,7 +62,7 @@ def _read_field(channel: BufferedIOBase) -> bytes:
     return channel.read(int(digits or 0))
 
 
-def _answer(element: Element, text: bytes) -> list[Record]:
+def _answer(element: Element, text: bytes, reports: Reports) -> list[Record]:
     mlir = import_module(f"{circt().__name__}.ir")
     # No dialect is loaded: the host's may be older, newer, or its own.
     context = mlir.Context()
@@ -70,16 +74,21 @@ def _answer(element: Element, text: bytes) -> list[Record]:
         except mlir.MLIRError as error:
             cause = "; ".join(each.message for each in error.error_diagnostics)
             return [("error", "", "", f"{element.name}: cannot read this tool's IR: {cause}")]
-        return list(_run(element, ir.walk(module.operation)[:-1]))
+        return list(_run(element, ir.walk(module.operation)[:-1], reports))
 
 
-def _run(element: Element, operations: list[Operation]) -> Iterator[Record]:
+def _run(element: Element, operations: list[Operation], reports: Reports) -> Iterator[Record]:
     root = operations[-1]
+    # A nested pass sends one request for each op, and all of them belong in its report.
+    if root.name == "builtin.module":
+        reports.forget()
     before = [dict(op.attributes.items()) for op in operations]
     progress = TerminalProgress()
     diagnostics: list[Diagnostic] = []
     try:
-        compiler = Compiler(root.context, adapters_by_name(), progress.callback, diagnostics)
+        compiler = Compiler(
+            root.context, adapters_by_name(), progress.callback, diagnostics, reports
+        )
         with progress:
             compiler.compile([element])([root])
     except GausError as error:

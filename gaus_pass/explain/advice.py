@@ -1,0 +1,150 @@
+"""What would lower the II or the length. Nothing is advised that was not scheduled first."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
+
+from gaus_pass.analysis.constraints import Constraints, Frame
+from gaus_pass.analysis.timing_bounds import limited
+from gaus_pass.budget import Budget
+from gaus_pass.explain.changes import Change
+from gaus_pass.explain.interval import Interval, overloaded
+from gaus_pass.explain.paths import Link, critical_path, tightest_recurrence
+from gaus_pass.model.costs import peak_holders
+from gaus_pass.model.errors import GausError
+from gaus_pass.model.problem import MAX_DISTANCE, Problem
+from gaus_pass.model.schedule import Solution
+from gaus_pass.options import Options
+from gaus_pass.solve import solve
+
+MOST_OPERATIONS = 2_000
+_MOST_RESOURCES = 8
+_BISECTIONS = 16
+_ROUND_UP = Context(prec=3, rounding=ROUND_CEILING)
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A change, and the II and length of a verified schedule with it."""
+
+    message: str
+    change: Change
+    ii: int | None
+    length: int
+
+
+def advise(
+    constraints: Constraints,
+    frame: Frame,
+    interval: Interval | None,
+    solution: Solution,
+    options: Options,
+) -> Iterator[Advice]:
+    """Changes that lower the II of a pipelined problem, or the length of another."""
+    problem, budget = frame.problem, Budget(seconds=options.time_limit)
+    if len(problem) > MOST_OPERATIONS or budget.expired():
+        return
+    if interval is not None:
+        changes = _interval_changes(constraints, interval, solution, options)
+    else:
+        changes = _length_changes(constraints, frame, solution, options)
+    quick = replace(options, scheduler="list", objective="latency", effort=min(options.effort, 1))
+    tried: list[Change] = []
+    for change in changes:
+        if change in tried or change == Change() or budget.expired():
+            continue
+        tried.append(change)
+        try:
+            found = solve(*change.apply(problem, replace(quick, time_limit=budget.seconds_left())))
+        except GausError:
+            continue
+        if (found.ii or found.length) < (solution.ii or solution.length):
+            yield Advice(change.promise(problem, _outcome(found)), change, found.ii, found.length)
+
+
+def _outcome(found: Solution) -> str:
+    """A full search may beat the quick one, unless that met its bound."""
+    if found.ii is None:
+        return f"length {found.length}{' or less' if found.length > found.bound else ''}"
+    return f"II {found.ii}{' or less' if found.ii > (found.ii_bound or found.ii) else ''}"
+
+
+def _interval_changes(
+    constraints: Constraints, interval: Interval, solution: Solution, options: Options
+) -> Iterator[Change]:
+    problem, ii = constraints.problem, interval.reached
+    if ii == 1:
+        return
+    requested = ii == interval.wanted
+    if requested and ii > interval.bound:
+        yield Change(free_ii=True)
+        return
+    goal = min(interval.wanted or ii, ii - 1)
+    base = Change(dict(overloaded(problem, goal)), free_ii=requested)
+    if interval.recurrence_bound > goal:
+        for change in _recurrence_changes(constraints, interval, goal, options):
+            yield replace(change, limits=base.limits, free_ii=requested)
+    elif base.limits:
+        yield base
+        if interval.wanted is None:
+            yield Change(dict(overloaded(problem, interval.recurrence_bound)))
+    else:
+        yield from _more_units(problem, solution)
+
+
+def _recurrence_changes(
+    constraints: Constraints, interval: Interval, goal: int, options: Options
+) -> Iterator[Change]:
+    problem = constraints.problem
+    links = tightest_recurrence(constraints, interval.recurrence_bound)
+    excess = sum(link.delay - goal * link.distance for link in links)
+    slowest = max((link.source for link in links), key=lambda op: problem.latency[op])
+    if (latency := int(problem.latency[slowest])) > 1:
+        yield Change(latencies={slowest: max(latency - excess, 1)})
+    factor = -(-interval.recurrence_bound // goal)
+    if factor * int(problem.dependences.distance.max()) <= MAX_DISTANCE:
+        yield Change(distance_factor=factor)
+    yield from _slower_clock(problem, links, options, lambda c: c.recurrence_bound(1) <= goal)
+
+
+def _length_changes(
+    constraints: Constraints, frame: Frame, solution: Solution, options: Options
+) -> Iterator[Change]:
+    if options.max_latency is not None and options.objective != "latency":
+        return  # Slack would be spent on the objective.
+
+    def is_shorter(relaxed: Constraints) -> bool:
+        return frame.length(relaxed.frame(None, None).earliest) < solution.length
+
+    if is_shorter(constraints):
+        yield from _more_units(frame.problem, solution)
+    else:
+        _, links = critical_path(constraints, None)
+        yield from _slower_clock(frame.problem, links, options, is_shorter)
+
+
+def _more_units(problem: Problem, solution: Solution) -> Iterator[Change]:
+    """Doubles the busiest resource that reaches its limit, and then all that do."""
+    full = sorted(
+        (-problem.occupancy[holders].sum() / limit, index, 2 * limit)
+        for index, limit, holders in limited(problem)
+        if len(holders) > limit == peak_holders(problem, solution, index)[0]
+    )
+    for count in (1, _MOST_RESOURCES):
+        yield Change({index: limit for _, index, limit in full[:count]})
+
+
+def _slower_clock(
+    problem: Problem, links: list[Link], options: Options, helps: Callable[[Constraints], bool]
+) -> Iterator[Change]:
+    """If the clock lengthens `links`, the least period, to three digits, that `helps`."""
+    if options.cycle_time is None or all(link.kind != "clock" for link in links):
+        return
+    low = options.cycle_time
+    high = max(low, float((problem.incoming_delay + problem.outgoing_delay).sum()))
+    if not helps(Constraints(problem, high)):
+        return
+    for _ in range(_BISECTIONS):
+        middle = (low * high) ** 0.5
+        low, high = (low, middle) if helps(Constraints(problem, middle)) else (middle, high)
+    yield Change(cycle_time=float(_ROUND_UP.create_decimal(low)))

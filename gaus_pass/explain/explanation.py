@@ -1,0 +1,70 @@
+"""Puts together all that is known about one schedule."""
+
+from dataclasses import dataclass
+
+from gaus_pass.analysis.constraints import Constraints
+from gaus_pass.analysis.timing_bounds import least_length
+from gaus_pass.explain.advice import Advice, advise
+from gaus_pass.explain.findings import Finding
+from gaus_pass.explain.interval import Interval, interval_findings
+from gaus_pass.explain.length import length_findings
+from gaus_pass.explain.storage import peak_finding
+from gaus_pass.model.problem import Problem
+from gaus_pass.model.schedule import Schedule, Solution
+from gaus_pass.options import Options
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`asap` starts every operation at its earliest at the same II, whatever the limits."""
+
+    problem: Problem
+    solution: Solution
+    options: Options
+    asap: Schedule
+    interval: Interval | None
+    length_bound: int = 0
+    findings: tuple[Finding, ...] = ()
+    advice: tuple[Advice, ...] = ()
+
+    def headline(self) -> str:
+        """The region's figures in one line."""
+        solution, parts = self.solution, []
+        if (ii := self.interval) is not None:
+            wanted = f"wanted {ii.wanted}, " if ii.wanted else ""
+            parts.append(
+                f"II {ii.reached} ({wanted}recurrence bound {ii.recurrence_bound}, "
+                f"resource bound {ii.resource_bound})"
+            )
+        parts.append(f"length {solution.length} (bound {self.length_bound})")
+        if self.options.objective != "latency":
+            parts.append(f"{self.options.objective} {solution.cost} (bound {solution.bound})")
+        return ", ".join(parts)
+
+
+def explain(
+    problem: Problem, solution: Solution, options: Options, *, with_advice: bool = True
+) -> Explanation:
+    """Explains `solution`, which `solve` returned for `problem` and `options`."""
+    if len(problem) == 0:
+        wanted = options.ii or problem.target_ii
+        interval = None if solution.ii is None else Interval(wanted, solution.ii, 1, 1, 1)
+        return Explanation(problem, solution, options, solution, interval)
+    constraints = Constraints(problem, options.cycle_time)
+    frame = constraints.frame(solution.ii, None)
+    interval = Interval.of(constraints, solution, options) if problem.pipelined else None
+    findings = [
+        *(interval_findings(constraints, interval, options) if interval else ()),
+        *length_findings(constraints, frame, solution, options),
+        peak_finding(problem, solution),
+    ]
+    return Explanation(
+        problem,
+        solution,
+        options,
+        frame.schedule(frame.earliest),
+        interval,
+        max(least_length(frame), solution.bound if options.objective == "latency" else 0),
+        tuple(filter(None, findings)),
+        tuple(advise(constraints, frame, interval, solution, options) if with_advice else ()),
+    )

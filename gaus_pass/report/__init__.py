@@ -1,0 +1,1 @@
+"""The summary table, and the reports in JSON and HTML."""

@@ -1,0 +1,65 @@
+"""One region as every report sees it: its explanation, and where its operations were written."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gaus_pass.explain.explanation import Explanation
+from gaus_pass.model import costs
+from gaus_pass.model.problem import Ints, Problem
+from gaus_pass.model.schedule import Schedule
+
+
+class Place(NamedTuple):
+    """A place in a file, and the text of that line where it is known."""
+
+    file: str
+    line: int
+    column: int
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """`place` is that of the region. `place_of` takes the index of an operation."""
+
+    name: str
+    explanation: Explanation
+    place: Place | None = None
+    place_of: Callable[[int], Place | None] = lambda _: None
+
+
+class Steps(NamedTuple):
+    """A step function: `level[i]` holds from `cycles[i]` on. The first cycle is 0."""
+
+    cycles: Ints
+    level: Ints
+
+    def peaks(self, edges: Ints) -> Ints:
+        """The highest level in each span [edges[i], edges[i + 1])."""
+        cycles = np.union1d(self.cycles[self.cycles < edges[-1]], edges[:-1])
+        level = self.level[np.searchsorted(self.cycles, cycles, side="right") - 1]
+        return np.maximum.reduceat(level, np.searchsorted(cycles, edges[:-1]))
+
+
+def live_bits(problem: Problem, schedule: Schedule) -> Steps:
+    """The bits that are held across the end of each cycle, modulo any II."""
+    return _steps(*costs.lifetimes(problem, schedule), problem.bits, schedule.ii)
+
+
+def units_in_use(problem: Problem, schedule: Schedule, resource: int) -> Steps:
+    """The holders of `resource` in each cycle, modulo any II."""
+    holders = problem.holders(resource)
+    begin = schedule.start[holders]
+    return _steps(begin, begin + problem.occupancy[holders], np.ones_like(begin), schedule.ii)
+
+
+def _steps(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> Steps:
+    cycles, level = costs.profile(begin, end, weight, ii)
+    changes = np.diff(level, prepend=-1) != 0
+    return Steps(cycles[changes], level[changes])

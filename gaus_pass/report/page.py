@@ -1,0 +1,115 @@
+"""The report as one HTML page, which needs no script and no network."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import jinja2
+import numpy as np
+
+from gaus_pass.model.costs import lifetimes
+from gaus_pass.report import charts
+from gaus_pass.report.entry import Entry, Place, live_bits, units_in_use
+from gaus_pass.report.summary import COLUMNS, summary_row
+
+_MOST_ROWS = 500
+_MOST_SECTIONS = 20
+_MOST_RESOURCES = 12
+_MOST_SLOTS = 32
+_MOST_HOLDERS_IN_A_SLOT = 4
+
+
+class Slot(NamedTuple):
+    """A cell of the reservation table: the units in use, and by whom if they are few."""
+
+    used: int
+    holders: list[int]
+
+
+class Section:
+    """What the template shows of one region. It collects the source lines that are linked to."""
+
+    def __init__(self, number: int, entry: Entry) -> None:
+        self.id, self.entry, self.explanation = f"r{number}", entry, entry.explanation
+        self.problem, self.solution = entry.explanation.problem, entry.explanation.solution
+        ends = self.solution.start + np.maximum(self.problem.latency, self.problem.occupancy)
+        self.cycles = int(ends.max(initial=1))
+        self._period = self.solution.ii or self.cycles
+        self._lines: dict[tuple[str, int], tuple[str, Place]] = {}
+
+    def link(self, op: int) -> tuple[str, Place] | None:
+        """The anchor and the place of the source line of `op`."""
+        if (place := self.entry.place_of(op)) is None:
+            return None
+        return self._lines.setdefault(place[:2], (f"{self.id}-{len(self._lines)}", place))
+
+    def linked_lines(self) -> list[tuple[str, Place]]:
+        return [self._lines[key] for key in sorted(self._lines)]
+
+    @cached_property
+    def critical(self) -> set[int]:
+        """The operations of the recurrence that bounds the II, or else of the critical path."""
+        paths = (f for f in self.explanation.findings if f.cause in ("recurrence", "critical-path"))
+        return next((set(path.operations) for path in paths), set())
+
+    @cached_property
+    def resources(self) -> list[int]:
+        """The busiest resources, those with a limit first."""
+        problem, (operation, resource) = self.problem, self.problem.holdings
+        demand = np.bincount(resource, problem.occupancy[operation], len(problem.resources))
+
+        def pressure(index: int) -> tuple[bool, float]:
+            limit = problem.resources[index].limit
+            return limit > 0, demand[index] / max(limit, 1)
+
+        return sorted(np.flatnonzero(demand).tolist(), key=pressure, reverse=True)[:_MOST_RESOURCES]
+
+    def bars(self) -> list[charts.Bar]:
+        last_used = np.minimum(lifetimes(self.problem, self.solution)[1], self.cycles)
+        return charts.bars(self.explanation, last_used, self.cycles)
+
+    def storage_plot(self) -> charts.Plot:
+        ours, asap = (live_bits(self.problem, s) for s in (self.solution, self.explanation.asap))
+        return charts.profile_plot(ours, asap, self._period)
+
+    def resource_plot(self, resource: int) -> charts.Plot:
+        schedules = (self.solution, self.explanation.asap)
+        ours, asap = (units_in_use(self.problem, schedule, resource) for schedule in schedules)
+        return charts.profile_plot(ours, asap, self._period, self.problem.resources[resource].limit)
+
+    @cached_property
+    def slot_edges(self) -> np.ndarray:
+        return charts.spans(self._period, _MOST_SLOTS)
+
+    def slots(self, resource: int) -> Iterator[Slot]:
+        """A row of the reservation table. A cell that spans several slots shows their peak."""
+        peaks = units_in_use(self.problem, self.solution, resource).peaks(self.slot_edges)
+        holders = self.problem.holders(resource)
+        for slot, used in enumerate(peaks.tolist()):
+            if self._period > _MOST_SLOTS or used > _MOST_HOLDERS_IN_A_SLOT:
+                yield Slot(used, [])
+            else:
+                since = (slot - self.solution.start[holders]) % self._period
+                yield Slot(used, holders[since < self.problem.occupancy[holders]].tolist())
+
+
+def html_report(entries: Sequence[Entry]) -> str:
+    """The whole page. Of very many regions, it shows the largest."""
+    by_size = sorted(range(len(entries)), key=lambda n: -len(entries[n].explanation.problem))
+    sections = {n: Section(n, entries[n]) for n in sorted(by_size[:_MOST_SECTIONS])}
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gaus_pass.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["grouped"] = "{:,}".format
+    environment.filters["cut"] = lambda text, most: text[:most] + "…" * (len(text) > most)
+    return environment.get_template("page.html.jinja").render(
+        charts=charts,
+        columns=COLUMNS,
+        region_count=len(entries),
+        rows=[(sections.get(n), summary_row(entries[n])) for n in sorted(by_size[:_MOST_ROWS])],
+        sections=sections.values(),
+    )

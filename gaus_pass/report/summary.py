@@ -1,0 +1,45 @@
+"""A table with one line for each region."""
+
+from collections.abc import Sequence
+
+from gaus_pass.report.entry import Entry
+
+COLUMNS = ("region", "at", "ops", "II", "wanted", "length", "objective", "cost", "bound", "set by")
+_NUMBERS = frozenset({"ops", "II", "wanted", "length", "cost", "bound"})
+
+
+def summary_table(entries: Sequence[Entry]) -> str:
+    """The table as lines of text."""
+    rows = [COLUMNS, *(tuple(map(_printable, summary_row(entry))) for entry in entries)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [
+        f"{'>' if name in _NUMBERS else '<'}{width}"
+        for name, width in zip(COLUMNS, widths, strict=True)
+    ]
+    return "".join("  ".join(map(format, row, formats)).rstrip() + "\n" for row in rows)
+
+
+def summary_row(entry: Entry) -> tuple[str, ...]:
+    """A cell for each of `COLUMNS`. The last names what sets the II, or else the length."""
+    explanation, place = entry.explanation, entry.place
+    solution, interval = explanation.solution, explanation.interval
+    topic = "length" if interval is None else "ii"
+    findings = [finding for finding in explanation.findings if finding.topic == topic]
+    cells = (
+        entry.name,
+        place and f"{place.file.rpartition('/')[2]}:{place.line}",
+        len(explanation.problem),
+        solution.ii,
+        interval and interval.wanted,
+        solution.length,
+        explanation.options.objective,
+        solution.cost,
+        solution.bound,
+        findings[0].cause if findings else None,
+    )
+    return tuple("-" if cell is None else str(cell) for cell in cells)
+
+
+def _printable(text: str) -> str:
+    """A name must not break a line, or steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -26,7 +26,7 @@ def fused_step_seconds(frame: Frame) -> float:
     rounds = plan_rounds(system, TUNINGS[0], _ROUNDS)[None]
 
     def run() -> None:
-        state = initial_state(system, system.width[None] / 2)
+        state = initial_state(system, system.width[None] / np.float32(2))
         CpuEngine(system, state, lambda function, items: list(map(function, items))).run(rounds)
 
     return min(timeit.repeat(run, number=1, repeat=3)) / (_ROUNDS * STEPS_PER_ROUND)

@@ -66,7 +66,7 @@ class Stages:
 
     def relax(self, members: int, budget: Budget) -> list[Seed]:
         """Runs the coupled relaxation. Returns the best rounding of each member."""
-        seeds = []
+        seeds: list[Seed] = []
         for start, member in run_population(self.program, self._options, budget, members):
             self.best.offer(start)
             self.proofs.by_multipliers(member.multiplier)

@@ -11,6 +11,7 @@ import numpy as np
 from gaus_pass.analysis import causes
 from gaus_pass.budget import Budget, Progress
 from gaus_pass.model import costs
+from gaus_pass.model.errors import InfeasibleError, UnschedulableError
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.model.verify import arrival_times, verify
@@ -19,7 +20,7 @@ from gaus_pass.relax.devices import check_device
 
 if TYPE_CHECKING:
     from gaus_pass.analysis.constraints import Frame
-    from gaus_pass.discrete.timing import Finder, Stakes
+    from gaus_pass.discrete.timing import Finder, Stakes, Timing
     from gaus_pass.stages import Seed, Stages
 
 # The sizes, at effort 1, up to which an exact method pays.
@@ -58,14 +59,13 @@ def solve(
 def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
     """First the II, then the latency, then the objective within them."""
     # Numba takes half a second to load, which those who only verify are spared.
-    from gaus_pass.discrete.timing import TimingSearch
     from gaus_pass.jit import on_compile
     from gaus_pass.stages import Stages
 
     latency_only = options.objective == "latency"
     with on_compile(lambda: budget.report("compiling kernels (first run only)", 0)):
         share = budget.share(1 if latency_only else 0.5)
-        timing = TimingSearch(problem, options, share, _finders(options, share)).run()
+        timing = _timing(problem, options, share)
         stages = Stages(timing.frame, options, timing.start)
         if latency_only:
             stages.best.prove(timing.length_bound)
@@ -86,6 +86,23 @@ def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
         warnings=timing.warnings,
         history=tuple(stages.history),
     )
+
+
+def _timing(problem: Problem, options: Options, budget: Budget) -> Timing:
+    from gaus_pass.discrete.timing import TimingSearch
+
+    try:
+        return TimingSearch(problem, options, budget, _finders(options, budget)).run()
+    except InfeasibleError as refusal:
+        if "cycle_time" in refusal.suggestion:
+            # A clock that fits every operation may still need another II or latency.
+            try:
+                _timing(
+                    problem, replace(options, cycle_time=refusal.suggestion["cycle_time"]), budget
+                )
+            except UnschedulableError as other:
+                refusal.suggestion = other.suggestion and refusal.suggestion | other.suggestion
+        raise
 
 
 def _minimize(stages: Stages, options: Options, budget: Budget) -> None:

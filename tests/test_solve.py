@@ -191,3 +191,11 @@ def test_the_prices_raise_the_bound_but_not_past_the_optimum(objective, seed):
 def test_a_missed_target_ii_is_not_blamed_for_a_latency_that_cannot_be_met():
     with pytest.raises(InfeasibleError, match="max-latency=3 cannot be met: the critical path"):
         solve(accumulator(target_ii=2), Options(max_latency=3))
+
+
+def test_a_suggested_clock_comes_with_the_latency_that_it_needs():
+    builder = ProblemBuilder()
+    builder.add_dependence(*(builder.add_operation(latency=0, incoming_delay=2) for _ in range(2)))
+    with pytest.raises(InfeasibleError, match="alone takes 2") as refusal:
+        solve(builder.build(), Options(cycle_time=1, max_latency=0))
+    assert refusal.value.suggestion == {"cycle_time": 2, "max_latency": 1}

@@ -23,13 +23,14 @@ class Tuning(NamedTuple):
     peak_proportional: float
     limit_integral: float
     rounds_from: float  # the share of the run after which loads are measured on whole cycles
+    linear_haste: float  # scales the steps of a linear program: deep graphs and bounds want more
 
 
 TUNINGS = (
-    Tuning(0.3, 0.5, 0.02, 0.0, 0.3, 6.0, 0.03, 0.6),
-    Tuning(0.6, 1.0, 0.05, 2.5, 0.6, 3.0, 0.1, 0.3),
-    Tuning(0.3, 0.5, 0.02, 0.0, 0.1, 1.0, 0.03, 0.6),
-    Tuning(0.3, 0.5, 0.15, 0.0, 0.3, 6.0, 0.1, 0.0),
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.3, 6.0, 0.03, 0.6, 10.0),
+    Tuning(0.6, 1.0, 0.05, 2.5, 0.6, 3.0, 0.1, 0.3, 0.5),
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.1, 1.0, 0.03, 0.6, 1.0),
+    Tuning(0.3, 0.5, 0.15, 0.0, 0.3, 6.0, 0.1, 0.0, 3.0),
 )
 
 
@@ -52,6 +53,8 @@ def plan_rounds(system: System, tuning: Tuning, count: int) -> NDArray[np.void]:
     rounds["spacing"] = sigma * (LEAST_SIGMA / sigma) ** done / TAPS_PER_SIGMA
     step = tuning.step * max(float(system.width.mean()), 1)
     rounds["step"] = step * (min(tuning.last_step, step) / step) ** done
+    if not len(system.cost):
+        rounds["step"] *= tuning.linear_haste
     rounds["peak_integral"] = tuning.peak_integral
     rounds["peak_proportional"] = tuning.peak_proportional
     rounds["limit_integral"] = tuning.limit_integral

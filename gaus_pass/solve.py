@@ -94,14 +94,16 @@ def _timing(problem: Problem, options: Options, budget: Budget) -> Timing:
     try:
         return TimingSearch(problem, options, budget, _finders(options, budget)).run()
     except InfeasibleError as refusal:
-        if "cycle_time" in refusal.suggestion:
-            # A clock that fits every operation may still need another II or latency.
-            try:
-                _timing(
-                    problem, replace(options, cycle_time=refusal.suggestion["cycle_time"]), budget
-                )
-            except UnschedulableError as other:
-                refusal.suggestion = other.suggestion and refusal.suggestion | other.suggestion
+        if "cycle_time" not in refusal.suggestion:
+            raise
+        # A clock that fits every operation may still need another II or latency.
+        try:
+            _timing(problem, replace(options, cycle_time=refusal.suggestion["cycle_time"]), budget)
+        except UnschedulableError as other:
+            works = other.suggestion and refusal.suggestion | other.suggestion
+            raise InfeasibleError(
+                f"{refusal}, but then {other}", refusal.operations, works
+            ) from None
         raise
 
 

@@ -4,7 +4,7 @@ Numba's cache watches only a kernel's own file, so a kernel's helpers and tuples
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import numba
@@ -18,7 +18,11 @@ _SHARED = {"error_model": "numpy", "fastmath": {"nnan", "nsz"}, "no_cfunc_wrappe
 
 def kernel(function: _Function) -> _Function:
     """Called from Python, and free to run on several threads at once."""
-    return numba.njit(cache=True, nogil=True, **_SHARED)(function)  # type: ignore[call-overload]
+    compiled = numba.njit(nogil=True, **_SHARED)(function)  # type: ignore[call-overload]
+    # With no folder to write to, Numba refuses to cache. Each process then compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return compiled
 
 
 def helper(function: _Function) -> _Function:

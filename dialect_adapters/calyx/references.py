@@ -12,7 +12,7 @@ def bindings_of(invoke: Operation) -> dict[str, str]:
     try:
         pairs = (entry[index] for entry in entries for index in range(len(entry)))
         return {pair.name: pair.attr.value for pair in pairs}
-    except (AttributeError, TypeError):
+    except (AttributeError, TypeError, RuntimeError, UnicodeDecodeError):
         raise IRError(invoke, "'refCellsMap' must map names to cells") from None
 
 

@@ -15,6 +15,7 @@ from gaus_pass.mlir.pass_options import parse_options
 from gaus_pass.mlir.pipeline import Compiler, Element
 from gaus_pass.mlir.progress import TerminalProgress
 from gaus_pass.mlir.source import Source
+from gaus_pass.mlir.spelling import misspellings
 from gaus_pass.mlir.verilog import export_verilog
 from gaus_pass.model.errors import GausError, OptionError
 
@@ -79,6 +80,7 @@ class Driver:
             mlir = ir_of(self._context)
             try:
                 module = source.parse(self._context)
+                diagnostics += misspellings(module.operation, source.data)
                 self._run([module.operation])
                 result = self._print(module)
             except GausError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gaus_pass.mlir.bindings import Block, Operation, Value, ir_of
+from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value, ir_of
 from gaus_pass.mlir.diagnostics import IRError
 
 
@@ -94,13 +94,18 @@ def _plain(op: Operation, name: str, kinds: tuple[type, ...], expected: str) -> 
     # The bindings abort on, or wrap around, an integer that takes more than 64 bits.
     if type(found).__name__ == "IntegerAttr" and getattr(found.type, "width", 64) > 64:
         raise IRError(op, f"'{name}' must be at most 64 bits wide, not {found.type}")
-    try:
-        value = getattr(found, "value", None)
-    except (RuntimeError, UnicodeDecodeError):
-        raise IRError(op, f"'{name}' is not valid UTF-8") from None
+    value = value_of(op, name, found)
     if type(value) not in kinds:
         raise IRError(op, f"'{name}' must be {expected}, not {found}")
     return value
+
+
+def value_of(op: Operation, name: str, found: Attribute) -> Any:
+    """The Python value of `found`, which is the attribute `name` of `op` or a part of it."""
+    try:
+        return getattr(found, "value", None)
+    except (RuntimeError, UnicodeDecodeError):
+        raise IRError(op, f"'{name}' is not valid UTF-8") from None
 
 
 def remove(op: Operation, *names: str) -> None:

@@ -24,6 +24,7 @@ _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
 _UNTYPED_SOURCE = re.compile(rb'(#ssp\.dependence<\s*\d+\s*,\s*"(?:[^"\\]|\\.)*")(?=\s*:\s*\[)')
 # CIRCT's parser aborts on `operation<@Library::Add>`. With `: ` for `::` it reports the place.
 _BROKEN_REFERENCE = re.compile(rb'(?m)^([^"\n]*?operation<\s*@[\w$.]+(?:::@[\w$.]+)*)::(?!\s*@)')
+_GENERIC_NAME = re.compile(rb'(?m)(?:^|[={])[ \t]*"((?:[^"\\\n]|\\.)*)"\(')
 
 
 class Position(NamedTuple):
@@ -81,6 +82,8 @@ class Source:
             text = _UNTYPED_SOURCE.sub(rb"\1:none", text)
             if b"::" in text:
                 text = _BROKEN_REFERENCE.sub(rb"\1: ", text)
+            if context.allow_unregistered_dialects:
+                self._check_op_names()
         elif _UNTYPED_SOURCE.search(text):
             raise GausError(
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
@@ -93,6 +96,15 @@ class Source:
             if self.is_whole_file and text == self.data and self.path.isprintable():
                 return modules.parseFile(self.path, context)
             return modules.parse(b"\n" * (self.first_line - 1) + text, context)
+
+    def _check_op_names(self) -> None:
+        """The bindings abort when they are asked for a name that is not UTF-8."""
+        for name in dict.fromkeys(_GENERIC_NAME.findall(self.data)):
+            try:
+                unescape(name.decode()).decode()
+            except UnicodeDecodeError:
+                line = self.first_line + self.data.partition(b'"%b"(' % name)[0].count(b"\n")
+                raise GausError(f"{self.path}:{line}: the name of an op is not UTF-8") from None
 
     def position(self, location: Location) -> Position | None:
         """The first place in a file that `location` names."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
 
+MAX_UNSIGNED = 2**32 - 1  # of every integer property
+
 
 class InstanceWriter:
     """One `ssp.instance`. With `chaining`, its operator types have delays."""
@@ -25,6 +27,9 @@ class InstanceWriter:
             self._is_operand &= distance == 0
         separations = problem.separations
         self._is_dependence = separations.cycles == problem.latency[separations.source]
+        # Two operations that must start together would make a cycle of distance 0.
+        forward = rank[separations.source] < rank[separations.target]
+        self._is_dependence &= forward | (separations.cycles > 0)
 
     def losses(self) -> Iterator[str]:
         """What the instance leaves out, or holds in a form that only this project reads."""
@@ -44,6 +49,7 @@ class InstanceWriter:
             "release times and deadlines": (windowed & ~inputs).any(),
             "units that are not fully pipelined": (problem.occupancy[limited] > 1).any(),
             "resource limits on operations of latency 0": (problem.latency[limited] == 0).any(),
+            "latencies of more than 32 bits": (problem.latency > MAX_UNSIGNED).any(),
             "chaining together with resource limits": self._chaining and len(limited) > 0,
         }
         for feature, present in extensions.items():
@@ -59,7 +65,7 @@ class InstanceWriter:
         yield from (f"    operator_type {symbol} {body}" for body, symbol in operators.items())
         yield "  }\n  resource {"
         for index, resource in enumerate(problem.resources):
-            limit = f" [limit<{resource.limit}>]" if resource.limit else ""
+            limit = f" [limit<{min(resource.limit, MAX_UNSIGNED)}>]" if resource.limit else ""
             cost = _attributes(cost=(resource.cost, 1))
             yield f"    resource_type {_symbol(resource.name, index)}{limit}{cost}"
         yield "  }\n  graph {"
@@ -84,9 +90,11 @@ class InstanceWriter:
             held[op].append(_symbol(problem.resources[resource].name, resource))
         for op in self._order.tolist():
             delays = problem.incoming_delay[op], problem.outgoing_delay[op]
-            kind = operator(self._operator(problem.latency[op], *delays, problem.occupancy[op]))
+            latency = min(problem.latency[op], MAX_UNSIGNED)
+            kind = operator(self._operator(latency, *delays, problem.occupancy[op]))
             uses = f" uses[{', '.join(held[op])}]" if held[op] else ""
             attributes = _attributes(
+                latency=(problem.latency[op], latency),
                 bits=(problem.bits[op], 1),
                 release=(problem.release[op], 0),
                 deadline=(problem.deadline[op], NO_DEADLINE),

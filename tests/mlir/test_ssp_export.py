@@ -63,3 +63,12 @@ def test_a_separation_is_reported_as_lost():
     builder.add_separation(builder.add_operation(), builder.add_operation(), maximum=3)
     losses = InstanceWriter(builder.build(), False).losses()
     assert list(losses) == ["separations between start times: 1 left out"]
+
+
+def test_results_that_start_with_their_op_make_no_cycle(gaus_opt):
+    text = """hw.module @m(in %s: !hw.struct<a: i8, b: i8>, out y: i8) {
+      %a, %b = hw.struct_explode %s : !hw.struct<a: i8, b: i8>
+      %0 = comb.add %a, %b {gaus.latency = 2} : i8
+      hw.output %0 : i8
+    }"""
+    assert "gaus.length = 2 :" in gaus_opt(gaus_opt(text, "--export-ssp"), "--gaus-schedule")

@@ -82,5 +82,5 @@ def _symbol_path(op: Operation, name: str) -> list[str]:
     reference = op.attributes[name]
     if not type(reference).__name__.endswith("SymbolRefAttr"):
         raise IRError(op, f"'{name}' must be a symbol such as @name, not {reference}")
-    path = reference.value
+    path = ir.value_of(op, name, reference)
     return [path] if isinstance(path, str) else list(path)

@@ -34,7 +34,7 @@ class Editor:
         name = next(self._names)
         merged = self.container("calyx.group", groups[0], sym_name=self._mlir.StringAttr.get(name))
         for key, value in _attributes(groups[0]).items():
-            if all(ir.attribute(group, key) == value for group in groups[1:]):
+            if all(key in each.attributes and each.attributes[key] == value for each in groups):
                 merged.attributes[key] = value
         end = self._mlir.InsertionPoint(ir.blocks(merged)[0])
         done: list[Value] = []

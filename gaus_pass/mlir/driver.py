@@ -9,7 +9,7 @@ from typing import Any
 
 from gaus_pass.mlir.adapter import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
-from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
+from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.export_ssp import export_ssp
 from gaus_pass.mlir.pass_options import parse_options
 from gaus_pass.mlir.pipeline import Compiler, Element
@@ -108,12 +108,16 @@ class Driver:
             bytecode = io.BytesIO()
             module.operation.write_bytecode(bytecode)
             return bytecode.getvalue()
-        return module.operation.get_asm(
+        text = module.operation.get_asm(
             binary=True,
             print_generic_op_form=output.generic,
             enable_debug_info=output.debug_info,
             assume_verified=True,
         )
+        if b"@<<INVALID EMPTY SYMBOL>>" in text:
+            message = 'MLIR cannot print the symbol @"" so that it reads back; give it a name'
+            raise IRError(module.operation, message)
+        return text
 
 
 def _has_error(diagnostics: list[Diagnostic]) -> bool:

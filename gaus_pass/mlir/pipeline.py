@@ -129,8 +129,9 @@ class Compiler:
 
     def _native(self, elements: tuple[Element, ...], anchor: str) -> Step:
         managers = submodule(self.context, "passmanager").PassManager
+        text = _utf8(str(Element(anchor, nested=elements)))
         try:
-            manager = managers.parse(str(Element(anchor, nested=elements)), self.context)
+            manager = managers.parse(text, self.context)
         except ValueError as error:
             raise OptionError(_explain(str(error))) from None
 
@@ -143,7 +144,8 @@ class Compiler:
 
     def _ours(self, element: Element) -> Step:
         if element.nested is not None:
-            if element.name != "any" and not self.context.is_registered_operation(element.name):
+            name = _utf8(element.name)
+            if name != "any" and not self.context.is_registered_operation(name):
                 raise OptionError(
                     f"the pipeline nests passes under '{element.name}', an unknown op"
                 )
@@ -173,6 +175,13 @@ class Compiler:
 def _children(roots: Sequence[Operation], name: str) -> list[Operation]:
     blocks = (block for root in roots for block in ir.blocks(root))
     return [op for block in blocks for op in ir.operations(block) if name in (op.name, "any")]
+
+
+def _utf8(text: str) -> str:
+    """`text`, if the bindings can take it. Python keeps other bytes of a command as surrogates."""
+    if re.search(r"[\ud800-\udfff]", text):
+        raise OptionError(f"the pipeline is not UTF-8 in {text!a}")
+    return text
 
 
 def _explain(native_message: str) -> str:

@@ -107,3 +107,19 @@ def test_a_misspelled_attribute_gets_a_warning_and_a_foreign_one_does_not(gaus_o
       return
     }"""
     assert "gaus.ii = 1 :" in gaus_opt(text, "--gaus-schedule", "--verify-diagnostics")
+
+
+def test_an_empty_symbol_is_refused_rather_than_printed_unreadably(gaus_opt):
+    assert "give it a name" in gaus_opt('func.func private @""()', fails=True)
+
+
+@pytest.mark.parametrize("pipeline", ["cse\udcff", "func\udcff(gaus-verify)"], ids=["pass", "op"])
+def test_a_pipeline_that_is_not_utf8_is_refused(gaus_opt, pipeline):
+    assert "not UTF-8" in gaus_opt("", f"--pass-pipeline={pipeline}", fails=True)
+
+
+def test_merged_groups_keep_the_attributes_that_all_of_them_have(gaus_opt):
+    text = CALYX.replace("%a#4", "%x").replace("%a#5 : i1\n    }", "%a#5 : i1 } {both, only}")
+    text = text.replace("%b#5 : i1\n    }", "%b#5 : i1 } {both}")
+    merged = gaus_opt(text, "--gaus-schedule", "--gaus-apply")
+    assert "@merged_0" in merged and "{both}" in merged and "only" not in merged

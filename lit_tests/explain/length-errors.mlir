@@ -33,7 +33,7 @@ ssp.instance @queue of "SharedOperatorsProblem" {
 ssp.instance @clock of "ChainingProblem" {
   library { operator_type @Op [latency<3>, incDelay<8.0>, outDelay<0.0>] }
   graph {
-    // expected-error @+1 {{'@a' alone takes 8, longer than cycle-time=5; cycle-time=8 fits every operation in this region, and cycle-time=8 max-latency=3 works for the whole input}}
+    // expected-error @+1 {{'@a' alone takes 8, longer than cycle-time=5; cycle-time=8 fits every operation, but then max-latency=2 cannot be met: the critical path '@a' ends in cycle 3; max-latency=3 works}}
     operation<@Op> @a()
   }
 }

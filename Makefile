@@ -22,7 +22,8 @@ test: lint $(PLUGIN_IF_POSSIBLE)
 
 # Only what touches the bindings, to check another copy of them. None of it needs torch.
 test-mlir: $(VENV)/installed $(PLUGIN_IF_POSSIBLE)
-	"$(BIN)/pytest" -q tests/mlir tests/calyx tests/hardware tests/software tests/explain tests/report
+	"$(BIN)/pytest" -q tests/mlir tests/calyx tests/hardware tests/software \
+		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report
 	$(LIT)
 
 test-install: $(VENV)/installed

@@ -13,7 +13,7 @@ Bools = NDArray[np.bool_]
 
 MAX_OPERATIONS = 4_000_000
 MAX_CYCLES = 2**40
-MAX_REQUEST = 2**50  # of an II or a latency limit, which may be the sum of many latencies
+MAX_REQUEST = 2**52  # of an II or a latency limit, which may be the sum of many latencies
 MAX_DISTANCE = 2**20
 MAX_WEIGHT = 2**24
 NO_DEADLINE = 2**61

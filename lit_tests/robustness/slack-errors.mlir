@@ -1,7 +1,7 @@
 // RUN: gaus-opt %s --split-input-file --verify-diagnostics --gaus-schedule
-// RUN: not gaus-opt %s --gaus-schedule=max-latency=1125899906842625 2>&1 | filecheck %s
+// RUN: not gaus-opt %s --gaus-schedule=max-latency=4503599627370497 2>&1 | filecheck %s
 
-// CHECK: 'max-latency' must be an integer from 0 to 1,125,899,906,842,624
+// CHECK: 'max-latency' must be an integer from 0 to 4,503,599,627,370,496
 
 func.func @latency(%x: i32) {
   // expected-error @below {{latency must be an integer from 0 to 1,099,511,627,776}}

@@ -46,7 +46,7 @@ class Relaxation:
         self._system = system = make_system(program, options.family)
         self._budget, self._random = budget, np.random.default_rng(options.seed)
         count = budget.steps(round_count(system))
-        self._tunings = [member_tuning(member, self._random) for member in range(batch.size)]
+        self._tunings = [member_tuning(system, each, self._random) for each in range(batch.size)]
         self._rounds = np.stack([plan_rounds(system, tuning, count) for tuning in self._tunings])
         self._done = 0
         state = _start(system, batch.size, self._random)

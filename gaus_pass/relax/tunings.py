@@ -10,6 +10,7 @@ from gaus_pass.relax.system import LEAST_SIGMA, ROUND, System
 
 _ROUNDS = 300
 _LEAST_ROUNDS = 40
+_DEEP_CELLS = 1_000
 
 
 class Tuning(NamedTuple):
@@ -32,6 +33,13 @@ TUNINGS = (
     Tuning(0.3, 0.5, 0.02, 0.0, 0.1, 1.0, 0.03, 0.6, 1.0),
     Tuning(0.3, 0.5, 0.15, 0.0, 0.3, 6.0, 0.1, 0.0, 3.0),
 )
+# Where peaks are the whole cost, nothing but the prices moves μ, and it pays to go on moving.
+PEAK_TUNINGS = (
+    Tuning(0.3, 2.0, 0.02, 0.0, 0.3, 5.0, 0.03, 1.0, 1.0),
+    Tuning(0.3, 1.0, 0.05, 1.5, 0.15, 6.0, 0.1, 0.3, 1.0),
+    Tuning(0.6, 1.0, 0.05, 2.5, 0.3, 4.0, 0.1, 0.3, 1.0),
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.15, 4.0, 0.03, 0.6, 1.0),
+)
 
 
 def round_count(system: System) -> int:
@@ -39,9 +47,17 @@ def round_count(system: System) -> int:
     return int(np.clip(3 * len(system.width), _LEAST_ROUNDS, _ROUNDS))
 
 
-def member_tuning(member: int, random: np.random.Generator) -> Tuning:
-    tuning = TUNINGS[member % len(TUNINGS)]
-    if member < len(TUNINGS):
+def member_tuning(system: System, member: int, random: np.random.Generator) -> Tuning:
+    tunings = PEAK_TUNINGS if system.cost.any() and not system.slope.any() else TUNINGS
+    tuning = tunings[member % len(tunings)]
+    if tunings is PEAK_TUNINGS:
+        # The prices of a shallow graph should react twice as hard as a deep one can bear.
+        gain = 1 + _DEEP_CELLS / (_DEEP_CELLS + system.cells)
+        tuning = tuning._replace(
+            peak_integral=gain * tuning.peak_integral,
+            peak_proportional=gain * tuning.peak_proportional,
+        )
+    if member < len(tunings):
         return tuning
     return Tuning(*(tuning * random.lognormal(0, 0.5, len(tuning))))
 

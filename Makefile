@@ -17,12 +17,12 @@ demo: $(VENV)/installed
 	@sh examples/demo.sh
 
 test: lint $(PLUGIN_IF_POSSIBLE)
-	"$(BIN)/pytest" -q
+	"$(BIN)/pytest" -q -n auto --dist worksteal
 	$(LIT)
 
 # Only what touches the bindings, to check another copy of them. None of it needs torch.
 test-mlir: $(VENV)/installed $(PLUGIN_IF_POSSIBLE)
-	"$(BIN)/pytest" -q tests/mlir tests/calyx tests/hardware tests/software \
+	"$(BIN)/pytest" -q -n auto --dist worksteal tests/mlir tests/calyx tests/hardware tests/software \
 		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report
 	$(LIT)
 
@@ -33,6 +33,7 @@ lint: $(VENV)/installed
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
 
 plugin: $(VENV)/installed
 	cmake -S . -B build/plugin $(if $(MLIR_DIR),-DMLIR_DIR="$(MLIR_DIR)") -DGAUS_OPT="$(BIN)/gaus-opt"

@@ -3,6 +3,7 @@
 The names below and those of `gaus_pass.mlir` are the public API. All else may change.
 """
 
+from gaus_pass.design.sweep import Sweep, SweepPoint, sweep
 from gaus_pass.model.builder import ProblemBuilder
 from gaus_pass.model.costs import cost
 from gaus_pass.model.errors import (
@@ -32,8 +33,11 @@ __all__ = [
     "ProblemError",
     "Schedule",
     "Solution",
+    "Sweep",
+    "SweepPoint",
     "UnschedulableError",
     "cost",
     "solve",
+    "sweep",
     "verify",
 ]

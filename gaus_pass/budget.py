@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from copy import copy
 
 Progress = Callable[[str, float], None]
 
@@ -17,8 +18,11 @@ class Budget:
         self, effort: float = 1.0, seconds: float | None = None, progress: Progress | None = None
     ) -> None:
         self.effort = effort
+        #: Whether the clock has taken work from this budget, or from any that was made from it.
+        self.cut_short = False
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
         self._progress = progress
+        self._root = self
 
     def steps(self, nominal: float) -> int:
         """`nominal` steps, scaled by the effort."""
@@ -27,16 +31,30 @@ class Budget:
     def seconds_left(self) -> float:
         return max(0.0, self._deadline - time.monotonic())
 
+    def time_limit(self) -> float | None:
+        """The time that is left, as the option takes it."""
+        return None if self._deadline == math.inf else self.seconds_left()
+
     def expired(self) -> bool:
-        return time.monotonic() >= self._deadline
+        expired = time.monotonic() >= self._deadline
+        self._root.cut_short |= expired
+        return expired
+
+    def lasting(self, seconds: float) -> "Budget":
+        """A budget with the same effort that ends in `seconds`."""
+        other = copy(self)
+        other._deadline = time.monotonic() + seconds
+        return other
 
     def share(self, fraction: float) -> "Budget":
         """A budget that ends when `fraction` of the time that is left has passed."""
-        return Budget(self.effort, fraction * self.seconds_left(), self._progress)
+        return self.lasting(fraction * self.seconds_left())
 
     def scaled(self, factor: float) -> "Budget":
         """A budget with `factor` times the effort, and the same end."""
-        return Budget(factor * self.effort, self.seconds_left(), self._progress)
+        other = copy(self)
+        other.effort *= factor
+        return other
 
     def report(self, stage: str, done: float) -> None:
         if self._progress is not None:
@@ -50,4 +68,6 @@ class Budget:
             self.report(stage, index / count)
             yield index
             used = (time.monotonic() - began) / allowed
-            index = max(index + 1, min(count - 1, int(count * (used - _GRACE) / (1 - _GRACE))))
+            due = min(count - 1, int(count * (used - _GRACE) / (1 - _GRACE)))
+            self._root.cut_short |= due > index + 1
+            index = max(index + 1, due)

@@ -1,22 +1,20 @@
 """`gaus-opt`: reads MLIR, runs a pass pipeline, and prints the result."""
 
 import argparse
-import os
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
-from typing import NoReturn
 
-from gaus_pass.files import check_writable, write_file
-from gaus_pass.guard import INTERRUPTED, run_guarded
+from gaus_pass.command import Parser, check_apart, run_command, write_output
+from gaus_pass.files import check_writable
 from gaus_pass.mlir.adapter import adapters_by_name
 from gaus_pass.mlir.driver import Driver, Output
 from gaus_pass.mlir.expectations import mismatches
 from gaus_pass.mlir.pass_options import describe, did_you_mean, option_classes
 from gaus_pass.mlir.pipeline import OUR_PASSES, Element, parse_pipeline
 from gaus_pass.mlir.source import SPLIT_MARKER, Source
-from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 
 _SWITCHES = {
@@ -41,31 +39,16 @@ _PASS_FLAGS = """passes, which run in the order given:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status. Given `arguments`, it starts no process."""
-    if arguments is None:
-        arguments = sys.argv[1:]
-        if not _serves_plugin(arguments):
-            return run_guarded(lambda: main(arguments))
-    try:
-        if _serves_plugin(arguments):
-            from gaus_pass.mlir.worker import serve
+    if _serves_plugin(given := sys.argv[1:] if arguments is None else arguments):
+        return run_command("gaus-opt", _serve, given)
+    return run_command("gaus-opt", lambda words: _run(*_parse_arguments(words)), arguments)
 
-            serve(protocol=arguments[0].partition("=")[2])
-            return 0
-        return _run(*_parse_arguments(arguments))
-    except GausError as error:
-        message = str(error)
-    except BrokenPipeError:
-        # The reader has left. Python would complain when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except OSError as error:
-        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except MemoryError:
-        message = "out of memory"
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    print(f"gaus-opt: error: {message}", file=sys.stderr)
-    return 1
+
+def _serve(arguments: Sequence[str]) -> int:
+    from gaus_pass.mlir.worker import serve
+
+    serve(protocol=arguments[0].partition("=")[2])
+    return 0
 
 
 def _serves_plugin(arguments: Sequence[str]) -> bool:
@@ -86,7 +69,7 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
     driver = Driver(pipeline, output, allow_unregistered=flags.allow_unregistered_dialect)
     if flags.o != "-":
         check_writable(flags.o)
-    _check_apart(driver.reports.files, (flags.input, flags.o))
+    check_apart("report", driver.reports.files, (flags.input, flags.o))
     source = Source.read(flags.input)
     results, failed = [], False
     for part in source.split() if flags.split_input_file else [source]:
@@ -102,17 +85,12 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
     if not failed:
         driver.reports.write()
         sys.stderr.write(driver.reports.take_summary())
-        _write(flags.o, (SPLIT_MARKER + b"\n").join(results))
+        write_output(flags.o, (SPLIT_MARKER + b"\n").join(results))
     return int(failed)
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise OptionError(message)
-
-
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = Parser(
         "gaus-opt",
         usage="gaus-opt [FILE] [PASSES] [FLAGS]",
         description="Schedules MLIR for high-level synthesis. Flags take one dash or two.",
@@ -182,17 +160,3 @@ def _help() -> str:
     if extra := option_classes(adapters_by_name().values()):
         pages.append("further OPTIONS of gaus-apply:\n" + "\n".join(map(describe, extra)))
     return "\n\n".join(pages)
-
-
-def _check_apart(reports: Collection[str], others: Collection[str]) -> None:
-    for path in reports:
-        if os.path.realpath(path) in map(os.path.realpath, others):
-            raise OptionError(f"the report would replace '{path}', which is the input or output")
-
-
-def _write(path: str, data: bytes) -> None:
-    if path == "-":
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-    else:
-        write_file(path, data)

@@ -20,7 +20,7 @@ _ERASE_PROGRESS_BAR = "\r\x1b[2K\x1b[?25h"
 _excuse: mmap.mmap | None = None
 
 
-def run_guarded(command: Callable[[], int]) -> int:
+def run_guarded(program: str, command: Callable[[], int]) -> int:
     """The exit status of `command`. Both processes return, and should exit with it."""
     if sys.platform != "linux":
         return command()
@@ -31,13 +31,19 @@ def run_guarded(command: Callable[[], int]) -> int:
     if child := os.fork():
         if takes_interrupts:
             signal.signal(signal.SIGINT, lambda *_: _pass_on_interrupt(child))
-        return _await(child, excuse)
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        return _await(program, child, excuse)
+    die_with_parent()
     if os.getppid() != parent:
         return INTERRUPTED
     global _excuse
     _excuse = excuse
     return command()
+
+
+def die_with_parent() -> None:
+    """On Linux, makes sure that this process does not outlive the one that started it."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 @contextmanager
@@ -81,7 +87,7 @@ def _pass_on_interrupt(child: int) -> None:
         os.kill(child, signal.SIGINT)
 
 
-def _await(child: int, excuse: mmap.mmap) -> int:
+def _await(program: str, child: int, excuse: mmap.mmap) -> int:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status >= 0:
         return status
@@ -93,9 +99,9 @@ def _await(child: int, excuse: mmap.mmap) -> int:
     if status == -signal.SIGKILL:
         message = "the process was killed, most likely for lack of memory"
     elif step:
-        print(f"gaus-opt: error: CIRCT crashed ({cause}) {step}", file=sys.stderr)
+        print(f"{program}: error: CIRCT crashed ({cause}) {step}", file=sys.stderr)
         return 1
     else:
         message = f"the process ended unexpectedly ({cause})"
-    print(f"gaus-opt: error: {message}", file=sys.stderr)
+    print(f"{program}: error: {message}", file=sys.stderr)
     return 128 - status

@@ -8,10 +8,11 @@ from typing import Any, Literal, get_args, get_origin
 
 from gaus_pass.model.costs import Objective
 from gaus_pass.model.errors import OptionError
-from gaus_pass.model.problem import MAX_REQUEST, MAX_WEIGHT
+from gaus_pass.model.problem import MAX_CYCLES, MAX_REQUEST, MAX_WEIGHT
 
 Scheduler = Literal["auto", "gaus", "gaus-paper", "list", "cpsat"]
 Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
+LEAST_EFFORT = 1e-3
 
 
 def _option(default: Any, meaning: str, *, within: tuple[float, float] | None = None) -> Any:
@@ -38,10 +39,17 @@ class Options:
         100, "Weight of functional units against wires in `resources`.", within=(0, MAX_WEIGHT)
     )
     library: str | None = _option(None, "Operator library file. Default: built in.")
+    units: str | None = _option(None, "Limits of each region, as in multiplier:2,divider:1.")
+    pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
     scheduler: Scheduler = _option("auto", "Which algorithms run.")
     polish: bool = _option(True, "Discrete search after the relaxation.")
     family: Family = _option("gaussian", "Distribution of the relaxed start times.")
-    effort: float = _option(1.0, "Scales the work, which is counted in steps.", within=(1e-3, 1e4))
+    effort: float = _option(
+        1.0, "Scales the work, which is counted in steps.", within=(LEAST_EFFORT, 1e4)
+    )
+    gap: float = _option(
+        0.0, "Stop once the bound is within this share of the cost.", within=(0, 1)
+    )
     time_limit: float | None = _option(
         None, "Seconds, after which the best legal schedule so far stands.", within=(0, math.inf)
     )
@@ -62,6 +70,34 @@ class Options:
             raise OptionError(f"option 'device' must be auto, cpu or cuda[:N], not {self.device!r}")
         if self.report is not None and not re.fullmatch(r"(?i)[^\0]*\.(json|html)", self.report):
             raise OptionError(f"option 'report' must end in .json or .html, not {self.report!r}")
+        for name in ("units", "pool"):
+            unit_counts(getattr(self, name), f"option '{name}'")
+
+
+def unit_counts(text: str | None, what: str = "a list of units") -> dict[str, int]:
+    """The counts in a value of `units` or `pool`."""
+    counts: dict[str, int] = {}
+    for part in [] if text is None else text.split(","):
+        match = re.fullmatch(r"\s*(.*\S)\s*:\s*([0-9]{1,13})\s*", part)
+        if not match or not 1 <= int(match[2]) <= MAX_CYCLES:
+            form = f"NAME:COUNT,... with counts from 1 to {MAX_CYCLES:,}"
+            raise OptionError(f"{what} must be {form}, not {text!r}")
+        if match[1] in counts:
+            raise OptionError(f"{what} names '{match[1]}' twice")
+        counts[match[1]] = int(match[2])
+    return counts
+
+
+def option_text(options: Options) -> str:
+    """What is not at its default, as `gaus-schedule` takes it."""
+    words = []
+    for option in fields(options):
+        if (value := getattr(options, option.name)) != option.default:
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            if re.search(r"""[\s"'{}]""", text):
+                text = f"'{text}'" if '"' in text else f'"{text}"'
+            words.append(f"{option.name.replace('_', '-')}={text}")
+    return " ".join(words)
 
 
 def _unmet_expectation(value: object, kind: Any, within: tuple[float, float] | None) -> str | None:

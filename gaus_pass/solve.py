@@ -11,11 +11,11 @@ import numpy as np
 from gaus_pass.analysis import causes
 from gaus_pass.budget import Budget, Progress
 from gaus_pass.model import costs
-from gaus_pass.model.errors import InfeasibleError, UnschedulableError
+from gaus_pass.model.errors import InfeasibleError, OptionError, UnschedulableError
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.model.verify import arrival_times, verify
-from gaus_pass.options import Options
+from gaus_pass.options import Options, unit_counts
 from gaus_pass.relax.devices import check_device
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def solve(
     """Schedules `problem`. `progress` hears the current stage, and the share of it that is done."""
     options = options or Options()
     check_device(options.device)
+    problem = _with_units(problem, options)
     budget = Budget(options.effort, options.time_limit, progress)
     if len(problem) == 0:
         ii = (options.ii or problem.target_ii or 1) if problem.pipelined else None
@@ -54,6 +55,13 @@ def solve(
         solution = replace(solution, start_in_cycle=arrival_times(problem, solution, np.float32))
     verify(problem, solution, cycle_time=options.cycle_time, max_latency=options.max_latency)
     return solution
+
+
+def _with_units(problem: Problem, options: Options) -> Problem:
+    limits = unit_counts(options.units)
+    for name in sorted(limits.keys() - {resource.name for resource in problem.resources}):
+        raise OptionError(f"option 'units' names '{name}', which is no resource of the problem")
+    return problem.with_limits(limits)
 
 
 def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
@@ -68,7 +76,7 @@ def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
         timing = _timing(problem, options, share)
         stages = Stages(timing.frame, options, timing.start)
         if latency_only:
-            stages.best.prove(timing.length_bound)
+            stages.best.prove(timing.length_bound or 0)
         else:
             stages.proofs.by_windows()
         stages.record("list")
@@ -85,6 +93,8 @@ def _search(problem: Problem, options: Options, budget: Budget) -> Solution:
         ii_bound=timing.ii_bound,
         warnings=timing.warnings,
         history=tuple(stages.history),
+        length_bound=timing.length_bound,
+        cut_short=budget.expired() or budget.cut_short,
     )
 
 
@@ -112,7 +122,7 @@ def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
     variables, edges = len(stages.program.width), len(stages.program.graph.forward.lag)
 
     def unfinished() -> bool:
-        return not (stages.best.optimal or budget.expired())
+        return not (stages.best.good_enough or budget.expired())
 
     if scheduler == "list" or variables == 1:
         return
@@ -127,7 +137,7 @@ def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
     if flowed and unfinished():
         stages.proofs.by_flow()
         stages.record("flow")
-    if budget.expired() or (scheduler == "auto" and stages.best.optimal):
+    if budget.expired() or (scheduler == "auto" and stages.best.good_enough):
         return
     seeds = _relax(stages, options, budget.share(0.5 if options.polish else 0.9))
     if unfinished():

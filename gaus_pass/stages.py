@@ -16,7 +16,7 @@ from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.model.schedule import Milestone
 from gaus_pass.options import Options
 from gaus_pass.proofs import Proofs
-from gaus_pass.relax.devices import choose_device
+from gaus_pass.relax.devices import choose_device, exclusive
 from gaus_pass.relax.population import run_population
 from gaus_pass.relax.rounding import roundings
 from gaus_pass.threads import thread_map
@@ -51,7 +51,8 @@ class Stages:
 
     @cached_property
     def _limits(self) -> Program:
-        return make_program(self._frame, "latency", 0)
+        plain = self._options.objective == "latency"
+        return self.program if plain else make_program(self._frame, "latency", 0)
 
     def record(self, stage: str, cost: float = math.inf) -> None:
         """Notes where the search stands. `cost` is that of a schedule which is not offered yet."""
@@ -82,9 +83,10 @@ class Stages:
 
         device = choose_device(self._options.device, len(self.program.graph.forward.lag))
         best = Incumbent(self._frame, self._options, None)
-        paper.optimize(
-            self._frame, self._options, budget, device, best.offer_wish, paper.Settings()
-        )
+        with exclusive(device):
+            paper.optimize(
+                self._frame, self._options, budget, device, best.offer_wish, paper.Settings()
+            )
         self.best.offer(best.start)
         self.record("relaxation")
         return [(start, None) for start in (best.start, self.best.start) if start is not None]
@@ -103,11 +105,11 @@ class Stages:
             for phases in _cooling(program, trials, budget):
                 each(partial(Annealer.run, phases=phases, trials=trials), annealers)
                 self.record("polish", least := min(annealer.cost for annealer in annealers))
-                if least <= self.best.bound:
+                if self.best.would_do(least):
                     break
         for annealer in annealers:
             self.best.offer(annealer.best())
-            if not (annealer.is_legal() or self.best.optimal):
+            if not (annealer.is_legal() or self.best.good_enough):
                 self.repair(annealer.current(), budget)
         self.record("polish")
 
@@ -125,7 +127,11 @@ class Stages:
 
         budget.report("solving exactly", 0)
         outcome = Model(self.program).solve(
-            work=work, seconds=budget.seconds_left(), seed=self._options.seed, hint=self.best.start
+            work=work,
+            seconds=budget.seconds_left(),
+            seed=self._options.seed,
+            hint=self.best.start,
+            gap=self._options.gap,
         )
         self.best.offer(outcome.start)
         self.best.prove(outcome.bound)

@@ -1,6 +1,7 @@
 """Runs kernels side by side. Results never depend on the number of threads."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,11 +13,16 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 _LEAST_VARIABLES = 150
 
 
+def core_count() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 @contextmanager
 def thread_map(variables: int) -> Iterator[Map]:
     """A `map` that is eager, and parallel if the problem is large enough to gain by it."""
     if variables < _LEAST_VARIABLES:
         yield lambda function, items: list(map(function, items))
         return
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(core_count()) as pool:
         yield lambda function, items: list(pool.map(function, items))

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from gaus_pass import (
     Schedule,
     cost,
     solve,
+    verify,
 )
 from gaus_pass.analysis.constraints import Constraints
 from tests.problems import layered_problem
@@ -199,3 +201,25 @@ def test_a_suggested_clock_comes_with_the_latency_that_it_needs():
     with pytest.raises(InfeasibleError, match="alone takes 2") as refusal:
         solve(builder.build(), Options(cycle_time=1, max_latency=0))
     assert refusal.value.suggestion == {"cycle_time": 2, "max_latency": 1}
+
+
+@pytest.mark.parametrize("scheduler", ["auto", "cpsat"])
+def test_the_search_stops_within_the_gap(scheduler):
+    problem = layered_problem(3, 120)
+    options = Options(objective="resources", scheduler=scheduler, effort=0.05)
+    whole, early = solve(problem, options), solve(problem, replace(options, gap=0.6))
+    assert early.bound >= 0.4 * early.cost > 0.4 * whole.cost
+
+
+def test_a_solution_says_whether_it_ran_into_the_time_limit():
+    problem, options = layered_problem(0), Options(objective="memory", effort=0.1)
+    limits = (0, 10**6, None)
+    found = [solve(problem, replace(options, time_limit=limit)).cut_short for limit in limits]
+    assert found == [True, False, False]
+
+
+def test_units_replace_the_limits_of_a_problem():
+    solution = solve(layered_problem(0, 20, limit=9), Options(units="alu:1", effort=0.1))
+    verify(layered_problem(0, 20, limit=1), solution)
+    with pytest.raises(OptionError, match="'alus', which is no resource"):
+        solve(layered_problem(0), Options(units="alus:1"))

@@ -71,7 +71,8 @@ def _region(sequence: Step, cycles: dict[Step, int]) -> Region:
         (reads if step in movable else writes).update(cell.location for cell in cells[step])
         order.add(index, reads, writes, barrier=sequence.frozen or step.effects.barrier)
     region = builder.region()
-    return _Sequence(region.owner, region.problem, region.operations)
+    # No option can make a second copy of a cell.
+    return _Sequence(region.owner, region.problem, region.operations, overrides={"units": None})
 
 
 class _Sequence(Region):

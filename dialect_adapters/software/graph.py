@@ -11,7 +11,7 @@ from dialect_adapters.software.structure import BRANCHES, Body, Step
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Value
 from gaus_pass.mlir.library import Operator, OperatorBuilder, is_constant
-from gaus_pass.model.problem import MAX_CYCLES, Resource
+from gaus_pass.model.problem import MAX_CYCLES
 
 # An op of unknown duration gets one cycle, in which its whole region waits until it is done.
 _WAIT = Operator(latency=1)
@@ -24,7 +24,7 @@ class Footprint(NamedTuple):
     """A compound as the body around it sees it. It takes all of each of `units` meanwhile."""
 
     cycles: int | None
-    units: frozenset[Resource]
+    units: frozenset[str]
     outgoing_delay: float
 
 
@@ -91,7 +91,7 @@ class BodyGraph:
             for unit in sorted(footprints[step].units):
                 uses[unit].append(Use(index, True))
         for index, resource in zip(*(column.tolist() for column in problem.holdings), strict=True):
-            uses[problem.resources[resource]].append(Use(index, False))
+            uses[problem.resources[resource].name].append(Use(index, False))
         edges = (edge for of_unit in uses.values() for edge in in_sequence(sorted(of_unit)))
         for source, target in dict.fromkeys(edges):
             self._depend(source, target)

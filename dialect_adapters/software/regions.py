@@ -101,7 +101,9 @@ class _Walker:
         )
         effects = [self._effects.of(step, pipelined=pipelined) for step in body.steps]
         graph = BodyGraph(body, builder, pipelined=pipelined)
-        graph.add_steps(effects, self._footprints, self._context.options.cycle_time)
+        graph.add_steps(
+            effects, self._footprints, self._context.options_at(builder.owner).cycle_time
+        )
         graph.add_values()
         graph.add_order(
             memory_dependences(effects, Conflicts(body, self._domains, pipelined=pipelined))
@@ -128,7 +130,7 @@ class _Walker:
 
     def _footprint(self, compound: Step) -> Footprint:
         regions = [self._regions[body] for body in compound.inner]
-        units = {unit for region in regions for unit in region.problem.resources if unit.limit}
+        units = {u.name for region in regions for u in region.problem.resources if u.limit}
         for body in compound.inner:
             units.update(*(self._footprints[step].units for step in body.steps if step.inner))
         settling = max(

@@ -27,7 +27,7 @@ class InstanceRegion(Region):
         latest = max(int(solution.start.max(initial=0)), solution.ii or 0)
         if latest > MAX_UNSIGNED:
             raise ProblemError(f"the schedule reaches cycle {latest:,}, but ssp counts in 32 bits")
-        if self.chaining and self.context.options.cycle_time is None:
+        if self.chaining and self.context.options_at(self.owner).cycle_time is None:
             self.context.warn(self.owner, "without cycle-time, chains may have any length")
 
     def write(self, solution: Solution) -> None:

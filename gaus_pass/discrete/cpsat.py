@@ -35,16 +35,26 @@ class Model:
         peaks = [self._add_row(row) for row in program.rows]
         if program.slope.any() or program.costs.any():
             weights = program.slope.tolist() + program.costs.tolist()
-            self.model.minimize(cp_model.LinearExpr.weighted_sum(self.x + peaks, weights))
+            self.model.minimize(
+                cp_model.LinearExpr.weighted_sum(self.x + peaks, weights) + program.constant
+            )
 
     def solve(
-        self, *, work: float, seconds: float, seed: int, hint: Ints | None = None, workers: int = 1
+        self,
+        *,
+        work: float,
+        seconds: float,
+        seed: int,
+        hint: Ints | None = None,
+        gap: float = 0.0,
+        workers: int = 1,
     ) -> Outcome:
         """`work` is in CP-SAT's deterministic seconds. One worker repeats exactly."""
         program, solver = self._program, cp_model.CpSolver()
         if hint is not None:
             for variable, value in zip(self.x, program.point(hint).tolist(), strict=True):
                 self.model.add_hint(variable, value)
+        solver.parameters.relative_gap_limit = gap
         solver.parameters.num_workers = workers
         solver.parameters.random_seed = seed % 2**31
         solver.parameters.max_deterministic_time = work

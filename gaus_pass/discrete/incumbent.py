@@ -20,8 +20,12 @@ class Incumbent:
         self.offer(start)
 
     @property
-    def optimal(self) -> bool:
-        return self.cost <= self.bound
+    def good_enough(self) -> bool:
+        return self.would_do(self.cost)
+
+    def would_do(self, cost: float) -> bool:
+        """Whether the bound is within the option `gap` of `cost`."""
+        return cost < math.inf and cost - self.bound <= self._options.gap * cost
 
     def offer(self, start: Ints | None) -> None:
         """`start` must be legal."""

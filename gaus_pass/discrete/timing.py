@@ -37,7 +37,7 @@ class Timing:
 
     frame: Frame
     start: Ints
-    length_bound: int = 0
+    length_bound: int | None = None
     ii_bound: int | None = None
     warnings: tuple[str, ...] = ()
 
@@ -58,9 +58,8 @@ class TimingSearch:
             timing = self._aim_at(problem.target_ii, options.max_latency)
         else:
             timing = self._insist(options.ii if problem.pipelined else None, options.max_latency)
-        if options.max_latency is None or options.objective == "latency":
-            return self._shorten(timing)
-        return timing
+        free = options.max_latency is None or options.objective == "latency"
+        return self._shorten(timing) if free else timing
 
     def _aim_at(self, ii: int, max_latency: int | None) -> Timing:
         """Meets a wish, or warns and takes the least II."""
@@ -77,7 +76,7 @@ class TimingSearch:
             return self._meet(ii, max_latency)
         except UnschedulableError as error:
             failure = error
-        refusals = []
+        refusal = None
         for loose in dict.fromkeys([(None, max_latency), (ii, None), (None, None)]):
             if loose == (ii, max_latency) or (timing := self._try(*loose)) is None:
                 continue
@@ -89,12 +88,14 @@ class TimingSearch:
                 "max_latency": (max_latency, timing.frame.horizon),
             }
             dropped = zip(given.items(), loose, strict=True)
-            refusals.append(_refusal(failure, {n: v for (n, v), kept in dropped if v[0] != kept}))
+            refusal = refusal or _refusal(
+                failure, {n: v for (n, v), kept in dropped if v[0] != kept}
+            )
             if isinstance(failure, InfeasibleError):
                 break
-        if not refusals and (ii, max_latency) != (None, None):
+        if refusal is None and (ii, max_latency) != (None, None):
             self._meet(None, None)  # the options are not at fault: this raises what is
-        raise refusals[0] if refusals else failure
+        raise refusal or failure
 
     def _recast(self, timing: Timing, ii: int | None, max_latency: int | None) -> Timing | None:
         """A search with more freedom may find a schedule that meets the request after all."""
@@ -178,7 +179,9 @@ class TimingSearch:
 
         _least_passing(bound, frame.length(start), improves)
         low = bound
-        while low < frame.length(start) and not self._budget.expired():
+        # Under any other objective the length comes first, and `gap` is that of the cost.
+        needed = 1 - self._options.gap * (self._options.objective == "latency")
+        while low < needed * frame.length(start) and not self._budget.expired():
             self._budget.report("searching for the least latency", low / frame.length(start))
             horizon = frame.length(start) - 1 - (frame.length(start) - low) // 4
             try:

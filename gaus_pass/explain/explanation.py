@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.timing_bounds import least_length
+from gaus_pass.design.pool import Share
 from gaus_pass.explain.advice import Advice, advise
 from gaus_pass.explain.findings import Finding
 from gaus_pass.explain.interval import Interval, interval_findings
@@ -26,6 +27,7 @@ class Explanation:
     length_bound: int = 0
     findings: tuple[Finding, ...] = ()
     advice: tuple[Advice, ...] = ()
+    share: Share | None = None
 
     def headline(self) -> str:
         """The region's figures in one line."""

@@ -13,6 +13,7 @@ from gaus_pass.mlir.embedding import (
     verify,
 )
 from gaus_pass.mlir.region import Region
+from gaus_pass.mlir.sweeping import sweep
 
 __all__ = [
     "Adapter",
@@ -29,5 +30,6 @@ __all__ = [
     "diagnostic_of",
     "ir",
     "schedule",
+    "sweep",
     "verify",
 ]

@@ -1,12 +1,15 @@
 """What a dialect provides in order to be scheduled, and what a pass offers it in return."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from copy import copy
+from dataclasses import replace
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, Protocol, TypeVar
 
 from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.demands import options_around
 from gaus_pass.mlir.diagnostics import Diagnostic, Notes
 from gaus_pass.mlir.region import Region
 from gaus_pass.model.errors import GausError
@@ -26,11 +29,22 @@ class PassContext:
         #: attributes, so a lookup holds only until they are written.
         self.regions: dict[Operation, Region] = {}
         self._apply_options = apply_options or {}
+        self._library = cache(partial(_load_library, options.library))
 
-    @cached_property
+    @property
     def library(self) -> Any:
         """The operator library, loaded on first use."""
-        return import_module("gaus_pass.mlir.library").load_library(self.options.library)
+        return self._library()
+
+    def fresh(self) -> "PassContext":
+        """A context for another extraction of the same IR, with no regions or diagnostics yet."""
+        other = copy(self)
+        other.diagnostics, other.regions = [], {}
+        return other
+
+    def options_at(self, op: Operation) -> Options:
+        """The pass's options, under the `gaus.options` on and around `op`."""
+        return replace(self.options, **options_around(op))
 
     def options_of(self, kind: type[T]) -> T:
         """The values that `gaus-apply` was given for an adapter's `apply_options` class."""
@@ -64,6 +78,10 @@ def adapters_by_name(given: Iterable[Adapter] = ()) -> dict[str, Adapter]:
     """The adapter for each op name. A given one prevails, and then one of another package."""
     adapters = (*_installed(), *given)
     return {name: adapter for adapter in adapters for name in adapter.operation_names}
+
+
+def _load_library(path: str | None) -> Any:
+    return import_module("gaus_pass.mlir.library").load_library(path)
 
 
 @cache

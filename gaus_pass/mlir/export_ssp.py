@@ -1,23 +1,26 @@
 """Exports the problem of every region as an `ssp.instance`."""
 
-from functools import partial
-
 from gaus_pass.mlir.adapter import PassContext
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.diagnostics import diagnostic_of
-from gaus_pass.mlir.passes import Adapters, claimed_trees, extract, options_for, solve_region
+from gaus_pass.mlir.extraction import Adapters, Design, accept, options_for
+from gaus_pass.mlir.region import Region
 from gaus_pass.mlir.ssp_writer import InstanceWriter
 from gaus_pass.model.errors import UnschedulableError
+from gaus_pass.model.schedule import Solution
+from gaus_pass.solve import solve
 
 
 def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str:
     """One instance for each region. Only an inner region that an outer one needs is solved."""
-    scheduler = partial(solve_region, context=context)
-    for tree in claimed_trees([root], adapters):
+
+    def scheduler(region: Region) -> Solution:
+        return accept(region, solve(region.problem, options_for(region, context.options)), context)
+
+    design = Design([root], adapters)
+    for tree in design.trees:
         try:
-            for op in tree:
-                if op.name in adapters:
-                    list(extract(op, adapters[op.name], context, scheduler))
+            design.extract_some((op for op in tree if op.name in adapters), context, scheduler)
         # The problem that cannot be solved is the one that a bug report needs.
         except UnschedulableError as error:
             cause = diagnostic_of(error)

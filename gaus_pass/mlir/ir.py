@@ -91,9 +91,6 @@ def _plain(op: Operation, name: str, kinds: tuple[type, ...], expected: str) -> 
     found = attribute(op, name)
     if found is None:
         return None
-    # The bindings abort on, or wrap around, an integer that takes more than 64 bits.
-    if type(found).__name__ == "IntegerAttr" and getattr(found.type, "width", 64) > 64:
-        raise IRError(op, f"'{name}' must be at most 64 bits wide, not {found.type}")
     value = value_of(op, name, found)
     if type(value) not in kinds:
         raise IRError(op, f"'{name}' must be {expected}, not {found}")
@@ -102,8 +99,21 @@ def _plain(op: Operation, name: str, kinds: tuple[type, ...], expected: str) -> 
 
 def value_of(op: Operation, name: str, found: Attribute) -> Any:
     """The Python value of `found`, which is the attribute `name` of `op` or a part of it."""
+    # The bindings abort on, or wrap around, an integer that takes more than 64 bits.
+    if type(found).__name__ == "IntegerAttr" and getattr(found.type, "width", 64) > 64:
+        raise IRError(op, f"'{name}' must be at most 64 bits wide, not {found.type}")
     try:
         return getattr(found, "value", None)
+    except (RuntimeError, UnicodeDecodeError):
+        raise IRError(op, f"'{name}' is not valid UTF-8") from None
+
+
+def dictionary(op: Operation, name: str, found: Attribute) -> dict[str, Any] | None:
+    """As `value_of`, for each entry of `found`. None if that is no dictionary."""
+    if type(found).__name__ != "DictAttr":
+        return None
+    try:
+        return {entry.name: value_of(op, name, entry.attr) for entry in found}
     except (RuntimeError, UnicodeDecodeError):
         raise IRError(op, f"'{name}' is not valid UTF-8") from None
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import Field, fields
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from gaus_pass.mlir.adapter import Adapter
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 
@@ -19,22 +19,27 @@ _OPTION = re.compile(
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
-def parse_options(text: str, adapters: Iterable[Adapter] = ()) -> tuple[Options, dict[type, Any]]:
+def parse_options(text: str, adapters: Iterable[object] = ()) -> tuple[Options, dict[type, Any]]:
     """The `Options` in `text`, and an instance of each of the adapters' `apply_options`."""
     kinds = [Options, *option_classes(adapters)]
+    built = _instances(kinds, parse_values(text, kinds))
+    return built.pop(Options), built
+
+
+def parse_values(text: str, kinds: Iterable[type] = (Options,)) -> dict[str, Any]:
+    """The fields of `kinds` that `text` sets."""
     types = {name: hint for kind in kinds for name, hint in _types(kind).items()}
     values = {}
-    for flag, value in _split(text).items():
+    for flag, value in split_options(text).items():
         if value is None and re.search(r"[/\\]|\.\w+$", flag):
             raise OptionError(f"'{flag}' is no option; a path with a space needs quotes of its own")
         _check_known(flag, [_flag(name) for name in types])
         name = flag.replace("-", "_")
         values[name] = _convert(flag, value, types[name])
-    built = _instances(kinds, values)
-    return built.pop(Options), built
+    return values
 
 
-def adapter_options(adapters: Iterable[Adapter], values: Mapping[str, Any]) -> dict[type, Any]:
+def adapter_options(adapters: Iterable[object], values: Mapping[str, Any]) -> dict[type, Any]:
     """An instance of each of the adapters' `apply_options`, from Python keywords."""
     kinds = option_classes(adapters)
     for name in values:
@@ -42,7 +47,7 @@ def adapter_options(adapters: Iterable[Adapter], values: Mapping[str, Any]) -> d
     return _instances(kinds, values)
 
 
-def option_classes(adapters: Iterable[Adapter]) -> list[type]:
+def option_classes(adapters: Iterable[object]) -> list[type]:
     """The dataclasses that hold the adapters' options of `gaus-apply`."""
     kinds = (getattr(adapter, "apply_options", None) for adapter in adapters)
     return [kind for kind in dict.fromkeys(kinds) if kind is not None]
@@ -59,7 +64,8 @@ def did_you_mean(word: str, known: Collection[str]) -> str:
     return "".join(f"; did you mean '{match}'?" for match in get_close_matches(word, known, 1))
 
 
-def _split(text: str) -> dict[str, str | None]:
+def split_options(text: str) -> dict[str, str | None]:
+    """The text of each value, by the name as it was written."""
     found: dict[str, str | None] = {}
     position, text = 0, text.rstrip()
     while position < len(text):
@@ -103,6 +109,7 @@ def _instances(kinds: list[type], values: Mapping[str, Any]) -> dict[type, Any]:
     }
 
 
+@cache
 def _types(kind: type) -> dict[str, Any]:
     hints = get_type_hints(kind)
     return {option.name: hints[option.name] for option in fields(kind)}

@@ -12,8 +12,9 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import PassContext
 from gaus_pass.mlir.bindings import Context, Operation, submodule
 from gaus_pass.mlir.diagnostics import Diagnostic
+from gaus_pass.mlir.extraction import Adapters
 from gaus_pass.mlir.pass_options import did_you_mean, parse_options
-from gaus_pass.mlir.passes import Adapters, run_apply, run_schedule, run_verify
+from gaus_pass.mlir.passes import run_apply, run_schedule, run_verify
 from gaus_pass.mlir.reporting import Reports
 from gaus_pass.model.errors import OptionError
 

@@ -50,6 +50,11 @@ class Region:
         """max(start + latency) under `schedule`."""
         return costs.length(self.problem, self.schedule)
 
+    @property
+    def cycles(self) -> int | None:
+        """The cycles from the start of the owner to its end, where an adapter knows them."""
+        return None
+
     @cached_property
     def starts(self) -> Mapping[Operation, int]:
         """The start cycle of each op under `schedule`."""

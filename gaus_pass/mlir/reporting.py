@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
+from gaus_pass.budget import Budget
+from gaus_pass.design.pool import Share
 from gaus_pass.files import check_writable, write_file
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import PassContext
 from gaus_pass.mlir.bindings import Location, Operation
 from gaus_pass.mlir.diagnostics import IRError
+from gaus_pass.mlir.extraction import options_for
 from gaus_pass.mlir.region import Region
 from gaus_pass.mlir.source import Source
 from gaus_pass.model.schedule import Solution
@@ -41,13 +45,17 @@ class Reports:
             check_writable(options.report)
             self.files.setdefault(options.report, [])
 
-    def add(self, context: PassContext, options_in: Callable[[Region], Options]) -> None:
-        """Explains the regions of one run of `gaus-schedule`, as far as its options ask."""
+    def add(self, context: PassContext, shares: Mapping[Region, Share], budget: Budget) -> None:
+        """Explains the regions of one run of `gaus-schedule`, as far as its options ask.
+
+        A kernel's share of the pool is told with its last region.
+        """
         options = context.options
         if not (options.explain or options.summary or options.report):
             return
         places, entries = _Places(self.source), []
-        for region, explanation in _explanations(context, options_in):
+        for region, explanation in _explanations(context, budget):
+            explanation = replace(explanation, share=shares.get(region))
             entries.append(_entry(region, explanation, places))
             if options.explain:
                 _remark(context, region, explanation)
@@ -109,9 +117,7 @@ class _Places:
         return self._sources[path]
 
 
-def _explanations(
-    context: PassContext, options_in: Callable[[Region], Options]
-) -> Iterator[tuple[Region, Explanation]]:
+def _explanations(context: PassContext, budget: Budget) -> Iterator[tuple[Region, Explanation]]:
     from gaus_pass.explain.explanation import explain
 
     wants_advice = bool(context.options.explain or context.options.report)
@@ -120,7 +126,8 @@ def _explanations(
         # A change would alter the regions inside too, which this region's problem cannot show.
         with_advice = wants_advice and around.isdisjoint(region.operations)
         solution = cast(Solution, region.schedule)
-        yield region, explain(region.problem, solution, options_in(region), with_advice=with_advice)
+        options = replace(options_for(region, context.options), time_limit=budget.time_limit())
+        yield region, explain(region.problem, solution, options, with_advice=with_advice)
         around.update((region.owner, *ir.ancestors(region.owner)))
 
 
@@ -142,11 +149,15 @@ def _nearest_symbol(owner: Operation) -> Iterator[str]:
 
 
 def _remark(context: PassContext, region: Region, explanation: Explanation) -> None:
+    from gaus_pass.explain.sharing import share_message
+
     def place(index: int) -> Operation:
         op = region.operations[index]
         return region.owner if op is None else op
 
     context.remark(region.owner, explanation.headline())
+    if explanation.share is not None:
+        context.remark(region.owner, share_message(explanation.share))
     for finding in explanation.findings:
         notes = [(place(note.operation), note.message) for note in finding.notes]
         context.remark(region.owner, finding.message, notes)

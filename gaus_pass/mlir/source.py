@@ -114,11 +114,14 @@ class Source:
         file = os.fsdecode(unescape(match[1]))
         return Position(self.path if file == _UNNAMED else file, int(match[2]), int(match[3]))
 
+    def place(self, location: Location) -> str:
+        """`file:line:col`, or the path alone if `location` names no place."""
+        return ":".join(map(str, self.position(location) or [self.path]))
+
     def render(self, diagnostic: Diagnostic) -> str:
         """`file:line:col: error: message`, the line with a caret, and then the notes."""
         position = self.position(diagnostic.location)
-        place = ":".join(map(str, position)) if position else self.path
-        text = f"{place}: {diagnostic.severity}: {diagnostic.message}\n"
+        text = f"{self.place(diagnostic.location)}: {diagnostic.severity}: {diagnostic.message}\n"
         if position and position.file == self.path:
             text += self._excerpt(position)
         return text + "".join(map(self.render, diagnostic.notes))

@@ -9,9 +9,10 @@ from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.diagnostics import Diagnostic
 
 _INPUTS = ("latency", "bits", "release", "deadline", "occupancy", "cost", "target_ii")
+_DEMANDS = ("options", "name", "after")
 _SOFTWARE_INPUTS = ("pipeline", "may_alias", "ports", "pure")
-_OUTPUTS = ("start", "start_in_cycle", "length", "ii", "bound", "cycles")
-_KNOWN = (*_INPUTS, *_SOFTWARE_INPUTS, *_OUTPUTS)
+_OUTPUTS = ("start", "start_in_cycle", "length", "ii", "bound", "cycles", "units")
+_KNOWN = (*_INPUTS, *_DEMANDS, *_SOFTWARE_INPUTS, *_OUTPUTS)
 _MOST_NAMES = 32
 
 

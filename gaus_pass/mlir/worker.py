@@ -20,10 +20,11 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt, entered
 from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
+from gaus_pass.mlir.pass_options import split_options
 from gaus_pass.mlir.pipeline import Compiler, Element
 from gaus_pass.mlir.progress import TerminalProgress
 from gaus_pass.mlir.reporting import Reports
-from gaus_pass.model.errors import GausError
+from gaus_pass.model.errors import GausError, OptionError
 
 PROTOCOL = "1"
 Record = tuple[str, int | str, str, str]
@@ -86,6 +87,8 @@ def _run(element: Element, operations: list[Operation], reports: Reports) -> Ite
     progress = TerminalProgress()
     diagnostics: list[Diagnostic] = []
     try:
+        if root.name != "builtin.module" and "pool" in split_options(element.options):
+            raise OptionError("option 'pool' needs all kernels at once; run the pass on the module")
         compiler = Compiler(
             root.context, adapters_by_name(), progress.callback, diagnostics, reports
         )

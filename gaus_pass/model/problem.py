@@ -1,7 +1,7 @@
 """A scheduling problem, as arrays indexed by operation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +83,11 @@ class Problem:
     def holders(self, resource: int) -> Ints:
         """The operations that hold `resource`."""
         return self.holdings.operation[self.holdings.resource == resource]
+
+    def with_limits(self, limits: Mapping[str, int]) -> "Problem":
+        """The same problem, but for the limits of the resources that `limits` names."""
+        resources = (r._replace(limit=limits.get(r.name, r.limit)) for r in self.resources)
+        return replace(self, resources=tuple(resources))
 
     def label(self, operation: int) -> str:
         """How a message names an operation."""

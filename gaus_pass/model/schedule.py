@@ -30,7 +30,8 @@ class Milestone(NamedTuple):
 class Solution(Schedule):
     """A verified schedule, its cost, and a lower bound for its II and latency limit.
 
-    Where the least II was searched for, no schedule has one below `ii_bound`.
+    Where the least II or length was searched for, no schedule gets below `ii_bound`, or at this
+    II below `length_bound`. `cut_short` says that the search ran into its time limit.
     """
 
     length: int
@@ -39,3 +40,5 @@ class Solution(Schedule):
     ii_bound: int | None = None
     warnings: tuple[str, ...] = ()
     history: tuple[Milestone, ...] = ()
+    length_bound: int | None = None
+    cut_short: bool = False

@@ -1,8 +1,10 @@
 """Chooses where a relaxation runs, with which engine, and with how many members."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from gaus_pass.model.errors import OptionError
@@ -19,6 +21,7 @@ _LEAST_GPU_EDGES = 300_000
 _GPU_ITEMS = 3_000_000
 _MOST_GPU_MEMBERS = 64
 _LEAST_TRITON = (3, 4)  # the oldest release that the kernels were compiled with
+_GPU_LOCK = Lock()
 
 
 class Batch(NamedTuple):
@@ -42,6 +45,11 @@ def choose_device(device: str, edges: int) -> str:
     return "cuda" if worthwhile and _gpus() else "cpu"
 
 
+def exclusive(device: str) -> AbstractContextManager[object]:
+    """Keeps other threads off the GPU, as they would break the capture of a CUDA graph."""
+    return nullcontext() if device == "cpu" else _GPU_LOCK
+
+
 def choose_batch(program: "Program", device: str, members: int) -> Batch:
     device = choose_device(device, len(program.graph.forward.lag))
     if device == "cpu":
@@ -63,7 +71,8 @@ def run_batch(
     batch = choose_batch(program, device, members)
     while batch.size:
         try:
-            return run(batch)
+            with exclusive(batch.device):
+                return run(batch)
         except RuntimeError as error:
             # torch's allocator, CUDA and Triton each have their own type for this.
             if "out of memory" not in str(error):

@@ -39,6 +39,7 @@ def _region(entry: Entry) -> Json:
         "length_bound": explanation.length_bound,
         "cost": solution.cost,
         "cost_bound": solution.bound,
+        "share": explanation.share and explanation.share._asdict(),
         "warnings": solution.warnings,
         "findings": [_finding(finding) for finding in explanation.findings],
         "advice": [_advice(advice) for advice in explanation.advice],

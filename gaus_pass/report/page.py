@@ -111,5 +111,6 @@ def html_report(entries: Sequence[Entry]) -> str:
         columns=COLUMNS,
         region_count=len(entries),
         rows=[(sections.get(n), summary_row(entries[n])) for n in sorted(by_size[:_MOST_ROWS])],
+        sharers=[entry for entry in entries if entry.explanation.share][:_MOST_ROWS],
         sections=sections.values(),
     )

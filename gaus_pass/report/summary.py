@@ -1,6 +1,6 @@
 """A table with one line for each region."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from gaus_pass.report.entry import Entry
 
@@ -10,11 +10,18 @@ _NUMBERS = frozenset({"ops", "II", "wanted", "length", "cost", "bound"})
 
 def summary_table(entries: Sequence[Entry]) -> str:
     """The table as lines of text."""
-    rows = [COLUMNS, *(tuple(map(_printable, summary_row(entry))) for entry in entries)]
+    return text_table(COLUMNS, map(summary_row, entries), numbers=_NUMBERS)
+
+
+def text_table(
+    columns: Sequence[str], cells: Iterable[Sequence[str]], *, numbers: Collection[str]
+) -> str:
+    """Aligned lines, with the columns named in `numbers` to the right."""
+    rows = [tuple(map(_printable, row)) for row in (columns, *cells)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     formats = [
-        f"{'>' if name in _NUMBERS else '<'}{width}"
-        for name, width in zip(COLUMNS, widths, strict=True)
+        f"{'>' if name in numbers else '<'}{width}"
+        for name, width in zip(columns, widths, strict=True)
     ]
     return "".join("  ".join(map(format, row, formats)).rstrip() + "\n" for row in rows)
 

@@ -1,5 +1,9 @@
 // REQUIRES: plugin
 // RUN: %host %s --pass-pipeline='builtin.module(func.func(gaus-schedule))' | filecheck %s
+// RUN: not %host %s --pass-pipeline='builtin.module(func.func(gaus-schedule{pool=adder:2}))' 2>&1 | filecheck %s --check-prefix=POOL
+
+// It sees no other function, and so cannot share units with one.
+// POOL: error: option 'pool' needs all kernels at once
 
 // A nested pass sees the library beside its function.
 "ssp.library"() <{sym_name = "ops"}> ({

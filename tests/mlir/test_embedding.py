@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gaus_pass import IllegalScheduleError, InfeasibleError, Options, mlir
-from gaus_pass.mlir import RegionBuilder, bindings, ir, passes
+from gaus_pass.mlir import RegionBuilder, bindings, ir
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TWO_LOOPS = "".join(
@@ -61,20 +61,6 @@ def test_the_pass_joins_a_pass_manager(parse, capfd):
     with pytest.raises(InfeasibleError):
         failing.result()
     assert capfd.readouterr() == ("", "")
-
-
-def test_the_time_limit_is_shared_among_regions(parse, monkeypatch):
-    limits, solve, clock = [], passes.solve, [0.0]
-
-    def use_all_the_time(problem, options, progress):
-        limits.append(options.time_limit)
-        clock[0] += options.time_limit
-        return solve(problem, options)
-
-    monkeypatch.setattr(passes, "solve", use_all_the_time)
-    monkeypatch.setattr(passes.time, "monotonic", lambda: clock[0])
-    mlir.schedule(parse(TWO_LOOPS), Options(time_limit=10))
-    assert limits == [5, 5]
 
 
 class Bracketed:

@@ -17,12 +17,13 @@ from gaus_pass.mlir.source import Source
 from tests.robustness.mutations import mutate_module, mutate_text, rename
 
 ROOT = Path(__file__).resolve().parents[2]
-FAMILIES = ("ssp", "software", "hardware", "calyx", "library")
+FAMILIES = ("ssp", "software", "hardware", "calyx", "library", "design")
 INPUT, OUTPUT, LIBRARY = Path("input.mlir"), Path("output.mlir"), Path("library.toml")
 COMMAND, GAUS_OPT = Path("command.json"), Path(sys.executable).with_name("gaus-opt")
 OPTIONS = ["objective=memory", "objective=resources", "objective=latency", "cycle-time=2.0"]
 OPTIONS += ["cycle-time=5.0", "ii=8", "max-latency=40", "scheduler=gaus", "scheduler=list"]
 OPTIONS += ["polish=false", "seed=3", "resource-weight=7", "family='cauchy'"]
+OPTIONS += ["gap=0.1", "time-limit=9", "units=multiplier:1", "pool=multiplier:4,mul:4"]
 OPTIONS += ["explain", "summary", "report=report.json", "report=report.html"]
 
 

@@ -21,6 +21,7 @@ SCRAPS = [
 ]
 STEERING = ["latency", "bits", "release", "deadline", "occupancy", "cost", "target_ii", "pipeline"]
 STEERING += ["ports", "pure", "may_alias", "start", "start_in_cycle", "length", "ii", "cycles"]
+STEERING += ["options", "name", "after", "units"]
 FOREIGN = ["pipeline_ii", "static", "operator_lib", "ssp.operator_type", "sspProperties"]
 PROPERTIES = ["latency<{}>", "limit<{}>", "t<{}>", "II<{}>", "dist<{}>", "z<{}.5 : f32>"]
 PROPERTIES += ["incDelay<{}.0 : f32>", "outDelay<{}.0 : f64>", "opr<@a{}>", "rsrcs<[@a::@b{}]>"]

@@ -1,0 +1,91 @@
+"""Sweeps over MLIR. Each point parses the text for itself, so it can run in any process."""
+
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from functools import partial
+from threading import Lock
+
+from gaus_pass.design.sweep import Axes, Sweep, SweepPoint, peak_units, run_sweep
+from gaus_pass.mlir.adapter import PassContext, adapters_by_name
+from gaus_pass.mlir.bindings import Operation, circt_context, entered, ir_of
+from gaus_pass.mlir.diagnostics import diagnostic_of
+from gaus_pass.mlir.extraction import Kernel
+from gaus_pass.mlir.passes import run_schedule
+from gaus_pass.mlir.reporting import Reports
+from gaus_pass.mlir.source import Source
+from gaus_pass.model.errors import GausError, ProblemError
+from gaus_pass.model.schedule import Solution
+from gaus_pass.options import Options
+
+# `entered` changes settings of the whole process.
+_BINDINGS_LOCK = Lock()
+
+
+def sweep(
+    text: str | bytes,
+    vary: Axes,
+    options: Options | None = None,
+    *,
+    executor: Executor | None = None,
+    allow_unregistered: bool = False,
+) -> Sweep:
+    """Runs `gaus-schedule` on the module in `text` for each combination of the values in `vary`.
+
+    Its keys are `ii`, `max_latency`, `cycle_time`, `units.NAME` and `pool.NAME`.
+    """
+    source = Source("<input>", text.encode() if isinstance(text, str) else text)
+    return sweep_source(source, vary, options or Options(), executor, allow_unregistered)
+
+
+def sweep_source(
+    source: Source, vary: Axes, options: Options, executor: Executor | None, unregistered: bool
+) -> Sweep:
+    """Text that does not parse is an error of the sweep, and not of each point."""
+    source = Source(source.path, source.data)  # A worker may not see the file.
+    with _parsed(source, unregistered):
+        pass
+    return run_sweep(partial(_measure, source, unregistered), vary, options, executor)
+
+
+def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint:
+    with _parsed(source, unregistered) as module:
+        kernels = run_schedule([module], adapters_by_name(), PassContext(options), Reports())
+        kernels = [kernel for kernel in kernels if kernel.regions]
+        if not kernels:
+            raise ProblemError(f"{source.path} holds nothing to schedule")
+        found = [region.schedule for kernel in kernels for region in kernel.regions]
+        return SweepPoint(
+            options,
+            ii=max((schedule.ii for schedule in found if schedule.ii), default=None),
+            cycles=max(kernel.cycles(by_ii=False) for kernel in kernels),
+            cost=sum(schedule.cost for schedule in found if isinstance(schedule, Solution)),
+            units=dict(sum(map(_units, kernels), Counter())),
+        )
+
+
+def _units(kernel: Kernel) -> Counter[str]:
+    """The regions of one kernel take turns with its units."""
+    units = Counter[str]()
+    for region in kernel.regions:
+        units |= Counter(peak_units(region.problem, region.schedule))
+    return units
+
+
+@contextmanager
+def _parsed(source: Source, unregistered: bool) -> Iterator[Operation]:
+    """The module. Errors leave as text with their place, since IR cannot leave its process."""
+    with _BINDINGS_LOCK:
+        context = circt_context(source.data)
+        context.allow_unregistered_dialects = unregistered
+        with entered(context):
+            try:
+                yield source.parse(context).operation
+            except ir_of(context).MLIRError as error:
+                first = error.error_diagnostics[0]
+                raise ProblemError(f"{source.place(first.location)}: {first.message}") from None
+            except GausError as error:
+                if (diagnostic := diagnostic_of(error)) is None:
+                    raise
+                raise type(error)(f"{source.place(diagnostic.location)}: {error}") from None

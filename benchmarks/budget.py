@@ -7,9 +7,12 @@ python -m benchmarks.budget --regions 1 --operations 30000 --seconds 1 2 4
 import argparse
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -20,6 +23,8 @@ from benchmarks.race_tables import table
 from benchmarks.run import GAUS_OPT, Result, schedule_file
 from gaus_pass import Options, Problem, Solution, solve
 from gaus_pass.budget import Budget
+from gaus_pass.design.processes import Processes
+from gaus_pass.design.workload import Workload
 from gaus_pass.mlir.ssp_writer import InstanceWriter
 from gaus_pass.options import option_text
 from gaus_pass.threads import core_count
@@ -48,10 +53,22 @@ def even_split(jobs: Sequence[Job], seconds: float) -> list[Solution]:
     def run(index: int) -> Solution:
         problem, options = jobs[index]
         part = min(cores / (len(jobs) - index), 1)
-        return solve(problem, replace(options, time_limit=part * budget.seconds_left()))
+        options = replace(options, time_limit=part * budget.seconds_left())
+        return processes.solve(problem, options, progress=budget.report)
 
-    with ThreadPoolExecutor(cores) as pool:
+    with closing(Processes(cores)) as processes, ThreadPoolExecutor(cores) as pool:
         return list(pool.map(run, range(len(jobs))))
+
+
+def selected(jobs: Sequence[Job], seconds: float) -> list[Solution]:
+    """What the pass does, without reading and writing IR."""
+    budget = Budget(seconds=seconds)
+    with closing(Workload(budget, may_fork=True)) as workload:
+        tasks = [workload.add(*job) for job in jobs]
+        for task in tasks:
+            workload.solution(task)
+        workload.improve(tasks, budget)
+        return [workload.solution(task) for task in tasks]
 
 
 def _write(jobs: Sequence[Job], path: Path) -> None:
@@ -82,8 +99,8 @@ def main() -> None:
     if size := arguments.operations:
         options = Options(objective=arguments.objective)
         jobs = [(random_dag(size, arguments.seed + n), options) for n in range(len(jobs))]
-    # The even split runs in this process, and is spared the loading of its kernels.
-    even_split(mixed_design(12, arguments.seed + 1), 2)
+    for problem, options in mixed_design(12, arguments.seed + 1):  # This loads the kernels.
+        solve(problem, replace(options, effort=0.1))
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         _write(jobs, source := Path(folder, "design.mlir"))
@@ -91,10 +108,12 @@ def main() -> None:
             ours = schedule_file(source, f"time-limit={seconds}")
             verify = [GAUS_OPT, str(source.with_suffix(".out")), "--gaus-verify"]
             subprocess.run(verify, stdout=subprocess.DEVNULL, check=True)
-            rows.append([seconds, "time-limit", f"{ours[0].seconds:.1f}", *_quality(ours)])
-            if seconds and len(jobs) > 1:
-                rows.append([seconds, "even split", "", *_quality(even_split(jobs, seconds))])
-    print(table(["limit", "", "process's seconds", "Σ II", "Σ cost", "Σ gap", "mean gap"], rows))
+            rows.append([seconds, "gaus-opt", f"{ours[0].seconds:.1f}", *_quality(ours)])
+    for seconds, split in product(arguments.seconds, (selected, even_split)):
+        began, solutions = time.monotonic(), split(jobs, seconds)
+        took = f"{time.monotonic() - began:.1f}"
+        rows.append([seconds, split.__name__.replace("_", " "), took, *_quality(solutions)])
+    print(table(["limit", "", "seconds", "Σ II", "Σ cost", "Σ gap", "mean gap"], rows))
 
 
 if __name__ == "__main__":

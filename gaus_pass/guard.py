@@ -40,6 +40,11 @@ def run_guarded(program: str, command: Callable[[], int]) -> int:
     return command()
 
 
+def is_guarded() -> bool:
+    """Whether this is the child of `run_guarded`, in which no caller's threads or state exist."""
+    return _excuse is not None
+
+
 def die_with_parent() -> None:
     """On Linux, makes sure that this process does not outlive the one that started it."""
     if sys.platform == "linux":

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # The sizes, at effort 1, up to which an exact method pays.
 _FLOW_EDGES = 50_000
 _MEAN_FLOW_EDGES = 10_000  # where the flow gives only a bound and a candidate
+_FLOW_EDGES_IN_A_SECOND = 35_000
 _EXACT_VARIABLES = 100
 _PROOF_VARIABLES = 40
 _NEEDED_PROOF_VARIABLES = 3_000
@@ -133,7 +134,9 @@ def _minimize(stages: Stages, options: Options, budget: Budget) -> None:
             stages.solve_exactly(_cpsat_work(options), budget)
         return
     flow_edges = _MEAN_FLOW_EDGES if stages.program.costs.any() else _FLOW_EDGES
-    flowed = scheduler == "auto" and edges <= flow_edges * options.effort
+    # Nothing can interrupt the flow, so it starts only if it is likely to end in time.
+    in_time = (edges / _FLOW_EDGES_IN_A_SECOND) ** 2.5 <= budget.seconds_left()
+    flowed = scheduler == "auto" and edges <= flow_edges * options.effort and in_time
     if flowed and unfinished():
         stages.proofs.by_flow()
         stages.record("flow")
@@ -158,7 +161,7 @@ def _relax(stages: Stages, options: Options, budget: Budget) -> list[Seed]:
         return stages.relax_as_published(budget)
     # Small graphs end in poor local optima more often, and another member costs them little.
     variables = len(stages.program.width)
-    pairs = int(np.clip(_POPULATION_VARIABLES // variables, 1, 3))
+    pairs = int(np.clip(_POPULATION_VARIABLES * min(budget.effort, 1) ** 2 // variables, 1, 3))
     return stages.relax(2 if variables < _EXACT_VARIABLES else 2 * pairs, budget)
 
 

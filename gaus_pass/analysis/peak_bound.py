@@ -50,6 +50,8 @@ def band_bound(
 
     The point `x` and the prices are where the search starts. They need not be good.
     """
+    if not price.any():  # The time limit left the relaxation no step.
+        return 0
     price = price - 0.9 * price.min()
     first, last = _dearest_band(program, price, nodes)
     events = program.events.of(row)

@@ -11,7 +11,9 @@ from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
 
 _MOST_THRESHOLDS = 64
 _MOST_ANCHORS = 8
+_CELLS_AT_ONCE = 2**15
 _FAR = NO_DEADLINE // 2
+_NEVER = -2 * NO_DEADLINE
 
 
 def limited(problem: Problem) -> Iterator[tuple[int, int, Ints]]:
@@ -75,10 +77,14 @@ def _queue(problem: Problem, holders: Ints, limit: int, head: Ints, tail: Ints) 
     by_rest = np.argsort(-rest, kind="stable")
     holders, rest = holders[by_rest], rest[by_rest]
     thresholds = np.unique(head[holders])
-    bound, queued = -NO_DEADLINE * 2, holders[:0]
-    for threshold in thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS)]:
+    thresholds = thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS), None]
+    bound, queued, rows = _NEVER, holders[:0], max(1, _CELLS_AT_ONCE // len(holders))
+    for first in range(0, len(thresholds), rows):
+        threshold = thresholds[first : first + rows]
         late = head[holders] >= threshold
-        needed = threshold + -(-problem.occupancy[holders[late]].cumsum() // limit) + rest[late]
-        if needed.max() > bound:
-            bound, queued = int(needed.max()), holders[late][: needed.argmax() + 1]
+        turns = -(-(problem.occupancy[holders] * late).cumsum(axis=1) // limit)
+        needed = np.where(late, threshold + turns + rest, _NEVER)
+        row, last = divmod(int(needed.argmax()), len(holders))
+        if needed[row, last] > bound:
+            bound, queued = int(needed[row, last]), holders[: last + 1][late[row, : last + 1]]
     return bound, np.sort(queued)

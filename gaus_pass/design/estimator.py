@@ -1,4 +1,7 @@
-"""Predicts how long `solve` takes, from a problem's size and from the runs so far."""
+"""Predicts how long `solve` takes, from a problem's size and from the runs so far.
+
+Analysis and rounding do not shrink with the effort, so a share f of it takes √f of the time.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Hashable
@@ -6,8 +9,6 @@ from statistics import median
 
 from gaus_pass.design.task import Task
 
-# The part of a full run that no effort shrinks: analysis, rounding and verification.
-FIXED_SHARE = 0.1
 _SMALL = 300  # operations, up to which the number of steps grows with the size
 _MEMORY = 9
 
@@ -24,8 +25,14 @@ class Estimator:
 
     def learn(self, task: Task, share: float, seconds: float) -> None:
         """Hears that a run at `share` of the task's effort took `seconds`."""
-        predicted = _nominal_seconds(task) * (FIXED_SHARE + (1 - FIXED_SHARE) * share)
-        self._ratios[_kind(task)].append(seconds / predicted)
+        self._ratios[_kind(task)].append(seconds / (_nominal_seconds(task) * share**0.5))
+
+
+def is_linear(task: Task) -> bool:
+    """Whether min-cost flow solves it, which is as quick as the shortest relaxation."""
+    objective, problem = task.options.objective, task.problem
+    linear = objective == "registers" or (objective == "resources" and not problem.resources)
+    return linear and task.options.scheduler == "auto" and not _is_limited(task)
 
 
 def _kind(task: Task) -> Hashable:
@@ -35,13 +42,12 @@ def _kind(task: Task) -> Hashable:
 
 def _nominal_seconds(task: Task) -> float:
     options, size = task.options, len(task.problem)
-    by_flow = options.objective == "registers" and options.scheduler == "auto"
     if options.scheduler == "list" or options.objective == "latency":
         seconds = 2e-4 * size
-    elif by_flow and not _is_limited(task):
+    elif is_linear(task):
         seconds = 6e-5 * size
     else:
-        seconds = 2e-3 * min(size, _SMALL) + 1.3e-4 * size
+        seconds = (1e-2 if _is_limited(task) else 2e-3) * min(size, _SMALL) + 4e-4 * size
     return 0.005 + seconds * options.effort
 
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gaus_pass.design.estimator import FIXED_SHARE, Estimator
+from gaus_pass.design.estimator import Estimator, is_linear
 from gaus_pass.design.task import Task
 from gaus_pass.model.problem import Floats
 
-LEAST_SHARE = 0.02  # of a task's effort
+_LEAST_PART = 0.12  # of the time of a full run, below which the fixed work is all that gets done
 _LEAST_GROWTH = 2  # A run starts anew, so it must be much longer than the last to gain on it.
+_SECOND_GAIN = 0.2  # What a first run leaves of a gap is mostly the weakness of the bound.
 _BISECTIONS = 40
 
 
@@ -18,38 +19,40 @@ def plan(
 ) -> dict[Task, float]:
     """The seconds for each task that should run, the most promising first.
 
-    If a run at a share f of the effort leaves a gap of g / f, the sum of the gaps is least where f
-    goes with √(g / the seconds of a full run).
+    The shortest run already closes most of a gap, so as many tasks as fit get one. If a part p of
+    a full run's time leaves a gap of g / p, the rest is best spent with p as √(g / that time).
     """
     tasks = [task for task in tasks if not task.finished]
     full = np.array([estimator.seconds(task) for task in tasks])
     promise = np.sqrt(np.array([_stakes(task) for task in tasks]) / full)
-    least = _LEAST_GROWTH * np.array([task.last_seconds for task in tasks])
+    longer = _LEAST_GROWTH * np.array([task.last_seconds for task in tasks])
+    least = np.maximum(np.minimum(full * [_least_part(task) for task in tasks], seconds), longer)
+    order = np.argsort(-promise, kind="stable")
+    order = order[least[order] <= seconds]
+    chosen = order[least[order].cumsum() <= workers * seconds]
 
     def times(level: float) -> Floats:
-        share = np.minimum(level * promise, 1)
-        wanted = full * (FIXED_SHARE + (1 - FIXED_SHARE) * share)
-        # A run that the clock cut short took longer than predicted.
-        wanted = np.minimum(np.where(share == 1, np.maximum(wanted, least), wanted), seconds)
-        worthwhile = (share >= LEAST_SHARE) & (wanted >= least) & (FIXED_SHARE * full < 2 * seconds)
-        return np.where(worthwhile, wanted, 0)
+        return np.maximum(np.minimum(np.minimum(level * promise, 1) * full, seconds), least)[chosen]
 
     low, high = 1e-9, 1e9
     for _ in range(_BISECTIONS):
         level = (low * high) ** 0.5
         low, high = (level, high) if times(level).sum() <= workers * seconds else (low, level)
-    # Equal tasks enter together, so the level that overfills the time is taken if none else is.
-    planned = times(low) if times(low).any() else times(high)
-    order = np.argsort(-promise, kind="stable")
-    return {tasks[index]: float(planned[index]) for index in order if planned[index]}
+    return {tasks[index]: float(time) for index, time in zip(chosen, times(low), strict=True)}
 
 
-def share_for(seconds: float, full: float) -> float:
-    """The share of the effort that takes `seconds`, if all of it takes `full`."""
-    return float(np.clip((seconds / full - FIXED_SHARE) / (1 - FIXED_SHARE), LEAST_SHARE, 1))
+def share_for(task: Task, estimator: Estimator, seconds: float) -> float:
+    """The share of the task's effort that takes `seconds`."""
+    return float(np.clip(seconds / estimator.seconds(task), _least_part(task), 1)) ** 2
+
+
+def _least_part(task: Task) -> float:
+    return 1 if is_linear(task) else _LEAST_PART
 
 
 def _stakes(task: Task) -> float:
     """The geometric mean of the relative gap and the absolute one, so that no size starves."""
     assert task.solution is not None
-    return task.gap() * max(task.solution.cost, 1) ** 0.5
+    return (
+        task.gap() * (_SECOND_GAIN if task.last_seconds else 1) * max(task.solution.cost, 1) ** 0.5
+    )

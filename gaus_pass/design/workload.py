@@ -11,6 +11,7 @@ from dataclasses import replace
 from gaus_pass.budget import Budget, Progress
 from gaus_pass.design import selector
 from gaus_pass.design.estimator import Estimator
+from gaus_pass.design.processes import Processes
 from gaus_pass.design.task import Task, fingerprint
 from gaus_pass.model.errors import GausError, UnschedulableError
 from gaus_pass.model.problem import Problem
@@ -19,19 +20,27 @@ from gaus_pass.options import LEAST_EFFORT, Options
 from gaus_pass.solve import solve
 from gaus_pass.threads import core_count
 
-_MOST_WORKERS = 8  # More would only queue for Python's lock.
-_PATIENCE = 2  # times its planned seconds, after which a run is cut short
+_MOST_THREADS, _MOST_PROCESSES = 4, 16
+_SECONDS_WORTH_A_FORK = 1.0
+_PLAN_LIFE = 0.2  # the share of the time after which the estimator knows enough for a new plan
+# A run at low effort gains more than one that is cut short, so it may overrun its plan this far.
+_PATIENCE, _LEAST_PATIENCE = 3, 0.1  # a factor, and seconds
 
 
 class Workload:
     """Under a time limit, `solution` gives a first legal schedule, and `improve` better ones."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, budget: Budget, *, may_fork: bool = False) -> None:
+        self._budget, self._may_fork = budget, may_fork
+        self._processes: Processes | None = None
         self._tasks: dict[Hashable, Task] = {}
         self._untried: list[Task] = []
         self._estimator = Estimator()
-        self._workers = min(core_count(), _MOST_WORKERS)
+        self._workers = min(core_count(), _MOST_PROCESSES if may_fork else _MOST_THREADS)
+
+    def close(self) -> None:
+        if self._processes is not None:
+            self._processes.close()
 
     def add(self, problem: Problem, options: Options) -> Task:
         """The task for `problem`, which is an earlier one if that has an equal problem."""
@@ -41,13 +50,11 @@ class Workload:
         return task
 
     def solution(self, task: Task) -> Solution:
-        """The best schedule so far. With no time limit, it solves all tasks that wait."""
+        """The best schedule so far. If it has none yet, all tasks that wait get theirs."""
+        first_run = self._solve if self._budget.time_limit() is None else self._begin
         while task.untried:
-            if self._budget.time_limit() is not None:
-                self._begin(task)
-            else:
-                self._untried = [each for each in self._untried if each.untried]
-                self._run_all(self._untried, self._solve)
+            self._untried = [each for each in self._untried if each.untried]
+            self._run_all(self._untried, first_run)
         if task.solution is None:
             raise task.error or AssertionError
         return task.solution
@@ -60,17 +67,17 @@ class Workload:
         ):
             self._run_round(planned, budget)
 
-    def _begin(self, task: Task) -> None:
+    def _begin(self, task: Task, progress: Progress) -> None:
         """A list schedule. Where there is none, the search goes on for half the time left."""
         try:
-            hurried = replace(task.options, time_limit=0)
-            task.offer(solve(task.problem, hurried, progress=self._budget.report))
-        except UnschedulableError:
-            self._solve(task, self._budget.report, self._budget.seconds_left() / 2)
+            task.offer(self._call(task.problem, replace(task.options, time_limit=0), progress))
+        except GausError:
+            self._solve(task, progress, self._budget.seconds_left() / 2)
         task.finished |= task.solution is None or task.gap() == 0
 
     def _run_round(self, planned: dict[Task, float], budget: Budget) -> None:
         waiting, lock = sum(planned.values()), threading.Lock()
+        valid, first = budget.share(_PLAN_LIFE), next(iter(planned))
 
         def run(task: Task, progress: Progress) -> None:
             """Time that earlier runs saved or overspent is shared among those that still wait."""
@@ -79,9 +86,11 @@ class Workload:
                 left = budget.seconds_left()
                 seconds = left * min(self._workers * planned[task] / max(waiting, 1e-9), 1)
                 waiting -= planned[task]
-            if left:
-                share = selector.share_for(seconds, self._estimator.seconds(task))
-                self._solve(task, progress, min(_PATIENCE * seconds, left), share)
+            if task is first or not valid.expired():
+                share = selector.share_for(task, self._estimator, seconds)
+                if task.options.scheduler != "cpsat":  # That one takes all the time it gets.
+                    seconds = max(_PATIENCE * seconds, _LEAST_PATIENCE)
+                self._solve(task, progress, min(seconds, left), share)
 
         self._run_all(list(planned), run)
 
@@ -97,7 +106,7 @@ class Workload:
             time_limit=None if limit == math.inf else limit,
         )
         try:
-            found = solve(task.problem, options, progress=progress)
+            found = self._call(task.problem, options, progress)
         except GausError as error:
             # A search that fails leaves an earlier schedule standing. Any other error does not.
             task.error, task.finished = error, share == 1 or task.last_seconds > 0
@@ -111,11 +120,18 @@ class Workload:
         task.seconds += task.last_seconds
         self._estimator.learn(task, share, task.last_seconds)
 
+    def _call(self, problem: Problem, options: Options, progress: Progress) -> Solution:
+        solver = solve if self._processes is None else self._processes.solve
+        return solver(problem, options, progress=progress)
+
     def _run_all(self, tasks: Sequence[Task], run: Callable[[Task, Progress], None]) -> None:
         """Runs them in order on the cores, and stops after the first that has no schedule."""
         if len(tasks) == 1:
             run(tasks[0], self._budget.report)
             return
+        worth_it = sum(map(self._estimator.seconds, tasks)) > _SECONDS_WORTH_A_FORK
+        if self._may_fork and self._processes is None and self._workers > 1 and worth_it:
+            self._processes = Processes(self._workers)
         done, stopped = 0, False
 
         def report(stage: str, _: float) -> None:

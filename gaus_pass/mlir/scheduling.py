@@ -5,6 +5,7 @@ import time
 from gaus_pass.budget import Budget
 from gaus_pass.design.task import Task
 from gaus_pass.design.workload import Workload
+from gaus_pass.guard import is_guarded
 from gaus_pass.mlir.adapter import PassContext
 from gaus_pass.mlir.diagnostics import reword
 from gaus_pass.mlir.extraction import Design, Kernel, Shares, accept, options_for
@@ -20,7 +21,7 @@ def schedule_design(
     design: Design, context: PassContext, shares: Shares, budget: Budget
 ) -> list[Kernel]:
     """Fills `context.regions` with regions that have their schedules."""
-    workload = Workload(budget)
+    workload = Workload(budget, may_fork=is_guarded())
     draft = _Draft(design, context, shares, workload)
     try:
         if budget.time_limit() is None:
@@ -29,6 +30,7 @@ def schedule_design(
             draft = _improved(draft, workload, budget)
         draft.settle()
     finally:
+        workload.close()
         context.diagnostics += draft.context.diagnostics
     context.regions = draft.context.regions
     return draft.kernels

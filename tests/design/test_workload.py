@@ -1,4 +1,6 @@
+import multiprocessing
 import time
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -38,6 +40,21 @@ def test_equal_problems_are_solved_once_and_side_by_side_as_alone(runs):
     found = [work.solution(task).start.tolist() for task in tasks]
     assert len(runs) == 3
     assert found == [solve(layered_problem(seed), MEMORY).start.tolist() for seed in range(3)] * 3
+
+
+def test_forked_processes_give_the_same_schedules_and_errors_and_then_end(runs, monkeypatch):
+    monkeypatch.setattr(workload, "core_count", lambda: 2)
+    monkeypatch.setattr(workload, "_SECONDS_WORTH_A_FORK", 0)
+    before = multiprocessing.active_children()
+    with closing(Workload(Budget(), may_fork=True)) as work:
+        tasks = [work.add(layered_problem(seed), MEMORY) for seed in range(3)]
+        failing = work.add(layered_problem(0), replace(MEMORY, max_latency=1))
+        found = [work.solution(task).start.tolist() for task in tasks]
+        with pytest.raises(InfeasibleError) as refusal:
+            work.solution(failing)
+    assert (runs, multiprocessing.active_children()) == ([], before)
+    assert found == [solve(task.problem, MEMORY).start.tolist() for task in tasks]
+    assert refusal.value.operations and refusal.value.suggestion["max_latency"] > 1
 
 
 def test_every_part_of_a_problem_but_its_names_tells_it_apart():

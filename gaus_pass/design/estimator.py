@@ -32,12 +32,12 @@ def is_linear(task: Task) -> bool:
     """Whether min-cost flow solves it, which is as quick as the shortest relaxation."""
     objective, problem = task.options.objective, task.problem
     linear = objective == "registers" or (objective == "resources" and not problem.resources)
-    return linear and task.options.scheduler == "auto" and not _is_limited(task)
+    return linear and task.options.scheduler == "auto" and not is_limited(task)
 
 
 def _kind(task: Task) -> Hashable:
     options = task.options
-    return options.objective, options.scheduler, _is_limited(task), len(task.problem) > _SMALL
+    return options.objective, options.scheduler, is_limited(task), len(task.problem) > _SMALL
 
 
 def _nominal_seconds(task: Task) -> float:
@@ -47,9 +47,9 @@ def _nominal_seconds(task: Task) -> float:
     elif is_linear(task):
         seconds = 6e-5 * size
     else:
-        seconds = (1e-2 if _is_limited(task) else 2e-3) * min(size, _SMALL) + 4e-4 * size
+        seconds = (1e-2 if is_limited(task) else 2e-3) * min(size, _SMALL) + 4e-4 * size
     return 0.005 + seconds * options.effort
 
 
-def _is_limited(task: Task) -> bool:
+def is_limited(task: Task) -> bool:
     return any(resource.limit for resource in task.problem.resources)

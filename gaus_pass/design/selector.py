@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gaus_pass.design.estimator import Estimator, is_linear
+from gaus_pass.design.estimator import Estimator, is_limited, is_linear
 from gaus_pass.design.task import Task
 from gaus_pass.model.problem import Floats
 
 _LEAST_PART = 0.12  # of the time of a full run, below which the fixed work is all that gets done
 _LEAST_GROWTH = 2  # A run starts anew, so it must be much longer than the last to gain on it.
-_SECOND_GAIN = 0.2  # What a first run leaves of a gap is mostly the weakness of the bound.
+# After a first run, and under resource limits, much of a gap is the weakness of the bound.
+_SECOND_GAIN, _LIMITED_GAIN = 0.2, 0.3
 _BISECTIONS = 40
 
 
@@ -51,8 +52,9 @@ def _least_part(task: Task) -> float:
 
 
 def _stakes(task: Task) -> float:
-    """The geometric mean of the relative gap and the absolute one, so that no size starves."""
+    """The gap that a run may close. It is relative, but a higher cost weighs somewhat more."""
     assert task.solution is not None
-    return (
-        task.gap() * (_SECOND_GAIN if task.last_seconds else 1) * max(task.solution.cost, 1) ** 0.5
+    closable = (_SECOND_GAIN if task.last_seconds else 1) * (
+        _LIMITED_GAIN if is_limited(task) else 1
     )
+    return closable * task.gap() * max(task.solution.cost, 1) ** 0.25

@@ -7,6 +7,7 @@ export PATH := $(BIN):$(PATH)
 HOST := $(realpath $(shell command -v circt-opt || command -v mlir-opt-22 || command -v mlir-opt))
 MLIR_DIR ?= $(if $(HOST),$(realpath $(dir $(HOST))../lib/cmake/mlir))
 PLUGIN_IF_POSSIBLE := $(if $(and $(MLIR_DIR),$(shell command -v cmake)),plugin)
+PYTEST := "$(BIN)/pytest" -q -n auto --dist worksteal
 LIT := "$(BIN)/lit" -sv --show-unsupported lit_tests
 LIST_REQUIREMENTS := import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
     print(*p["dependencies"], *p["optional-dependencies"]["dev"], sep="\n")
@@ -17,14 +18,15 @@ demo: $(VENV)/installed
 	@sh examples/demo.sh
 
 test: lint $(PLUGIN_IF_POSSIBLE)
-	"$(BIN)/pytest" -q -n auto --dist worksteal
+	$(PYTEST)
 	$(LIT)
 
 # Only what touches the bindings, to check another copy of them. None of it needs torch.
-test-mlir: $(VENV)/installed $(PLUGIN_IF_POSSIBLE)
-	"$(BIN)/pytest" -q -n auto --dist worksteal tests/mlir tests/calyx tests/hardware tests/software \
+# The plugin runs the gaus-opt on PATH, so one that `make plugin` has built serves here too.
+test-mlir: $(VENV)/installed
+	$(PYTEST) tests/mlir tests/calyx tests/hardware tests/software \
 		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report
-	$(LIT)
+	$(LIT) --filter-out 'parity-|explain/plugin|design/sweep|robustness/'
 
 test-install: $(VENV)/installed
 	sh tests/install.sh "$(BIN)/python"
@@ -33,7 +35,7 @@ lint: $(VENV)/installed
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
-	"$(BIN)/lint-imports"
+	"$(BIN)/lint-imports" --no-logo
 
 plugin: $(VENV)/installed
 	cmake -S . -B build/plugin $(if $(MLIR_DIR),-DMLIR_DIR="$(MLIR_DIR)") -DGAUS_OPT="$(BIN)/gaus-opt"
@@ -45,8 +47,8 @@ $(VENV)/installed: pyproject.toml constraints.txt
 ifdef WITHOUT_TORCH
 	"$(BIN)/pip" install --quiet --no-deps --editable .
 	"$(BIN)/python" -c '$(LIST_REQUIREMENTS)' | grep -Ev '^(torch|triton)' > $(VENV)/requirements.txt
-	"$(BIN)/pip" install --quiet --no-warn-conflicts --requirement $(VENV)/requirements.txt
+	"$(BIN)/pip" install --quiet --no-compile --no-warn-conflicts --requirement $(VENV)/requirements.txt
 else
-	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable '.[dev]'
+	"$(BIN)/pip" install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 endif
 	touch $@

@@ -11,9 +11,10 @@ from gaus_pass.files import check_writable
 from gaus_pass.mlir.adapter import adapters_by_name
 from gaus_pass.mlir.driver import Driver, Output
 from gaus_pass.mlir.expectations import mismatches
-from gaus_pass.mlir.pass_options import describe, did_you_mean, option_classes
+from gaus_pass.mlir.pass_options import describe, option_classes
 from gaus_pass.mlir.pipeline import OUR_PASSES, Element, parse_pipeline
 from gaus_pass.mlir.source import SPLIT_MARKER, Source
+from gaus_pass.mlir.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
 
-from dialect_adapters.calyx.netlist import Netlist, body
+from dialect_adapters.calyx.netlist import Netlist
 from gaus_pass.mlir import ir
-from gaus_pass.mlir.bindings import Attribute, Operation, Value, ir_of
+from gaus_pass.mlir.bindings import Operation, Value, ir_of
 
 
 class Editor:
@@ -33,7 +33,7 @@ class Editor:
         """Adds one group that does all that `groups` do, and an enable of it `before` an op."""
         name = next(self._names)
         merged = self.container("calyx.group", groups[0], sym_name=self._mlir.StringAttr.get(name))
-        for key, value in _attributes(groups[0]).items():
+        for key, value in ir.attributes(groups[0]).items():
             if all(key in each.attributes and each.attributes[key] == value for each in groups):
                 merged.attributes[key] = value
         end = self._mlir.InsertionPoint(ir.blocks(merged)[0])
@@ -41,7 +41,7 @@ class Editor:
         for group in groups:
             # Other enables may still need the group itself.
             copy = group.clone(ip=self._mlir.InsertionPoint(group)).operation
-            *contents, terminator = body(copy)
+            *contents, terminator = ir.children(copy)
             done += [value for value in terminator.operands if value != self._true]
             for op in contents:
                 self.append(merged, op)
@@ -59,14 +59,14 @@ class Editor:
         guard = self._logic("comb.xor", assignment, signal, self._true)
         if guards:
             guard = self._logic("comb.and", assignment, guards[0], guard)
-        operands, attributes = [port, source, guard], _attributes(assignment)
+        operands, attributes = [port, source, guard], ir.attributes(assignment)
         self._create("calyx.assign", assignment, operands=operands, attributes=attributes)
         assignment.erase()
 
     @cached_property
     def _true(self) -> Value:
         true = self._mlir.BoolAttr.get(True)
-        ops = body(self._netlist.component)
+        ops = ir.children(self._netlist.component)
         for op in ops:
             if op.name == "hw.constant" and ir.attribute(op, "value") == true:
                 return op.result
@@ -81,8 +81,3 @@ class Editor:
     def _create(self, name: str, before: Operation, **parts: object) -> Operation:
         place = self._mlir.InsertionPoint(before)
         return self._mlir.Operation.create(name, loc=before.location, ip=place, **parts).operation
-
-
-def _attributes(op: Operation) -> dict[str, Attribute]:
-    named = (op.attributes[index] for index in range(len(op.attributes)))
-    return {entry.name: entry.attr for entry in named}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dialect_adapters.calyx.netlist import OUTSIDE, Cell, Netlist, body
+from dialect_adapters.calyx.netlist import OUTSIDE, Cell, Netlist
 from dialect_adapters.calyx.primitives import is_logic
 from dialect_adapters.calyx.references import bindings_of
 from gaus_pass.mlir import IRError, ir
@@ -47,7 +47,7 @@ class Effects:
 def of_group(group: Operation, netlist: Netlist) -> Effects:
     """The effects of a group of any kind."""
     driven, read, understood = [], [], True
-    for op in body(group):
+    for op in ir.children(group):
         operands = list(op.operands)
         if op.name == "calyx.assign":
             driven.append(operands.pop(0))

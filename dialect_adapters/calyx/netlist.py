@@ -30,14 +30,9 @@ class Cell:
     free_running: bool = False
 
 
-def body(op: Operation) -> list[Operation]:
-    """The ops directly inside `op`."""
-    return [inner for block in ir.blocks(op) for inner in ir.operations(block)]
-
-
 def assignments(op: Operation) -> list[Operation]:
     """The assignments in `op`, whose operands are destination, source and any guard."""
-    return [inner for inner in body(op) if inner.name == "calyx.assign"]
+    return [inner for inner in ir.children(op) if inner.name == "calyx.assign"]
 
 
 class Netlist:
@@ -52,7 +47,7 @@ class Netlist:
         self.wires = _only(component, "calyx.wires")
         self.control = _only(component, "calyx.control")
         self.groups = {
-            ir.string(op, "sym_name"): op for op in body(self.wires) if op.name in GROUPS
+            ir.string(op, "sym_name"): op for op in ir.children(self.wires) if op.name in GROUPS
         }
         self.cells: dict[str, Cell] = {}
         self.cell_of: dict[Value, Cell] = {}
@@ -113,7 +108,9 @@ class Netlist:
         """Adds the cells, and returns the ops of other dialects, whose behaviour is unknown."""
         foreign = []
         structure = ("calyx.wires", "calyx.control", "calyx.assign", *GROUPS)
-        for location, op in enumerate(body(self.component) + body(self.wires), ALIASED + 1):
+        for location, op in enumerate(
+            ir.children(self.component) + ir.children(self.wires), ALIASED + 1
+        ):
             kind = op.name
             if kind in structure or is_logic(kind):
                 continue
@@ -147,7 +144,7 @@ class Netlist:
 
 
 def _only(component: Operation, name: str) -> Operation:
-    found = [op for op in body(component) if op.name == name]
+    found = [op for op in ir.children(component) if op.name == name]
     if len(found) != 1:
         raise IRError(component, f"a component needs one '{name}', not {len(found)}")
     return found[0]

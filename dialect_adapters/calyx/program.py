@@ -6,7 +6,7 @@ from functools import cache
 
 from dialect_adapters.calyx import effects
 from dialect_adapters.calyx.effects import Effects
-from dialect_adapters.calyx.netlist import Cell, Netlist, body
+from dialect_adapters.calyx.netlist import Cell, Netlist
 from dialect_adapters.calyx.timing import Path, Timing, declared_latency
 from gaus_pass.mlir import PassContext, ir
 from gaus_pass.mlir.bindings import Operation
@@ -62,7 +62,7 @@ class Program:
         self._timing_of = cache(lambda group: Timing(group, netlist, context))
         steps: dict[Operation, Step] = {}
         for op in ir.walk(netlist.control):
-            steps[op] = self._step(op, [steps[inner] for inner in body(op)])
+            steps[op] = self._step(op, [steps[inner] for inner in ir.children(op)])
         self.steps = list(steps.values())
         self._pin_unreleased()
         for step in self.steps:

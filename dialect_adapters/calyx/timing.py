@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from dialect_adapters.calyx.netlist import Cell, Netlist, assignments, body
+from dialect_adapters.calyx.netlist import Cell, Netlist, assignments
 from gaus_pass.mlir import IRError, PassContext, ir
 from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.model.problem import MAX_CYCLES
@@ -39,7 +39,7 @@ class Timing:
             is_go = cell and cell.primitive and port == cell.ports[cell.primitive.go]
             if cell and is_go and _constant(source) is not False:
                 self.starts[cell].append(assignment)
-        ends = [op for op in body(group) if op.name == "calyx.group_done"]
+        ends = [op for op in ir.children(group) if op.name == "calyx.group_done"]
         self.done = _conjuncts(value for op in ends for value in op.operands)
         self._finishes: dict[Cell, Path] = {}
         self.path = self._rise(self.done, 0)

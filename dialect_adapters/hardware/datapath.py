@@ -38,6 +38,7 @@ def datapath_region(
         builder.connect(op, sink)
     builder.end_before(sink)
     region = builder.region()
+    region.shares_units = False  # Every stage works in every cycle.
     dataflow_order(region)  # Refuses a loop before any scheduler runs.
     return region
 

@@ -25,9 +25,8 @@ class PipelineAdapter:
         ports = _ports(op)
         check_buildable(region, ports.stall)
         *arguments, enable = body_of(op).arguments
-        attributes = {name: op.attributes[name] for name in op.attributes}
         pipeline = build_pipeline(
-            region, ports, attributes, before=op, arguments=arguments, enable=enable
+            region, ports, ir.attributes(op), before=op, arguments=arguments, enable=enable
         )
         for old, new in zip(op.results, pipeline.results, strict=True):
             old.replace_all_uses_with(new)

@@ -6,7 +6,7 @@ from dialect_adapters.software.affine import condition_of, map_of
 from dialect_adapters.software.emitter import Emitter, is_float
 from dialect_adapters.software.kinds import MEMREF_OPERAND
 from dialect_adapters.software.structure import BRANCHES, Guard, Step, required
-from gaus_pass.mlir import IRError
+from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Value
 
 _ACCESSES = {"affine.load": "memref.load", "affine.store": "memref.store"}
@@ -71,8 +71,8 @@ class StageWriter:
         operands = list(map(self.current, step.operands))
         if step.name in _ACCESSES:
             operands[MEMREF_OPERAND[step.name] + 1 :] = emit.expand(map_of(step), self.current)
-            named = (step.op.attributes[i] for i in range(len(step.op.attributes)))
-            kept = {each.name: each.attr for each in named if each.name != "map"}
+            kept = ir.attributes(step.op)
+            del kept["map"]
             types = [result.type for result in step.results]
             return list(emit.create(_ACCESSES[step.name], operands, types, kept).results)
         copy = step.op.clone(emit.point).operation

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from dialect_adapters.ssp.graph import ACYCLIC_CLASSES, CYCLIC_CLASSES, read_graph
-from dialect_adapters.ssp.library import children
 from dialect_adapters.ssp.region import InstanceRegion
 from gaus_pass.mlir import IRError, PassContext, Region, ir
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.pass_options import did_you_mean
+from gaus_pass.mlir.spelling import did_you_mean
 
 
 class SspAdapter:
@@ -17,10 +16,10 @@ class SspAdapter:
 
     def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
         problem_class = _problem_class(op)
-        graphs = [child for child in children(op) if child.name == "ssp.graph"]
+        graphs = [child for child in ir.children(op) if child.name == "ssp.graph"]
         if len(graphs) != 1:
             raise IRError(op, f"an instance needs one graph, not {len(graphs)}")
-        operations = children(graphs[0])
+        operations = ir.children(graphs[0])
         problem = read_graph(op, problem_class, operations)
         chaining = "Chaining" in problem_class
         yield InstanceRegion(op, problem, operations, chaining=chaining, context=context)

@@ -6,8 +6,8 @@ from typing import Any
 from dialect_adapters.ssp.properties import Properties, Symbol
 from gaus_pass.mlir import IRError, RegionBuilder, ir
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.pass_options import did_you_mean
 from gaus_pass.mlir.region import locating
+from gaus_pass.mlir.spelling import did_you_mean
 from gaus_pass.model.builder import ProblemBuilder
 
 
@@ -24,7 +24,7 @@ class Library:
         # CIRCT also checks the delays of the types that nothing uses.
         if "Chaining" in problem_class:
             for library in self._libraries("library"):
-                for operator in children(library):
+                for operator in ir.children(library):
                     self._operator(operator)
 
     def describe(self, op: Operation) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class Library:
         return {**operator, "resources": [self._resource(kind) for kind in kinds]}
 
     def _libraries(self, container: str) -> list[Operation]:
-        return [op for op in children(self._builder.owner) if op.name == f"ssp.{container}"]
+        return [op for op in ir.children(self._builder.owner) if op.name == f"ssp.{container}"]
 
     def _resolve(self, user: Operation, symbol: Symbol, container: str, kind: str) -> Operation:
         """Looks in the instance's library, then in the instance, then in the module around it."""
@@ -108,11 +108,6 @@ class Library:
                 )
 
 
-def children(op: Operation) -> list[Operation]:
-    """The ops directly inside `op`."""
-    return [child for block in ir.blocks(op) for child in ir.operations(block)]
-
-
 def _symbol_table(op: Operation) -> dict[str, Operation]:
-    named = ((ir.string(child, "sym_name"), child) for child in children(op))
+    named = ((ir.string(child, "sym_name"), child) for child in ir.children(op))
     return {name: child for name, child in named if name is not None}

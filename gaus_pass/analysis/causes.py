@@ -1,6 +1,8 @@
 """Says why a problem has no schedule."""
 
-from gaus_pass.model.errors import InfeasibleError, ProblemError
+from typing import Any
+
+from gaus_pass.model.errors import InfeasibleError, ProblemError, UnschedulableError
 from gaus_pass.model.problem import Ints, Problem
 
 _MOST_NAMES = 8
@@ -68,6 +70,20 @@ def conflict(problem: Problem) -> InfeasibleError:
     return InfeasibleError(
         f"no schedule that meets the timing constraints stays within the limits of {listed}"
     )
+
+
+def refusal(cause: UnschedulableError, changes: dict[str, tuple[Any, Any]]) -> UnschedulableError:
+    """`changes` holds, for each option at fault, the value given and one that works."""
+    asked, works = (
+        [f"{name.replace('_', '-')}={values[side]}" for name, values in changes.items()]
+        for side in (0, 1)
+    )
+    message = f"{' with '.join(asked)} {verdict(cause)}: {cause}; {' '.join(works)} works"
+    return type(cause)(message, cause.operations, {name: new for name, (_, new) in changes.items()})
+
+
+def verdict(cause: UnschedulableError) -> str:
+    return "cannot be met" if isinstance(cause, InfeasibleError) else "was not reached"
 
 
 def _chain(problem: Problem, path: list[int]) -> str:

@@ -23,7 +23,7 @@ def plan(
     The shortest run already closes most of a gap, so as many tasks as fit get one. If a part p of
     a full run's time leaves a gap of g / p, the rest is best spent with p as √(g / that time).
     """
-    tasks = [task for task in tasks if not task.finished]
+    tasks = [task for task in tasks if not task.finished and task.gap()]
     full = np.array([estimator.seconds(task) for task in tasks])
     promise = np.sqrt(np.array([_stakes(task) for task in tasks]) / full)
     longer = _LEAST_GROWTH * np.array([task.last_seconds for task in tasks])

@@ -73,7 +73,6 @@ class Workload:
             task.offer(self._call(task.problem, replace(task.options, time_limit=0), progress))
         except GausError:
             self._solve(task, progress, self._budget.seconds_left() / 2)
-        task.finished |= task.solution is None or task.gap() == 0
 
     def _run_round(self, planned: dict[Task, float], budget: Budget) -> None:
         waiting, lock = sum(planned.values()), threading.Lock()
@@ -115,7 +114,7 @@ class Workload:
         else:
             on_plateau = not task.offer(found) and task.last_seconds > 0 and not found.cut_short
             complete = share == 1 and not found.cut_short
-            task.finished = complete or on_plateau or task.gap() == 0 or allowance <= seconds
+            task.finished = complete or on_plateau or allowance <= seconds
         task.last_seconds = time.monotonic() - began
         task.seconds += task.last_seconds
         self._estimator.learn(task, share, task.last_seconds)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
+from gaus_pass.analysis import causes
 from gaus_pass.analysis.constraints import Constraints, Frame
 from gaus_pass.analysis.timing_bounds import check_capacity, least_length, resource_ii
 from gaus_pass.budget import Budget
@@ -67,7 +68,8 @@ class TimingSearch:
             return self._meet(ii, max_latency)
         except UnschedulableError as failure:
             timing = self._insist(None, max_latency)
-            warning = f"target II {ii} {_verdict(failure)}: {failure}; using II {timing.frame.ii}"
+            cause = f"{causes.verdict(failure)}: {failure}"
+            warning = f"target II {ii} {cause}; using II {timing.frame.ii}"
             return self._recast(timing, ii, max_latency) or replace(timing, warnings=(warning,))
 
     def _insist(self, ii: int | None, max_latency: int | None) -> Timing:
@@ -88,7 +90,7 @@ class TimingSearch:
                 "max_latency": (max_latency, timing.frame.horizon),
             }
             dropped = zip(given.items(), loose, strict=True)
-            refusal = refusal or _refusal(
+            refusal = refusal or causes.refusal(
                 failure, {n: v for (n, v), kept in dropped if v[0] != kept}
             )
             if isinstance(failure, InfeasibleError):
@@ -237,17 +239,3 @@ def _least_passing(low: int, high: int, passes: Callable[[int], bool]) -> int:
         else:
             low, stride = probe + 1, 2 * stride + 1
     return high
-
-
-def _refusal(cause: UnschedulableError, changes: dict[str, tuple[Any, Any]]) -> UnschedulableError:
-    """`changes` holds, for each option at fault, the value given and one that works."""
-    asked, works = (
-        [f"{name.replace('_', '-')}={values[side]}" for name, values in changes.items()]
-        for side in (0, 1)
-    )
-    message = f"{' with '.join(asked)} {_verdict(cause)}: {cause}; {' '.join(works)} works"
-    return type(cause)(message, cause.operations, {name: new for name, (_, new) in changes.items()})
-
-
-def _verdict(cause: UnschedulableError) -> str:
-    return "cannot be met" if isinstance(cause, InfeasibleError) else "was not reached"

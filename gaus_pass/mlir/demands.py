@@ -1,24 +1,19 @@
-"""What the IR itself demands: options for a region, and distances between named operations."""
+"""What the IR itself demands: a region's own options, and its separations."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from gaus_pass.mlir import ir
-from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
+from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.diagnostics import Diagnostic, IRError
-from gaus_pass.mlir.pass_options import did_you_mean, parse_values
+from gaus_pass.mlir.pass_options import parse_values
 from gaus_pass.mlir.region import Region
+from gaus_pass.mlir.separations import AFTER, add_separations
 from gaus_pass.model.errors import OptionError
-from gaus_pass.model.problem import MAX_CYCLES, Separations
 from gaus_pass.options import Options
 
-OPTIONS, NAME, AFTER = "gaus.options", "gaus.name", "gaus.after"
+OPTIONS = "gaus.options"
 _OF_THE_WHOLE_PASS = ("library", "pool", "explain", "summary", "report")
-_AFTER_FORM = f"'{AFTER}' must be {{op = \"name\", min = 1, max = 2}}, or a list of such"
 
 
 def options_around(op: Operation) -> dict[str, Any]:
@@ -38,38 +33,37 @@ class Demands:
 
     def __init__(self, operations: Iterable[Operation]) -> None:
         self._with_options: list[Operation] = []
-        self._followers: set[Operation] = set()
+        self._followers: dict[Operation, None] = {}
         for op in operations:
             attributes = op.attributes
             if OPTIONS in attributes:
                 self._with_options.append(op)
             if AFTER in attributes:
-                self._followers.add(op)
+                self._followers[op] = None
 
     def impose(self, region: Region) -> None:
         region.overrides = {**options_around(region.owner), **region.overrides}
         for holder in _own_holders(region):
             if (limit := _stated_options(holder).get("max_latency")) is not None:
                 region.overrides = {**region.overrides, "max_latency": limit}
-        if self._followers and not self._followers.isdisjoint(region.operations):
-            _add_separations(region)
+        if self._followers and not self._followers.keys().isdisjoint(region.operations):
+            add_separations(region)
 
-    def check_all_imposed(self, regions: Collection[Region]) -> Iterator[Diagnostic]:
-        """Raises if a constraint lies where no region took it, and warns of other options."""
-        if self._followers:
-            for op in self._followers.difference(*(region.operations for region in regions)):
-                raise IRError(op, f"'{AFTER}' cannot hold, as '{op.name}' is not scheduled")
-        if not self._with_options:
+    def ignored(self, regions: Collection[Region]) -> Iterator[Diagnostic]:
+        """A warning for each demand that lies where no region takes it."""
+        if not (self._followers or self._with_options):
             return
+        scheduled = {op for region in regions if self._followers for op in region.operations}
+        for op in (op for op in self._followers if op not in scheduled):
+            yield Diagnostic.at(op, "warning", f"'{AFTER}' is ignored: this op is not scheduled")
         owners = {holder for region in regions for holder in _own_holders(region)}
         around = owners.union(*map(ir.ancestors, owners))
         for op in self._with_options:
-            limited = "max_latency" in _stated_options(op) and op.name != "builtin.module"
-            if limited and op not in owners:
-                message = f"max-latency cannot hold here, as '{op.name}' owns no region"
-                raise IRError(op, f"{message}; put it on an op that gets a 'gaus.length'")
             if op not in around:
-                message = f"'{OPTIONS}' is ignored, as '{op.name}' holds no region"
+                message = f"'{OPTIONS}' is ignored: nothing in this op is scheduled"
+                yield Diagnostic.at(op, "warning", message)
+            elif op not in owners and "max_latency" in _stated_options(op):
+                message = "max-latency is ignored here; put it on an op that gets a 'gaus.length'"
                 yield Diagnostic.at(op, "warning", message)
 
 
@@ -89,56 +83,3 @@ def _stated_options(op: Operation) -> dict[str, Any]:
     for name in values.keys() & _OF_THE_WHOLE_PASS:
         raise IRError(op, f"in '{OPTIONS}': only the whole pass takes the option '{name}'")
     return values
-
-
-def _add_separations(region: Region) -> None:
-    problem = region.problem
-    names, named = list(problem.names), defaultdict(list)
-    operations = [(index, op) for index, op in enumerate(region.operations) if op is not None]
-    for index, op in operations:
-        if (name := ir.string(op, NAME)) is not None:
-            names[index] = name
-        if name is not None or names[index].startswith("@"):
-            named[names[index].removeprefix("@")].append(index)
-    rows = []
-    for target, op in operations:
-        for name, least, most in _distances(op):
-            source = _only(op, name, named)
-            rows += [] if least is None else [(source, target, least)]
-            rows += [] if most is None else [(target, source, -most)]
-    added = np.array(rows, np.int64).reshape(-1, 3).T
-    separations = Separations(*map(np.concatenate, zip(problem.separations, added, strict=True)))
-    region.problem = replace(problem, names=names, separations=separations)
-
-
-def _only(user: Operation, name: str, named: dict[str, list[int]]) -> int:
-    found = named.get(name.removeprefix("@"), [])
-    if len(found) == 1:
-        return found[0]
-    how_many = f"{len(found)} operations of this region are" if found else None
-    advice = "" if found else did_you_mean(name, named) or f"; give one a '{NAME}'"
-    raise IRError(user, f"{how_many or 'no operation of this region is'} named '{name}'{advice}")
-
-
-def _distances(op: Operation) -> Iterator[tuple[str, int | None, int | None]]:
-    """The name, the least and the greatest distance in each entry of `gaus.after`."""
-    if (stated := ir.attribute(op, AFTER)) is None:
-        return
-    for entry in stated if isinstance(stated, ir_of(op).ArrayAttr) else [stated]:
-        fields = _fields(op, entry)
-        name, least, most = (fields.pop(key, None) for key in ("op", "min", "max"))
-        bounds = [bound for bound in (least, most) if bound is not None]
-        if fields or type(name) is not str or {type(bound) for bound in bounds} != {int}:
-            raise IRError(op, f"{_AFTER_FORM}, with min, max or both")
-        if max(map(abs, bounds)) > MAX_CYCLES:
-            raise IRError(op, f"a distance in '{AFTER}' is at most {MAX_CYCLES:,} cycles")
-        if bounds != sorted(bounds):
-            raise IRError(op, f"in '{AFTER}', min = {least} is more than max = {most}")
-        yield name, least, most
-
-
-def _fields(op: Operation, entry: Attribute) -> dict[str, Any]:
-    fields = ir.dictionary(op, AFTER, entry)
-    if fields is None or None in fields.values():
-        raise IRError(op, f"{_AFTER_FORM}, not {entry}")
-    return fields

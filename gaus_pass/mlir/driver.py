@@ -9,10 +9,11 @@ from typing import Any
 
 from gaus_pass.mlir.adapter import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
+from gaus_pass.mlir.compiler import Compiler
 from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.export_ssp import export_ssp
 from gaus_pass.mlir.pass_options import parse_options
-from gaus_pass.mlir.pipeline import Compiler, Element
+from gaus_pass.mlir.pipeline import Element
 from gaus_pass.mlir.progress import TerminalProgress
 from gaus_pass.mlir.source import Source
 from gaus_pass.mlir.spelling import misspellings

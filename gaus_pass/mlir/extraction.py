@@ -1,5 +1,6 @@
 """From IR to regions: the adapters' problems, with what options and attributes add to them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,10 +25,14 @@ class Kernel(NamedTuple):
     op: Operation
     regions: list[Region]
 
-    def units(self) -> set[str]:
-        """The names of the resources that its operations hold."""
-        problems = (region.problem for region in self.regions)
-        return {p.resources[index].name for p in problems for index in set(p.holdings.resource)}
+    def least_units(self) -> Counter[str]:
+        """How many it needs of each resource that its operations hold, however slowly it runs."""
+        least = Counter[str]()
+        for region in self.regions:
+            problem = region.problem
+            held = Counter(problem.resources[index].name for index in problem.holdings.resource)
+            least |= Counter(held.keys()) if region.shares_units else held
+        return least
 
     def cycles(self, *, by_ii: bool) -> int:
         """Its cycles in all if they are known. Or else the sum of the regions' lengths, or IIs."""
@@ -53,7 +58,7 @@ class Design:
     ) -> list[Kernel]:
         """Fills `context.regions`. Each asks `scheduler` when its schedule is first needed."""
         kernels = self.extract_some(self.kernel_ops, context, scheduler, shares)
-        context.diagnostics += self._demands.check_all_imposed(context.regions.values())
+        context.diagnostics += self._demands.ignored(context.regions.values())
         return kernels
 
     def extract_some(

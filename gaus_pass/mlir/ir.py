@@ -17,6 +17,11 @@ def blocks(op: Operation) -> list[Block]:
     return [block for region in op.regions for block in region]
 
 
+def children(op: Operation) -> list[Operation]:
+    """The ops directly inside `op`."""
+    return [child for block in blocks(op) for child in operations(block)]
+
+
 def walk(root: Operation) -> list[Operation]:
     """`root` and all that it holds, in source order, but each op after those inside it."""
     found: list[Operation] = []
@@ -70,6 +75,12 @@ def attribute(op: Operation, name: str) -> Any:
     """The attribute or property `name` of `op`, or None."""
     attributes = op.attributes
     return attributes[name] if name in attributes else None  # noqa: SIM401 (older ones lack `get`)
+
+
+def attributes(op: Operation) -> dict[str, Attribute]:
+    """All attributes of `op`, by name."""
+    named = (op.attributes[index] for index in range(len(op.attributes)))
+    return {entry.name: entry.attr for entry in named}
 
 
 def integer(op: Operation, name: str) -> int | None:

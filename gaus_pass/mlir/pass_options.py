@@ -2,13 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import Field, fields
-from difflib import get_close_matches
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from gaus_pass.mlir.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 
@@ -57,11 +57,6 @@ def describe(kind: type) -> str:
     """The options of a dataclass, for `--help`."""
     types = _types(kind)
     return "\n".join(_describe(option, types[option.name]) for option in fields(kind))
-
-
-def did_you_mean(word: str, known: Collection[str]) -> str:
-    """The end of a message about an unknown `word`; empty if nothing is close."""
-    return "".join(f"; did you mean '{match}'?" for match in get_close_matches(word, known, 1))
 
 
 def split_options(text: str) -> dict[str, str | None]:

@@ -9,11 +9,11 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import PassContext
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.extraction import Adapters, Design, Kernel, options_for
-from gaus_pass.mlir.pass_options import did_you_mean
 from gaus_pass.mlir.region import OPERATION_OUTPUTS, OWNER_OUTPUTS, Region
 from gaus_pass.mlir.reporting import Reports
 from gaus_pass.mlir.scheduling import schedule_design
 from gaus_pass.mlir.sharing import check_shares, read_shares, share_pool, write_shares
+from gaus_pass.mlir.spelling import did_you_mean
 from gaus_pass.mlir.suggestions import widen_suggestion
 from gaus_pass.model.costs import length
 from gaus_pass.model.errors import IllegalScheduleError, UnschedulableError
@@ -82,7 +82,7 @@ def _warn_of_unknown_units(
 ) -> None:
     named = unit_counts(context.options.units) | unit_counts(context.options.pool)
     if named and roots:
-        used = sorted(set[str]().union(*(kernel.units() for kernel in kernels)))
+        used = sorted(set[str]().union(*(kernel.least_units() for kernel in kernels)))
         for name in (name for name in named if name not in used):
             context.warn(roots[0], f"nothing uses the unit '{name}'{did_you_mean(name, used)}")
 

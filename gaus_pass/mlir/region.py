@@ -37,6 +37,8 @@ class Region:
     operations: Sequence[Operation | None]
     sink: int | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether operations take turns with a unit. If not, each needs its own from a pool.
+    shares_units: bool = field(default=True, init=False)
     _scheduler: Callable[["Region"], Schedule] = field(init=False, repr=False)
 
     @cached_property

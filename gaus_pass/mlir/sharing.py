@@ -1,6 +1,7 @@
 """The option `pool` on IR: measures the kernels, and writes and reads their `gaus.units`."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -35,12 +36,11 @@ def share_pool(design: Design, context: PassContext, budget: Budget) -> dict[Ope
         return {}
     meter = _Meter(design, context, budget)
     whole = design.extract(context.fresh(), meter.solve, dict.fromkeys(design.kernel_ops, pool))
-    kernels = [kernel for kernel in whole if kernel.units() & pool.keys()]
-    needs = [kernel.units() for kernel in kernels]
-    _check_one_each(pool, kernels, needs)
+    kernels = [kernel for kernel in whole if kernel.least_units().keys() & pool.keys()]
+    ops, needs = [kernel.op for kernel in kernels], [kernel.least_units() for kernel in kernels]
+    _check_enough(pool, ops, needs)
     for kernel in kernels:
         kernel.cycles(by_ii=True)  # This raises the cause if not even the whole pool will do.
-    ops = [kernel.op for kernel in kernels]
     shares = divide(pool, needs, partial(meter.cycles, ops), budget) if ops else []
     if starved := [op for op, share in zip(ops, shares, strict=True) if share.cycles is None]:
         message = (
@@ -78,7 +78,7 @@ def read_shares(design: Design) -> Shares:
 def check_shares(kernels: Sequence[Kernel], shares: Shares, context: PassContext) -> None:
     """Raises unless the shares fit the pool, and every kernel that needs one has one."""
     for name, total in unit_counts(context.options.pool).items():
-        users = [kernel.op for kernel in kernels if name in kernel.units()]
+        users = [kernel.op for kernel in kernels if name in kernel.least_units()]
         for op in users:
             if name not in shares.get(op, {}):
                 message = f"this kernel uses '{name}', but its '{UNITS}' has no share of the pool"
@@ -108,6 +108,8 @@ class _Meter:
         inside = [inner for inner in ir.walk(op) if inner.name in self._design.adapters]
         try:
             kernels = self._design.extract_some(inside, context, self.solve, {op: units})
+            if any(units.get(name, n) < n for name, n in kernels[-1].least_units().items()):
+                return None
             for region in kernels[-1].regions:
                 _ = region.schedule
             return max(kernels[-1].cycles(by_ii=True), 1)
@@ -115,12 +117,12 @@ class _Meter:
             return None
 
 
-def _check_one_each(pool: dict[str, int], kernels: list[Kernel], needs: list[set[str]]) -> None:
+def _check_enough(pool: dict[str, int], ops: list[Operation], needs: list[Counter[str]]) -> None:
     for name, total in pool.items():
-        users = [kernel.op for kernel, need in zip(kernels, needs, strict=True) if name in need]
-        if len(users) > total:
-            message = f"{len(users)} kernels each need a '{name}', but the pool holds {total}"
-            raise _at(InfeasibleError(message), users, "this kernel needs one too")
+        if (least := sum(need[name] for need in needs)) > total:
+            users = [op for op, need in zip(ops, needs, strict=True) if need[name]]
+            message = f"the kernels need at least {least} of '{name}', but the pool holds {total}"
+            raise _at(InfeasibleError(message), users, "this kernel needs some too")
 
 
 def _at(error: GausError, ops: Sequence[Operation], note: str) -> GausError:

@@ -1,7 +1,7 @@
-"""Warns of misspelled `gaus.*` attributes, which would otherwise be ignored in silence."""
+"""Guesses what a misspelled name meant. A misspelled attribute would be ignored in silence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
 from gaus_pass.mlir import ir
@@ -14,6 +14,11 @@ _SOFTWARE_INPUTS = ("pipeline", "may_alias", "ports", "pure")
 _OUTPUTS = ("start", "start_in_cycle", "length", "ii", "bound", "cycles", "units")
 _KNOWN = (*_INPUTS, *_DEMANDS, *_SOFTWARE_INPUTS, *_OUTPUTS)
 _MOST_NAMES = 32
+
+
+def did_you_mean(word: str, known: Collection[str]) -> str:
+    """The end of a message about an unknown `word`; empty if nothing is close."""
+    return "".join(f"; did you mean '{match}'?" for match in get_close_matches(word, known, 1))
 
 
 def misspellings(root: Operation, data: bytes) -> Iterator[Diagnostic]:

@@ -67,7 +67,7 @@ def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint
 
 def _units(kernel: Kernel) -> Counter[str]:
     """The regions of one kernel take turns with its units."""
-    units = Counter[str]()
+    units = kernel.least_units()
     for region in kernel.regions:
         units |= Counter(peak_units(region.problem, region.schedule))
     return units

@@ -19,9 +19,10 @@ from io import BufferedIOBase
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter import adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt, entered
+from gaus_pass.mlir.compiler import Compiler
 from gaus_pass.mlir.diagnostics import Diagnostic, diagnostic_of
 from gaus_pass.mlir.pass_options import split_options
-from gaus_pass.mlir.pipeline import Compiler, Element
+from gaus_pass.mlir.pipeline import Element
 from gaus_pass.mlir.progress import TerminalProgress
 from gaus_pass.mlir.reporting import Reports
 from gaus_pass.model.errors import GausError, OptionError

@@ -24,16 +24,20 @@ func.func @tight(%a: i32) attributes {gaus.options = "max-latency=2"} {
 // -----
 
 func.func @no_region(%a: i32) {
-  // expected-warning @below {{'gaus.options' is ignored, as 'arith.muli' holds no region}}
+  // expected-warning @below {{'gaus.options' is ignored: nothing in this op is scheduled}}
   %0 = arith.muli %a, %a {gaus.options = "effort=2"} : i32
   return
 }
 
 // -----
 
-func.func @no_owner(%a: i32) {
-  // expected-error @below {{max-latency cannot hold here, as 'arith.muli' owns no region}}
-  %0 = arith.muli %a, %a {gaus.options = "max-latency=2"} : i32
+func.func @no_owner(%A: memref<8xi32>, %a: i32, %taken: i1) {
+  // expected-warning @below {{max-latency is ignored here; put it on an op that gets a 'gaus.length'}}
+  scf.if %taken {
+    affine.for %i = 0 to 8 {
+      affine.store %a, %A[%i] : memref<8xi32>
+    }
+  } {gaus.options = "max-latency=2"}
   return
 }
 
@@ -82,5 +86,5 @@ func.func @too_close(%a: i32) {
 
 // -----
 
-// expected-error @below {{'gaus.after' cannot hold, as 'func.func' is not scheduled}}
+// expected-warning @below {{'gaus.after' is ignored: this op is not scheduled}}
 func.func @unscheduled() attributes {gaus.after = {op = "x", min = 1}} { return }

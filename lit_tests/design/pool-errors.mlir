@@ -3,7 +3,7 @@
 // RUN: not gaus-opt %S/../../examples/chip.mlir --gaus-schedule='pool=multiplier:6 ii=2' 2>&1 | filecheck %s --check-prefix=TIGHT
 // RUN: not gaus-opt %s --gaus-schedule=pool=40 2>&1 | filecheck %s --check-prefix=FORM
 
-// FEW:   chip.mlir:5:1: error: 3 kernels each need a 'multiplier', but the pool holds 2
+// FEW:   chip.mlir:5:1: error: the kernels need at least 3 of 'multiplier', but the pool holds 2
 // TIGHT: error: no division of pool=multiplier:6 was found in which every kernel meets its constraints
 // FORM:  error: gaus-schedule: option 'pool' must be NAME:COUNT
 

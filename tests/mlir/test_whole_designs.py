@@ -42,6 +42,19 @@ def test_the_pool_is_divided_as_by_brute_force_over_real_schedules(parse):
         )
 
 
+def test_a_feed_forward_pipeline_gets_a_unit_for_each_operation(parse):
+    datapath = """hw.module @cube(in %a: i32, out y: i32) {
+      %0 = comb.mul %a, %a : i32
+      %1 = comb.mul %0, %a : i32
+      hw.output %1 : i32
+    }"""
+    mlir.schedule(module := parse(datapath + CHIP), Options(pool="multiplier:5"))
+    assert "gaus.units = {multiplier = 2 : i64}" in str(module.body.operations[0])
+    mlir.apply(module)
+    with pytest.raises(gaus_pass.InfeasibleError, match="at least 5 of 'multiplier'"):
+        mlir.schedule(parse(datapath + CHIP), Options(pool="multiplier:4"))
+
+
 def test_reports_hold_each_share(parse, tmp_path):
     for name in ("report.json", "report.html"):
         mlir.schedule(parse(CHIP), Options(pool="multiplier:4", report=str(tmp_path / name)))

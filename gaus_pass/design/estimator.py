@@ -9,7 +9,8 @@ from statistics import median
 
 from gaus_pass.design.task import Task
 
-_SMALL = 300  # operations, up to which the number of steps grows with the size
+# In operations. The steps get more up to the first size, and the sweeps fewer from the second.
+_SMALL, _MEDIUM = 300, 5_000
 _MEMORY = 9
 
 
@@ -47,7 +48,8 @@ def _nominal_seconds(task: Task) -> float:
     elif is_linear(task):
         seconds = 6e-5 * size
     else:
-        seconds = (1e-2 if is_limited(task) else 2e-3) * min(size, _SMALL) + 4e-4 * size
+        seconds = (1e-2 if is_limited(task) else 2e-3) * min(size, _SMALL)
+        seconds += 3e-4 * min(size, _MEDIUM) + 1.2e-4 * size
     return 0.005 + seconds * options.effort
 
 

@@ -12,7 +12,7 @@ from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options
 
 # As in the search, the II counts most, and then the length.
-_II_WEIGHT, _LENGTH_WEIGHT = 4, 2
+_II_WEIGHT, _LENGTH_WEIGHT = 50, 2
 
 
 @dataclass(eq=False)

@@ -86,7 +86,9 @@ class Workload:
                 seconds = left * min(self._workers * planned[task] / max(waiting, 1e-9), 1)
                 waiting -= planned[task]
             if task is first or not valid.expired():
-                share = selector.share_for(task, self._estimator, seconds)
+                # A last run aims high: it can hurry if it must, but nothing would use what it left.
+                aim = seconds * (_PATIENCE if seconds == left else 1)
+                share = selector.share_for(task, self._estimator, aim)
                 if task.options.scheduler != "cpsat":  # That one takes all the time it gets.
                     seconds = max(_PATIENCE * seconds, _LEAST_PATIENCE)
                 self._solve(task, progress, min(seconds, left), share)

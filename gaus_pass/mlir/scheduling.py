@@ -47,6 +47,7 @@ class _Draft:
         self.kernels: list[Kernel] = []
         self.tasks: dict[Region, Task] = {}
         self.built_on: dict[Task, Solution] = {}
+        self.reading_seconds = 0.0
 
     def again(self) -> "_Draft":
         return _Draft(self._design, self.context, self._shares, self._workload)
@@ -57,7 +58,9 @@ class _Draft:
 
     def begin(self) -> None:
         """Extracts, and finds a legal schedule for every region."""
+        began = time.monotonic()
         self.extract()
+        self.reading_seconds += time.monotonic() - began
         for region in self.tasks:
             self._solution(region)
 
@@ -77,7 +80,9 @@ class _Draft:
     def _schedule(self, region: Region) -> Solution:
         if region not in self.tasks:
             self._add_tasks()
+        began = time.monotonic()
         solution = self.built_on[self.tasks[region]] = self._solution(region)
+        self.reading_seconds -= time.monotonic() - began
         return accept(region, solution, self.context)
 
     def _solution(self, region: Region) -> Solution:
@@ -94,28 +99,25 @@ class _Draft:
 
 def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
     """The last draft that is legal throughout, after the time has gone into its tasks."""
-    draft, seconds = _first_legal(draft, workload, budget)
+    draft = _first_legal(draft, workload, budget)
     while draft.built_on:
-        # A new draft must fit too, and takes no longer than the first.
-        spare = _ROUND * (budget.seconds_left() - seconds)
+        spare = _ROUND * (budget.seconds_left() - draft.reading_seconds)  # A new draft must fit.
         workload.improve(draft.tasks.values(), budget.lasting(spare))
         if not draft.is_outdated():
             break
-        newer, began = draft.again(), time.monotonic()
         try:
-            newer.begin()
+            (newer := draft.again()).begin()
         except UnschedulableError:
             break
-        draft, seconds = newer, time.monotonic() - began
+        draft = newer
     free = (task for task in draft.tasks.values() if task not in draft.built_on)
     workload.improve(free, budget)
     return draft
 
 
-def _first_legal(draft: _Draft, workload: Workload, budget: Budget) -> tuple[_Draft, float]:
-    """A legal draft, and its seconds. A deadline around a loop may need that loop at its best."""
+def _first_legal(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
+    """A deadline around a loop may need that loop at its best."""
     while True:
-        began = time.monotonic()
         try:
             draft.begin()
         except UnschedulableError:
@@ -124,4 +126,4 @@ def _first_legal(draft: _Draft, workload: Workload, budget: Budget) -> tuple[_Dr
                 raise
             draft = draft.again()
         else:
-            return draft, time.monotonic() - began
+            return draft

@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parents[2]
 FAMILIES = ("ssp", "software", "hardware", "calyx", "library", "design")
 INPUT, OUTPUT, LIBRARY = Path("input.mlir"), Path("output.mlir"), Path("library.toml")
 COMMAND, GAUS_OPT = Path("command.json"), Path(sys.executable).with_name("gaus-opt")
+# CIRCT cannot parse its own print of some ops, such as an invoke, except in generic form.
+GENERIC = "--mlir-print-op-generic"
 OPTIONS = ["objective=memory", "objective=resources", "objective=latency", "cycle-time=2.0"]
 OPTIONS += ["cycle-time=5.0", "ii=8", "max-latency=40", "scheduler=gaus", "scheduler=list"]
 OPTIONS += ["polish=false", "seed=3", "resource-weight=7", "family='cauchy'"]
@@ -81,9 +83,9 @@ def _check_output(output, flags, options):
     """A printed schedule must verify, and any other printed IR must parse."""
     last = flags[-1].partition("=")[0]
     if last == "--gaus-schedule":
-        _gaus_opt(output, f"--gaus-verify={options}", fails=False)
+        _gaus_opt(output, f"--gaus-verify={options}", GENERIC, fails=False)
     elif last in ("--gaus-apply", "--export-ssp"):
-        _gaus_opt(output, fails=False)
+        _gaus_opt(output, GENERIC, fails=False)
 
 
 def _flags(rng, options, *, scheduled):
@@ -91,15 +93,13 @@ def _flags(rng, options, *, scheduled):
         f"--gaus-{name}={options}" for name in ("schedule", "verify", "apply")
     )
     apply += rng.choice(["", "", " stall=true calyx-par=false", " wrap=false"])
-    # CIRCT cannot parse its own print of some ops, such as an invoke, except in generic form.
-    generic = "--mlir-print-op-generic"
     first = [] if scheduled else [schedule]
     return rng.choice(
         [
-            [generic, verify if scheduled else schedule],
-            [generic, schedule],
-            [generic, *first, apply],
-            [generic, *first, apply],
+            [GENERIC, verify if scheduled else schedule],
+            [GENERIC, schedule],
+            [GENERIC, *first, apply],
+            [GENERIC, *first, apply],
             [*first, apply, "--export-verilog"],
             [f"--export-ssp={options}"],
         ]

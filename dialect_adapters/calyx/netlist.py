@@ -108,9 +108,8 @@ class Netlist:
         """Adds the cells, and returns the ops of other dialects, whose behaviour is unknown."""
         foreign = []
         structure = ("calyx.wires", "calyx.control", "calyx.assign", *GROUPS)
-        for location, op in enumerate(
-            ir.children(self.component) + ir.children(self.wires), ALIASED + 1
-        ):
+        ops = ir.children(self.component) + ir.children(self.wires)
+        for location, op in enumerate(ops, ALIASED + 1):
             kind = op.name
             if kind in structure or is_logic(kind):
                 continue

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from gaus_pass.budget import Budget
@@ -62,9 +63,8 @@ class _Search:
         self._pool, self._measure, self._budget = pool, measure, budget
         self._measures_left = budget.steps(_MEASURES_PER_KERNEL * len(needs))
         self._whole = tuple(tuple(pool[name] * (name in need) for name in pool) for need in needs)
-        self._best = self._even = tuple(
-            zip(*map(_split, zip(*self._whole, strict=True)), strict=True)
-        )
+        columns = [_even_split(pool[name], [name in need for need in needs]) for name in pool]
+        self._best = self._even = tuple(zip(*columns, strict=True))
         self._known: dict[tuple[int, Counts], int | None] = {}
         for key in dict.fromkeys((*enumerate(self._whole), *enumerate(self._even))):
             self._known[key] = measure(key[0], self._named(key[1]))
@@ -156,13 +156,11 @@ class _Search:
         return {name: count for name, count in zip(self._pool, counts, strict=True) if count}
 
 
-def _split(wholes: Counts) -> Counts:
-    """One kind of unit, shared evenly by those who need it. The first ones get the remainder."""
-    users = [kernel for kernel, whole in enumerate(wholes) if whole]
-    even = {
-        user: (max(wholes) + len(users) - 1 - rank) // len(users) for rank, user in enumerate(users)
-    }
-    return tuple(even.get(kernel, 0) for kernel in range(len(wholes)))
+def _even_split(total: int, in_need: list[bool]) -> list[int]:
+    """The count of one kind of unit for each kernel. The first ones get the remainder."""
+    each, remainder = divmod(total, max(sum(in_need), 1))
+    ranked = zip(in_need, accumulate(in_need), strict=True)
+    return [each + (rank <= remainder) if needs else 0 for needs, rank in ranked]
 
 
 def _fewest(counts: Counts, unit: int, least: int, suffices: Callable[[Counts], bool]) -> int:

@@ -54,7 +54,6 @@ def _least_part(task: Task) -> float:
 def _stakes(task: Task) -> float:
     """The gap that a run may close. It is relative, but a higher cost weighs somewhat more."""
     assert task.solution is not None
-    closable = (_SECOND_GAIN if task.last_seconds else 1) * (
-        _LIMITED_GAIN if is_limited(task) else 1
-    )
+    closable = _SECOND_GAIN if task.last_seconds else 1
+    closable *= _LIMITED_GAIN if is_limited(task) else 1
     return closable * task.gap() * max(task.solution.cost, 1) ** 0.25

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
@@ -144,12 +145,11 @@ def _collect(
     attempt: Callable[[Options], SweepPoint], options: Options, future: Future[SweepPoint]
 ) -> SweepPoint:
     try:
-        try:
+        with suppress(BrokenExecutor):
             return future.result()
         # A process that dies takes its pool along. Alone, the point shows if it was the cause.
-        except BrokenExecutor:
-            with ProcessPoolExecutor(1) as alone:
-                return alone.submit(attempt, options).result()
+        with ProcessPoolExecutor(1) as alone:
+            return alone.submit(attempt, options).result()
     except BrokenExecutor:
         return SweepPoint(options, error="its process died, most likely for lack of memory")
     except Exception as error:

@@ -1,6 +1,7 @@
 """Gives every region of a design a schedule, within the pass's time limit."""
 
 import time
+from itertools import takewhile
 
 from gaus_pass.budget import Budget
 from gaus_pass.design.task import Task
@@ -72,14 +73,16 @@ class _Draft:
         for region in self.tasks:
             _ = region.schedule
 
-    def _add_tasks(self) -> None:
-        for region in list(self.context.regions.values())[len(self.tasks) :]:
+    def _add_tasks(self, *others: Region) -> None:
+        """Adds the regions that were extracted since the last call, so that they run together."""
+        latest = takewhile(lambda r: r not in self.tasks, reversed(self.context.regions.values()))
+        for region in dict.fromkeys((*reversed(list(latest)), *others)):
             options = options_for(region, self.context.options)
             self.tasks[region] = self._workload.add(region.problem, options)
 
     def _schedule(self, region: Region) -> Solution:
         if region not in self.tasks:
-            self._add_tasks()
+            self._add_tasks(region)
         began = time.monotonic()
         solution = self.built_on[self.tasks[region]] = self._solution(region)
         self.reading_seconds -= time.monotonic() - began

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from gaus_pass import OptionError, Options, ProblemError, SweepPoint, mlir, solve, sweep
+from gaus_pass import OptionError, Options, ProblemError, SweepPoint, mlir, solve, sweep, sweep_cli
 from gaus_pass.design.sweep import run_sweep
 from gaus_pass.mlir.pass_options import parse_options
 from gaus_pass.options import option_text
 from tests.problems import layered_problem
 
-CHIP = (Path(__file__).parents[2] / "examples" / "chip.mlir").read_text()
+EXAMPLE = Path(__file__).parents[2] / "examples" / "chip.mlir"
+CHIP = EXAMPLE.read_text()
 QUICK = Options(effort=0.1)
 
 
@@ -24,7 +25,7 @@ def both_sweeps(executor):
     )
 
 
-def test_the_front_is_the_same_serially_in_threads_in_processes_and_on_dask():
+def test_the_front_is_the_same_serially_in_threads_in_processes_and_on_dask(capsys):
     from distributed import Client
 
     serial = both_sweeps(None)
@@ -34,6 +35,9 @@ def test_the_front_is_the_same_serially_in_threads_in_processes_and_on_dask():
             assert both_sweeps(pool) == serial
     with Client(n_workers=2, threads_per_worker=2, dashboard_address=None) as client:
         assert both_sweeps(client.get_executor()) == serial
+        flags = ["--vary=pool.multiplier=3,6", f"--dask={client.scheduler.address}", "--csv=-"]
+        assert sweep_cli.main([str(EXAMPLE), *flags]) == 0
+    assert "front,3,793,6," in capsys.readouterr().out
 
 
 def test_the_front_holds_one_of_each_unbeaten_point_and_its_options_reproduce_it():

@@ -56,8 +56,7 @@ class OperatorTypes:
 
     def _table(self, scope: Operation, kind: str) -> dict[str | None, Operation]:
         if (scope, kind) not in self._symbols:
-            inner = (op for block in ir.blocks(scope) for op in ir.operations(block))
-            table = {ir.string(op, "sym_name"): op for op in inner if op.name == kind}
+            table = {ir.string(op, "sym_name"): op for op in ir.children(scope) if op.name == kind}
             self._symbols[scope, kind] = table
         return self._symbols[scope, kind]
 

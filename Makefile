@@ -47,8 +47,8 @@ $(VENV)/installed: pyproject.toml constraints.txt
 ifdef WITHOUT_TORCH
 	"$(BIN)/pip" install --quiet --no-deps --editable .
 	"$(BIN)/python" -c '$(LIST_REQUIREMENTS)' | grep -Ev '^(torch|triton)' > $(VENV)/requirements.txt
-	"$(BIN)/pip" install --quiet --no-compile --no-warn-conflicts --requirement $(VENV)/requirements.txt
+	"$(BIN)/pip" install --quiet --no-warn-conflicts --requirement $(VENV)/requirements.txt
 else
-	"$(BIN)/pip" install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable '.[dev]'
 endif
 	touch $@

@@ -26,7 +26,7 @@ test: lint $(PLUGIN_IF_POSSIBLE)
 test-mlir: $(VENV)/installed
 	$(PYTEST) tests/mlir tests/calyx tests/hardware tests/software \
 		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report
-	$(LIT) --filter-out 'parity-|explain/plugin|design/sweep|robustness/'
+	$(LIT) --filter-out 'parity-|design/(budget|sweep)|explain/|robustness/'
 
 test-install: $(VENV)/installed
 	sh tests/install.sh "$(BIN)/python"

@@ -24,7 +24,7 @@ test: lint $(PLUGIN_IF_POSSIBLE)
 # Only what touches the bindings, to check another copy of them. None of it needs torch.
 # The plugin runs the gaus-opt on PATH, so one that `make plugin` has built serves here too.
 test-mlir: $(VENV)/installed
-	$(PYTEST) tests/mlir tests/calyx tests/hardware tests/software \
+	$(PYTEST) tests/mlir tests/tools tests/dialect_adapters \
 		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report
 	$(LIT) --filter-out 'parity-|design/(budget|sweep)|explain/|robustness/'
 

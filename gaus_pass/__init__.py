@@ -19,7 +19,7 @@ from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.model.verify import verify
 from gaus_pass.options import Options
-from gaus_pass.solve import solve
+from gaus_pass.solver.solve import solve
 
 __all__ = [
     "GausError",

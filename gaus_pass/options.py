@@ -41,6 +41,7 @@ class Options:
     library: str | None = _option(None, "Operator library file. Default: built in.")
     units: str | None = _option(None, "Limits of each region, as in multiplier:2,divider:1.")
     pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
+    flatten: bool = _option(False, "Run a loop nest as one pipeline wherever that saves cycles.")
     scheduler: Scheduler = _option("auto", "Which algorithms run.")
     polish: bool = _option(True, "Discrete search after the relaxation.")
     family: Family = _option("gaussian", "Distribution of the relaxed start times.")

@@ -1,4 +1,4 @@
-// The Python side, as a child process. gaus_pass/mlir/worker.py describes the protocol.
+// The Python side, as a child process. gaus_pass/tools/plugin_server.py describes the protocol.
 
 #ifndef GAUS_PLUGIN_WORKER_H
 #define GAUS_PLUGIN_WORKER_H

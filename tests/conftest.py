@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from gaus_pass import cli
 from gaus_pass.mlir import bindings
+from gaus_pass.tools import opt as cli
 
 
 @pytest.fixture

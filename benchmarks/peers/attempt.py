@@ -9,10 +9,10 @@ from typing import NamedTuple
 from gaus_pass import Options, Problem, Schedule, cost, verify
 from gaus_pass.analysis.constraints import Constraints, Frame
 from gaus_pass.analysis.program import Program, make_program
-from gaus_pass.budget import Budget
-from gaus_pass.discrete.incumbent import Incumbent
-from gaus_pass.discrete.list_scheduling import ListScheduler
 from gaus_pass.model.problem import Ints
+from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete.incumbent import Incumbent
+from gaus_pass.solver.discrete.list_scheduling import ListScheduler
 
 
 class Improvement(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.peers.attempt import Attempt
 from gaus_pass import Schedule
-from gaus_pass.mlir.ssp_writer import InstanceWriter
+from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 
 _START = re.compile(r'operation<@\w+> @"?op_(\d+)"?\(.*\[t<(\d+)>\]')
 _II = re.compile(r"\[II<(\d+)>\]")

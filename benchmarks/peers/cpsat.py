@@ -11,8 +11,8 @@ from benchmarks.peers import linear
 from benchmarks.peers.attempt import Attempt
 from gaus_pass.analysis.graph import group_by
 from gaus_pass.analysis.program import Program
-from gaus_pass.discrete.cpsat import Model
 from gaus_pass.model.problem import Ints
+from gaus_pass.solver.discrete.cpsat import Model
 
 _LEAST_RATES = {"bytes_each": 400, "seconds_each": 2e-6}
 

@@ -11,7 +11,7 @@ from benchmarks.peers.cpsat import reader, search
 from gaus_pass.analysis.constraints import Constraints, Frame
 from gaus_pass.analysis.program import Row, make_program
 from gaus_pass.analysis.timing_bounds import resource_ii
-from gaus_pass.discrete.cpsat import Model
+from gaus_pass.solver.discrete.cpsat import Model
 
 # In its favour, an II counts as refuted if no schedule ends within this many IIs of the critical
 # path. With a horizon that is sure to be enough, proofs that take 0.1 s do not end in a second.

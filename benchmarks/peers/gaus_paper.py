@@ -8,7 +8,7 @@ from dataclasses import replace
 import torch
 
 from benchmarks.peers.attempt import Attempt
-from gaus_pass.relax import paper
+from gaus_pass.solver.relax import paper
 
 
 def run(attempt: Attempt) -> bool:

@@ -16,10 +16,10 @@ from torch import Tensor
 from benchmarks.peers.attempt import Attempt
 from gaus_pass.analysis.constraints import Frame
 from gaus_pass.analysis.graph import Adjacency
-from gaus_pass.jit import kernel
 from gaus_pass.model.problem import Ints
-from gaus_pass.relax.expectations import ranges
-from gaus_pass.relax.paper import Formulation
+from gaus_pass.solver.relax.expectations import ranges
+from gaus_pass.solver.relax.paper import Formulation
+from gaus_pass.support.jit import kernel
 
 
 class Settings(NamedTuple):

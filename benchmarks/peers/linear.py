@@ -12,7 +12,7 @@ from scipy import sparse
 
 from gaus_pass.analysis.program import Program
 from gaus_pass.model.problem import Ints
-from gaus_pass.relax.expectations import ranges
+from gaus_pass.solver.relax.expectations import ranges
 
 
 class Steps:

@@ -6,7 +6,7 @@ the least wiring.
 
 from benchmarks.peers.attempt import Attempt
 from gaus_pass.analysis.program import make_program
-from gaus_pass.discrete.flow import minimize_slope
+from gaus_pass.solver.discrete.flow import minimize_slope
 
 
 def run(attempt: Attempt) -> bool:

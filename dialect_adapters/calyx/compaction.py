@@ -9,8 +9,8 @@ from dialect_adapters.calyx.layout import Item, Nest, in_sequence
 from dialect_adapters.calyx.netlist import Netlist
 from dialect_adapters.calyx.program import Program, Step
 from gaus_pass.mlir import Region, ir
+from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.region import OPERATION_OUTPUTS, OWNER_OUTPUTS
 
 # Steps are merged if they agree in start, end and the path to done.
 _Key = tuple[int, int, Hashable]

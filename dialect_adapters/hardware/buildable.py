@@ -4,8 +4,8 @@ import numpy as np
 
 from dialect_adapters.hardware.datapath import has_own_registers, is_clock, with_nested
 from gaus_pass.mlir import IRError, Region, ir
+from gaus_pass.mlir.adapter.region import locating
 from gaus_pass.mlir.bindings import Operation, Value
-from gaus_pass.mlir.region import locating
 from gaus_pass.model.errors import ProblemError
 
 # CIRCT's lowering recurses once for each stage.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from gaus_pass.mlir import IRError, Region, ir
+from gaus_pass.mlir.adapter.region import MAX_NOTES
 from gaus_pass.mlir.bindings import Block, Operation, Value
 from gaus_pass.mlir.library import Library, Operator, OperatorBuilder
-from gaus_pass.mlir.region import MAX_NOTES
 
 LATENCY = "pipeline.latency"
 # The bulk of a large design. These have one result, no region and no clock.

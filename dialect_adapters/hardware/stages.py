@@ -12,9 +12,9 @@ from dialect_adapters.hardware.datapath import (
     with_nested,
 )
 from gaus_pass.mlir import Region, ir
+from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS
 from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value, ir_of
 from gaus_pass.mlir.library import is_constant
-from gaus_pass.mlir.region import OPERATION_OUTPUTS
 
 
 class Ports(NamedTuple):

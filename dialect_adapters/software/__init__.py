@@ -13,12 +13,12 @@ class FunctionAdapter:
     output_attributes = ("gaus.cycles",)
 
     def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
-        from dialect_adapters.software.regions import function_regions
+        from dialect_adapters.software.problem.regions import function_regions
 
         return function_regions(op, context)
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
-        from dialect_adapters.software.pipelines import build_pipelines
+        from dialect_adapters.software.lowering.pipelines import build_pipelines
 
         build_pipelines(regions)
 

@@ -6,7 +6,7 @@ from dialect_adapters.ssp.graph import ACYCLIC_CLASSES, CYCLIC_CLASSES, read_gra
 from dialect_adapters.ssp.region import InstanceRegion
 from gaus_pass.mlir import IRError, PassContext, Region, ir
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.spelling import did_you_mean
+from gaus_pass.mlir.passes.spelling import did_you_mean
 
 
 class SspAdapter:

@@ -10,8 +10,8 @@ import numpy as np
 from dialect_adapters.ssp.library import Library
 from dialect_adapters.ssp.properties import PROPERTIES, dependences
 from gaus_pass.mlir import IRError, RegionBuilder, ir
+from gaus_pass.mlir.adapter.builder import INPUT_ATTRIBUTES
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.builder import INPUT_ATTRIBUTES
 from gaus_pass.model.problem import (
     MAX_DISTANCE,
     MAX_OPERATIONS,

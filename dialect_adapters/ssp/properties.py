@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Attribute, Operation
-from gaus_pass.mlir.source import unescape
+from gaus_pass.mlir.ir.source import unescape
 
 PROPERTIES = "sspProperties"
 Symbol = tuple[str, ...]

@@ -9,7 +9,7 @@ import numpy as np
 from dialect_adapters.ssp.properties import PROPERTIES, Properties, properties_without
 from gaus_pass.mlir import IRError, PassContext, Region
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
-from gaus_pass.mlir.ssp_writer import MAX_UNSIGNED
+from gaus_pass.mlir.export.ssp_writer import MAX_UNSIGNED
 from gaus_pass.model.errors import ProblemError
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.model.verify import arrival_times

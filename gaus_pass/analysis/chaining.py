@@ -5,9 +5,9 @@ import heapq
 import numpy as np
 
 from gaus_pass.analysis.graph import Adjacency, make_graph, ranks
-from gaus_pass.jit import kernel
 from gaus_pass.model.errors import InfeasibleError, ProblemError
 from gaus_pass.model.problem import CLOCK_TOLERANCE, Bools, Floats, Ints, Problem
+from gaus_pass.support.jit import kernel
 
 MAX_BREAKS = 30_000_000
 _ORIGINS_PER_CALL = 1024

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaus_pass.jit import kernel
 from gaus_pass.model.problem import Ints
+from gaus_pass.support.jit import kernel
 
 
 class Adjacency(NamedTuple):

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
-from gaus_pass.budget import Budget
+from gaus_pass.solver.budget import Budget
 
 # A count for each kind of unit, in the pool's order. It is 0 where the kernel needs none.
 Counts = tuple[int, ...]

@@ -4,12 +4,12 @@ import multiprocessing
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from typing import Any
 
-from gaus_pass.budget import Progress
-from gaus_pass.guard import die_with_parent
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options
-from gaus_pass.solve import solve
+from gaus_pass.solver.budget import Progress
+from gaus_pass.solver.solve import solve
+from gaus_pass.support.guard import die_with_parent
 
 # A larger problem spends its time in kernels, which run freely in threads, or on the GPU.
 _MOST_OPERATIONS = 10_000

@@ -15,7 +15,7 @@ from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule
 from gaus_pass.options import Options, unit_counts
-from gaus_pass.solve import solve
+from gaus_pass.solver.solve import solve
 
 MAX_POINTS = 10_000
 Axes = Mapping[str, Iterable[float]]

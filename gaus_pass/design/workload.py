@@ -8,7 +8,6 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
-from gaus_pass.budget import Budget, Progress
 from gaus_pass.design import selector
 from gaus_pass.design.estimator import Estimator
 from gaus_pass.design.processes import Processes
@@ -17,8 +16,9 @@ from gaus_pass.model.errors import GausError, UnschedulableError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import LEAST_EFFORT, Options
-from gaus_pass.solve import solve
-from gaus_pass.threads import core_count
+from gaus_pass.solver.budget import Budget, Progress
+from gaus_pass.solver.solve import solve
+from gaus_pass.support.threads import core_count
 
 _MOST_THREADS, _MOST_PROCESSES = 4, 16
 _SECONDS_WORTH_A_FORK = 1.0

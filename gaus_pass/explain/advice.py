@@ -6,7 +6,6 @@ from decimal import ROUND_CEILING, Context
 
 from gaus_pass.analysis.constraints import Constraints, Frame
 from gaus_pass.analysis.timing_bounds import limited
-from gaus_pass.budget import Budget
 from gaus_pass.explain.changes import Change
 from gaus_pass.explain.interval import Interval, overloaded
 from gaus_pass.explain.paths import Link, critical_path, tightest_recurrence
@@ -15,7 +14,8 @@ from gaus_pass.model.errors import GausError
 from gaus_pass.model.problem import MAX_DISTANCE, Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options
-from gaus_pass.solve import solve
+from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.solve import solve
 
 MOST_OPERATIONS = 2_000
 _MOST_RESOURCES = 8

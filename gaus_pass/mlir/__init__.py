@@ -1,9 +1,9 @@
 """The passes on live IR, and what an adapter for a new dialect needs."""
 
 from gaus_pass.mlir import bindings, ir
-from gaus_pass.mlir.adapter import Adapter, PassContext
-from gaus_pass.mlir.builder import RegionBuilder
-from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
+from gaus_pass.mlir.adapter.builder import RegionBuilder
+from gaus_pass.mlir.adapter.protocol import Adapter, PassContext
+from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.embedding import (
     PassResult,
     SchedulePass,
@@ -12,7 +12,7 @@ from gaus_pass.mlir.embedding import (
     schedule,
     verify,
 )
-from gaus_pass.mlir.region import Region
+from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.sweeping import sweep
 
 __all__ = [

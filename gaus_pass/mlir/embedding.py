@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from gaus_pass.budget import Progress
-from gaus_pass.mlir.adapter import Adapter, PassContext, adapters_by_name
+from gaus_pass.mlir.adapter.protocol import Adapter, PassContext, adapters_by_name
+from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation, entered, ir_of
-from gaus_pass.mlir.diagnostics import Diagnostic, IRError, diagnostic_of
-from gaus_pass.mlir.op_map import OpMap
-from gaus_pass.mlir.pass_options import adapter_options
-from gaus_pass.mlir.passes import run_apply, run_schedule, run_verify
-from gaus_pass.mlir.region import Region
-from gaus_pass.mlir.reporting import Reports
+from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
+from gaus_pass.mlir.ir.op_map import OpMap
+from gaus_pass.mlir.passes.pass_options import adapter_options
+from gaus_pass.mlir.passes.reporting import Reports
+from gaus_pass.mlir.passes.run import run_apply, run_schedule, run_verify
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options
+from gaus_pass.solver.budget import Progress
 
 
 @dataclass(frozen=True)

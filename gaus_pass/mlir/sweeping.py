@@ -8,13 +8,13 @@ from functools import partial
 from threading import Lock
 
 from gaus_pass.design.sweep import Axes, Sweep, SweepPoint, peak_units, run_sweep
-from gaus_pass.mlir.adapter import PassContext, adapters_by_name
+from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt_context, entered, ir_of
-from gaus_pass.mlir.diagnostics import diagnostic_of
-from gaus_pass.mlir.extraction import Kernel
-from gaus_pass.mlir.passes import run_schedule
-from gaus_pass.mlir.reporting import Reports
-from gaus_pass.mlir.source import Source
+from gaus_pass.mlir.ir.diagnostics import diagnostic_of
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.passes.extraction import Kernel
+from gaus_pass.mlir.passes.reporting import Reports
+from gaus_pass.mlir.passes.run import run_schedule
 from gaus_pass.model.errors import GausError, ProblemError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options

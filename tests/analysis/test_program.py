@@ -3,12 +3,12 @@ import pytest
 
 from gaus_pass import InfeasibleError, Options
 from gaus_pass.analysis.constraints import Constraints
-from gaus_pass.analysis.cost_bounds import linear_bound
 from gaus_pass.analysis.program import make_program
-from gaus_pass.budget import Budget
-from gaus_pass.discrete.cpsat import Model
-from gaus_pass.discrete.flow import minimize_slope
-from gaus_pass.relax.population import run_population
+from gaus_pass.solver.bounds.cost import linear_bound
+from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete.cpsat import Model
+from gaus_pass.solver.discrete.flow import minimize_slope
+from gaus_pass.solver.relax.population import run_population
 from tests.problems import layered_problem, legal_starts, plain_cost, timely_starts, tiny_problem
 
 

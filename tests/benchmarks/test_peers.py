@@ -6,7 +6,7 @@ import pytest
 from benchmarks.peers import circt, cpsat, cpsat_loops, highs, roster, sdc
 from benchmarks.peers.attempt import Attempt, TooLargeError
 from gaus_pass import IllegalScheduleError, Options, ProblemBuilder, Schedule, solve
-from gaus_pass.budget import Budget
+from gaus_pass.solver.budget import Budget
 from tests.problems import layered_problem
 
 EXACT = [cpsat.cumulative, cpsat.indexed, highs.compact, highs.indexed]

@@ -6,13 +6,14 @@ import networkx
 import numpy as np
 import pytest
 
-from benchmarks import ablations, race
 from benchmarks.corpus.suites import Instance
 from benchmarks.peers import plain
 from benchmarks.peers.attempt import Improvement, Peer
-from benchmarks.race_results import Result, Results
-from benchmarks.race_runner import Job, Runner
-from benchmarks.race_tables import report
+from benchmarks.race import __main__ as race
+from benchmarks.race import ablations
+from benchmarks.race.results import Result, Results
+from benchmarks.race.runner import Job, Runner
+from benchmarks.race.tables import report
 from gaus_pass import Options, Schedule
 from tests.problems import layered_problem
 

@@ -6,8 +6,8 @@ from itertools import product
 
 import pytest
 
-from gaus_pass.budget import Budget
 from gaus_pass.design.pool import divide
+from gaus_pass.solver.budget import Budget
 
 
 def random_case(seed):

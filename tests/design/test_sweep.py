@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from gaus_pass import OptionError, Options, ProblemError, SweepPoint, mlir, solve, sweep, sweep_cli
+from gaus_pass import OptionError, Options, ProblemError, SweepPoint, mlir, solve, sweep
 from gaus_pass.design.sweep import run_sweep
-from gaus_pass.mlir.pass_options import parse_options
+from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.options import option_text
+from gaus_pass.tools import sweep as sweep_cli
 from tests.problems import layered_problem
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "chip.mlir"

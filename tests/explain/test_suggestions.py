@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gaus_pass import Options, UnschedulableError
 from gaus_pass.mlir import schedule
-from gaus_pass.mlir.ssp_writer import InstanceWriter
+from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 from tests.problems import tiny_problem
 
 

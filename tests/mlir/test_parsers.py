@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gaus_pass import OptionError, Options
-from gaus_pass.mlir.pass_options import parse_options
-from gaus_pass.mlir.pipeline import parse_pipeline
+from gaus_pass.mlir.passes.pass_options import parse_options
+from gaus_pass.mlir.passes.pipeline import parse_pipeline
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 

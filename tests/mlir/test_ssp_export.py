@@ -5,8 +5,8 @@ import pytest
 
 from gaus_pass import ProblemBuilder
 from gaus_pass.mlir import PassContext, ir
-from gaus_pass.mlir.adapter import adapters_by_name
-from gaus_pass.mlir.ssp_writer import InstanceWriter
+from gaus_pass.mlir.adapter.protocol import adapters_by_name
+from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 from gaus_pass.options import Options
 
 

@@ -199,7 +199,9 @@ def test_an_embedding_call_returns_all_and_prints_nothing(parse, tmp_path, capfd
 
 
 def test_a_plain_run_loads_nothing_that_explains(tmp_path):
-    script = "import sys, gaus_pass.cli as c; assert not c.main(sys.argv[1:]); print(*sys.modules)"
+    script = (
+        "import sys, gaus_pass.tools.opt as c; assert not c.main(sys.argv[1:]); print(*sys.modules)"
+    )
     flags = [EXAMPLES / "smooth.mlir", "--gaus-schedule", "-o", tmp_path / "out.mlir"]
     loaded = subprocess.check_output([sys.executable, "-c", script, *flags], text=True).split()
     assert not {"gaus_pass.explain", "gaus_pass.report", "jinja2"} & set(loaded)

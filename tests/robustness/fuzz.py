@@ -65,7 +65,7 @@ def _work(module, seeds, sender, folder, hang_seconds, show):
         run = import_module(module).run
         faulthandler.enable(stack)
         faulthandler.register(signal.SIGPROF, stack, chain=True)
-        from gaus_pass.jit import on_compile
+        from gaus_pass.support.jit import on_compile
 
         def restart_clock():
             signal.setitimer(signal.ITIMER_PROF, hang_seconds)

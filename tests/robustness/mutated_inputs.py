@@ -11,9 +11,9 @@ from contextlib import redirect_stderr, suppress
 from functools import cache
 from pathlib import Path
 
-from gaus_pass import cli
 from gaus_pass.mlir import bindings
-from gaus_pass.mlir.source import Source
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.tools import opt as cli
 from tests.robustness.mutations import mutate_module, mutate_text, rename
 
 ROOT = Path(__file__).resolve().parents[2]

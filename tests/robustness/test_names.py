@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from gaus_pass.mlir.source import unescape
+from gaus_pass.mlir.ir.source import unescape
 
 # Each is the inside of an MLIR string literal.
 NAMES = ["say \\22hi\\22 \\5C", "<b>&amp;</b>", "größe_数", "a]>, b: c::@d", "two\\0Alines"]

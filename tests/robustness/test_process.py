@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import gaus_pass
-from gaus_pass.mlir.ssp_writer import InstanceWriter
+from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 from tests.problems import layered_problem
 
 GAUS_OPT = Path(sys.executable).with_name("gaus-opt")
@@ -48,8 +48,8 @@ def start(patch, file):
     """`gaus-opt FILE -o FILE` under `patch`, once that says it is ready."""
     script = f"""
 import collections, itertools, os, pathlib, signal, sys, time
-from gaus_pass import cli
-from gaus_pass.mlir import source
+from gaus_pass.tools import opt as cli
+from gaus_pass.mlir.ir import source
 signal.signal(signal.SIGINT, signal.default_int_handler)
 {patch}
 sys.exit(cli.main())

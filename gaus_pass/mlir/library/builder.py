@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from gaus_pass.mlir.adapter.builder import RegionBuilder
 from gaus_pass.mlir.bindings import Operation, Type
-from gaus_pass.mlir.builder import RegionBuilder
 from gaus_pass.mlir.library.operators import Library, Operator
 from gaus_pass.model.problem import Resource
 

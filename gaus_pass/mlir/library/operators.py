@@ -6,12 +6,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gaus_pass.library.schema import (
+    BUILTIN,
+    VERSION,
+    ByWidth,
+    Entry,
+    LibraryFile,
+    quoted,
+    read_library,
+)
+from gaus_pass.library.widths import lane, width
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, Type
-from gaus_pass.mlir.diagnostics import IRError
-from gaus_pass.mlir.library.schema import VERSION, ByWidth, Entry, LibraryFile, quoted, read_library
+from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.library.ssp import OPERATOR_TYPE, OperatorTypes, read_operator_type
-from gaus_pass.mlir.library.widths import lane, width
 from gaus_pass.model.problem import Resource
 
 CONSTANTS = frozenset(
@@ -177,7 +185,7 @@ def load_library(path: str | None = None) -> Library:
 
 @cache
 def _builtin() -> LibraryFile:
-    return read_library(Path(__file__).with_name("builtin.toml"))
+    return read_library(BUILTIN)
 
 
 def _merged(*entries: Entry) -> dict[str, Any]:

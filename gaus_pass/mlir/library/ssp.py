@@ -5,7 +5,7 @@ from typing import Any
 
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Attribute, Operation
-from gaus_pass.mlir.diagnostics import IRError
+from gaus_pass.mlir.ir.diagnostics import IRError
 
 OPERATOR_TYPE = "ssp.operator_type"
 _PROPERTY = re.compile(r"\b(latency|limit|incDelay|outDelay)<\s*([^\s:>]+)")

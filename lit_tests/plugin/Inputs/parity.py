@@ -12,9 +12,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from gaus_pass.mlir import bindings, ir
-from gaus_pass.mlir.driver import Driver, Output
-from gaus_pass.mlir.pipeline import parse_pipeline
-from gaus_pass.mlir.source import Source
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.passes.pipeline import parse_pipeline
+from gaus_pass.tools.driver import Driver, Output
 
 HARMLESS = {"split-input-file", "verify-diagnostics", "allow-unregistered-dialect"}
 GENERIC = Output(generic=True, debug_info=True)

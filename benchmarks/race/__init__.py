@@ -1,0 +1,1 @@
+"""Races the scheduler against its peers."""

@@ -1,0 +1,1 @@
+"""Times the pass and its parts."""

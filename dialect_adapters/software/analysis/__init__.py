@@ -1,0 +1,1 @@
+"""What a function does: its loops, subscripts, memories and dependences."""

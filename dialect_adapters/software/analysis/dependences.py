@@ -1,0 +1,83 @@
+"""The flow, anti and output dependences of a body, and the order of its unknown effects."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, product
+
+from dialect_adapters.software.analysis.conflicts import Conflicts, Question
+from dialect_adapters.software.analysis.effects import Effect, Place
+from dialect_adapters.software.analysis.ordering import Use, across, in_sequence, interleaved
+from gaus_pass.model.problem import MAX_DISTANCE
+
+# The work on one memory, which may grow with its uses. Past it, they count as one element.
+MAX_WORK, WORK_PER_USE = 100_000, 32
+MAX_QUESTIONS, QUESTIONS_PER_USE = 2_000, 2
+
+Edge = tuple[int, int, int]
+Uses = dict[Place, list[Use]]
+
+
+def memory_dependences(effects: Sequence[Effect], conflicts: Conflicts) -> list[Edge]:
+    """(source, target, distance) by position in `effects`, with the least distance of each pair."""
+    by_storage: dict[Hashable, Uses] = defaultdict(lambda: defaultdict(list))
+    against_unknown = []
+    for position, effect in enumerate(effects):
+        if effect.unknown or effect.memories:
+            against_unknown.append(Use(position, effect.unknown))
+        written = {memory.storage for memory, writes in effect.memories.items() if writes}
+        for storage in dict.fromkeys(memory.storage for memory in effect.memories):
+            by_storage[storage][effect.place].append(Use(position, storage in written))
+    least: dict[tuple[int, int], int] = {}
+    for uses in ({Place(): against_unknown}, *by_storage.values()):
+        for source, target, distance in _edges(uses, conflicts):
+            least[source, target] = min(distance, least.get((source, target), MAX_DISTANCE))
+    return [(source, target, distance) for (source, target), distance in least.items()]
+
+
+def _edges(uses: Uses, conflicts: Conflicts) -> Iterator[Edge]:
+    pairs = _pairs(uses, conflicts)
+    if pairs is None:
+        yield from _edges({Place(): sorted(use for at in uses.values() for use in at)}, conflicts)
+        return
+    for at_place in uses.values():
+        yield from _at(0, in_sequence(at_place))
+    for first, second, question in pairs:
+        # Each pair comes in both orders.
+        if first[0] < second[0] and conflicts.together(question):
+            yield from _at(0, interleaved(first, second))
+        if distance := conflicts.distance(question):
+            yield from _at(distance, across(first, second))
+
+
+def _pairs(uses: Uses, conflicts: Conflicts) -> list[tuple[list[Use], list[Use], Question]] | None:
+    """The uses of every two places that may conflict, or None if there are too many."""
+    written, only_read = _by_shape(uses, written=True), _by_shape(uses, written=False)
+    size = sum(map(len, uses.values()))
+    work_left = MAX_WORK + WORK_PER_USE * size - 2 * len(written) * len(uses)
+    if work_left < 0:
+        return None
+    pairs, questions = [], set()
+    for shapes in chain(
+        product(written, written), product(written, only_read), product(only_read, written)
+    ):
+        for one, other in conflicts.candidates(*shapes):
+            question = Question.about(one, other)
+            pairs.append((uses[one], uses[other], question))
+            questions.add(question)
+            work_left -= len(uses[one]) + len(uses[other])
+            if work_left < 0 or len(questions) > MAX_QUESTIONS + QUESTIONS_PER_USE * size:
+                return None
+    return pairs
+
+
+def _by_shape(uses: Uses, *, written: bool) -> list[list[Place]]:
+    """Groups the places that differ only in conditions and constant offsets."""
+    shapes = defaultdict(list)
+    for place, at_place in uses.items():
+        if any(use.writes for use in at_place) == written:
+            shapes[place.view, tuple(at.terms for at in place.subscripts)].append(place)
+    return list(shapes.values())
+
+
+def _at(distance: int, edges: Iterable[tuple[int, int]]) -> Iterator[Edge]:
+    return ((source, target, distance) for source, target in edges)

@@ -1,0 +1,48 @@
+"""What directives ask for, whichever way they were spelled."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+
+@dataclass(frozen=True)
+class Directives:
+    """The directives on a loop or a function. None means that nothing was said."""
+
+    pipeline: bool | None = None
+    target_ii: int | None = None
+    flatten: bool | None = None
+    #: The unroll factor, where 0 means all iterations.
+    unroll: int | None = None
+    #: A promise that iterations which touch one element are at least this far apart.
+    distance: int | None = None
+    #: A promise that no iteration depends on another through memory.
+    independent: bool = False
+    dataflow: bool = False
+    #: For each field that is set, the attribute that set it, so that messages can name it.
+    spellings: dict[str, str] = field(default_factory=dict)
+
+
+class Partition(NamedTuple):
+    """One dimension of a memory, divided among banks.
+
+    Subscript s lies in bank s mod `size` if `kind` is cyclic, and in bank ⌊s / `size`⌋ if it is
+    block. A complete partition is block with size 1.
+    """
+
+    dim: int
+    kind: Literal["cyclic", "block"]
+    size: int
+
+
+@dataclass(frozen=True)
+class MemoryDirectives:
+    """The directives on one memory. Each bank has all of its ports, and 0 ports is no limit."""
+
+    #: At most one for each dimension, in the order of the dimensions.
+    partitions: tuple[Partition, ...] = ()
+    #: The most accesses, the most reads and the most writes in one cycle. None means unstated.
+    ports: int | None = None
+    read_ports: int | None = None
+    write_ports: int | None = None
+    #: The depth of the FIFO, if the memory is a stream.
+    stream_depth: int | None = None

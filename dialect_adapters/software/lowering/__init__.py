@@ -1,0 +1,1 @@
+"""`gaus-apply` for functions: builds `loopschedule.pipeline`."""

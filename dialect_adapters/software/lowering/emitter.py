@@ -1,0 +1,97 @@
+"""Creates arith ops, also in place of affine maps, which are not valid inside a stage."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+from dialect_adapters.software.analysis.affine import Applied
+from gaus_pass.mlir.bindings import Attribute, Block, Location, Operation, Type, Value, ir_of
+
+_PREDICATES = {"eq": 0, "slt": 2, "sge": 5, "ult": 6}
+_ARITHMETIC = {
+    "add": "arith.addi",
+    "ceildiv": "arith.ceildivsi",
+    "floordiv": "arith.floordivsi",
+    "mul": "arith.muli",
+    "sub": "arith.subi",
+}
+
+
+class Emitter:
+    """Creates ops before `anchor` or at the end of a block, and constants at the very front."""
+
+    def __init__(self, anchor: Operation) -> None:
+        self.mlir = ir_of(anchor)
+        self.location: Location = anchor.location
+        self.point = self.mlir.InsertionPoint(anchor)
+        self._front = anchor
+        self._constants: dict[Attribute, Value] = {}
+
+    def create(
+        self,
+        name: str,
+        operands: Sequence[Value] = (),
+        types: Sequence[Type] = (),
+        attributes: Mapping[str, Attribute] | None = None,
+        regions: int = 0,
+    ) -> Operation:
+        return self.mlir.Operation.create(
+            name,
+            results=list(types),
+            operands=list(operands),
+            attributes=dict(attributes or {}),
+            regions=regions,
+            loc=self.location,
+            ip=self.point,
+        ).operation
+
+    def enter(self, op: Operation, region: int = 0, types: Sequence[Type] = ()) -> Block:
+        """Goes on in a new block of `op`."""
+        block = self.mlir.Block.create_at_start(
+            op.regions[region], list(types), [self.location] * len(types)
+        )
+        self.point = self.mlir.InsertionPoint(block)
+        return block
+
+    def keep_constants_before(self, op: Operation) -> None:
+        self._front = op
+
+    def integer(self, number: int, kind: str = "i64") -> Attribute:
+        return self.mlir.Attribute.parse(f"{number} : {kind}")
+
+    def constant(self, number: int, kind: Any = "index") -> Value:
+        kind = self.mlir.Type.parse(str(kind))
+        text = f"{number}.0" if is_float(kind) else str(number)
+        value = self.mlir.Attribute.parse(f"{text} : {kind}")
+        if value not in self._constants:
+            point, self.point = self.point, self.mlir.InsertionPoint(self._front)
+            self._constants[value] = self.create(
+                "arith.constant", (), [kind], {"value": value}
+            ).result
+            self.point = point
+        return self._constants[value]
+
+    def binary(self, operator: str, left: Value, right: Value) -> Value:
+        if operator == "mod":
+            whole = self.binary("mul", self.binary("floordiv", left, right), right)
+            return self.binary("sub", left, whole)
+        return self.create(_ARITHMETIC[operator], [left, right], [left.type]).result
+
+    def compare(self, predicate: str, left: Value, right: Value) -> Value:
+        attributes = {"predicate": self.integer(_PREDICATES[predicate])}
+        bit = self.mlir.IntegerType.get_signless(1)
+        return self.create("arith.cmpi", [left, right], [bit], attributes).result
+
+    def select(self, condition: Value, chosen: Value, other: Value) -> Value:
+        return self.create("arith.select", [condition, chosen, other], [chosen.type]).result
+
+    def reduce(self, name: str, values: Sequence[Value]) -> Value:
+        return reduce(lambda a, b: self.create(name, [a, b], [a.type]).result, values)
+
+    def expand(self, applied: Applied, current: Callable[[Value], Value]) -> list[Value]:
+        """The results of an affine map, where `current` stands in for each operand."""
+        return applied.fold(self.constant, current, self.binary)
+
+
+def is_float(kind: Type) -> bool:
+    return isinstance(kind, ir_of(kind).FloatType)

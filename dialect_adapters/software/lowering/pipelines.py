@@ -1,0 +1,126 @@
+"""Replaces scheduled loops with `loopschedule.pipeline`."""
+
+from collections.abc import Sequence
+
+from dialect_adapters.software.analysis.affine import bounds_of
+from dialect_adapters.software.analysis.domains import is_unsigned
+from dialect_adapters.software.lowering.emitter import Emitter
+from dialect_adapters.software.lowering.predication import StageWriter, check_step
+from dialect_adapters.software.lowering.stages import StagePlan
+from dialect_adapters.software.problem.regions import BodyRegion
+from gaus_pass.mlir import IRError, Region, ir
+from gaus_pass.mlir.bindings import Operation, Value
+
+_PIPELINE = "loopschedule.pipeline"
+
+
+def build_pipelines(regions: Sequence[Region]) -> None:
+    """Rewrites the pipelined loops among the regions of one function, or none of them."""
+    loops = [r for r in regions if isinstance(r, BodyRegion) and r.problem.pipelined]
+    builders = [_PipelineBuilder(region) for region in loops]
+    # One loop may use the results of another, so none is erased before all are built.
+    replacements = [builder.build() for builder in builders]
+    for region, results in zip(loops, replacements, strict=True):
+        for old, new in zip(region.owner.results, results, strict=True):
+            old.replace_all_uses_with(new)
+    for region in loops:
+        region.owner.erase()
+
+
+class _PipelineBuilder:
+    def __init__(self, region: BodyRegion) -> None:
+        assert region.body.parent and region.iterations
+        _check(region)
+        self._region = region
+        self._loop = region.body.parent
+        self._trips = region.iterations.trips
+        self._plan = StagePlan(region)
+        self._emit = Emitter(self._loop.op)
+        self._less = "ult" if is_unsigned(self._loop) else "slt"
+
+    def build(self) -> Sequence[Value]:
+        """Builds the pipeline before the loop, and returns what stands for the loop's results."""
+        emit, loop, outside = self._emit, self._loop, self._emit.point
+        lower, upper, step = self._bounds()
+        constants = {
+            c.results[0]: c.op.clone(outside).operation.result for c in self._plan.constants
+        }
+        initial = loop.operands[len(loop.operands) - len(loop.results) :]
+        types = [value.type for value in self._region.body.arguments]
+        attributes = {"II": emit.integer(self._region.schedule.ii or 1)}
+        if self._trips is not None and self._trips < 2**63:
+            attributes["tripCount"] = emit.integer(self._trips)
+        pipeline = emit.create(_PIPELINE, [lower, *initial], types[1:], attributes, regions=2)
+        emit.keep_constants_before(pipeline)
+
+        variable = emit.enter(pipeline, 0, types).arguments[0]
+        emit.create("loopschedule.register", [emit.compare(self._less, variable, upper)])
+        self._add_stages(pipeline, constants, upper, step)
+
+        emit.point = outside
+        if self._trips or not initial:
+            return list(pipeline.results)
+        # The results come from the stages, which do not run if there is no iteration.
+        ran = emit.compare(self._less, lower, upper)
+        return [emit.select(ran, *pair) for pair in zip(pipeline.results, initial, strict=True)]
+
+    def _bounds(self) -> Sequence[Value]:
+        emit, loop = self._emit, self._loop
+        if loop.name == "scf.for":
+            return loop.operands[:3]
+        lower, upper = (emit.expand(bound, lambda value: value) for bound in bounds_of(loop))
+        step = emit.constant(ir.integer(loop.op, "step") or 1)
+        return emit.reduce("arith.maxsi", lower), emit.reduce("arith.minsi", upper), step
+
+    def _add_stages(
+        self, pipeline: Operation, constants: dict[Value, Value], upper: Value, step: Value
+    ) -> None:
+        emit, plan, old = self._emit, self._plan, self._region.body.arguments
+        new = emit.enter(pipeline, 1, [value.type for value in old]).arguments
+        arguments, between = dict(zip(old, new, strict=True)), emit.point
+        outputs: dict[int, dict[Value, Value]] = {}
+        for cycle in plan.cycles:
+            passed = plan.registers.get(cycle, [])
+            types = [value.type for value in (*passed, *(old[:1] if cycle == 0 else ()))]
+            start = {"start": emit.integer(cycle, "si64")}
+            stage = emit.create(f"{_PIPELINE}.stage", (), types, start, regions=1)
+            emit.enter(stage)
+            read = {value: arguments[value] for value in plan.arguments.get(cycle, ())}
+            writer = StageWriter(emit, outputs.get(cycle - 1, {}) | constants | read)
+            for each in plan.steps.get(cycle, ()):
+                writer.add(each)
+            emit.location = pipeline.location
+            registered = list(map(writer.current, passed))
+            if cycle == 0:
+                registered.append(self._advance(new[0], upper, step))
+                advanced = stage.results[len(passed)]
+            emit.create("loopschedule.register", registered)
+            outputs[cycle] = dict(zip(passed, stage.results, strict=False))
+            emit.point = between
+        results = [outputs[cycle][value] for value, cycle in plan.yields]
+        sizes = emit.mlir.DenseI32ArrayAttr.get([len(results) + 1, len(results)])
+        operands = [advanced, *results, *results]
+        emit.create("loopschedule.terminator", operands, (), {"operandSegmentSizes": sizes})
+
+    def _advance(self, variable: Value, upper: Value, step: Value) -> Value:
+        emit = self._emit
+        following = emit.binary("add", variable, step)
+        if str(variable.type) == "index":
+            return following
+        # A narrow variable could wrap around, and so never reach the bound.
+        fits = emit.compare("ult", step, emit.binary("sub", upper, variable))
+        return emit.select(fits, following, upper)
+
+
+def _check(region: BodyRegion) -> None:
+    context = region.owner.context
+    if not (context.allow_unregistered_dialects or context.is_registered_operation(_PIPELINE)):
+        raise IRError(region.owner, "cannot build a pipeline: 'loopschedule' is not loaded")
+    for step in region.waits:
+        raise IRError(
+            step.op,
+            f"cannot move '{step.name}' into a stage, as a pipeline cannot wait for it; "
+            "give it a gaus.latency, or set gaus.pipeline = false on the loop",
+        )
+    for step in region.body.steps:
+        check_step(step)

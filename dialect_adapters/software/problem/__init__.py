@@ -1,0 +1,1 @@
+"""Turns the bodies of a function into scheduling problems."""

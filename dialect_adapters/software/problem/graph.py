@@ -1,0 +1,153 @@
+"""Turns one body into the operations and dependences of a problem. Step i is operation i."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from dialect_adapters.software.analysis.effects import Effect
+from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
+from dialect_adapters.software.analysis.ordering import Use, in_sequence
+from dialect_adapters.software.analysis.structure import BRANCHES, Body, Step
+from dialect_adapters.software.problem.selection import selection
+from gaus_pass.mlir import IRError, ir
+from gaus_pass.mlir.bindings import Value
+from gaus_pass.mlir.library import Operator, OperatorBuilder, is_constant
+from gaus_pass.model.problem import MAX_CYCLES
+
+# An op of unknown duration gets one cycle, in which its whole region waits until it is done.
+_WAIT = Operator(latency=1)
+_OF_UNKNOWN_DURATION = frozenset(
+    {"func.call", "func.call_indirect", "llvm.call", "loopschedule.pipeline", "memref.copy"}
+)
+
+
+class Footprint(NamedTuple):
+    """A compound as the body around it sees it. It takes all of each of `units` meanwhile."""
+
+    cycles: int | None
+    units: frozenset[str]
+    outgoing_delay: float
+
+
+class BodyGraph:
+    """Fills `builder`. `waits` collects the steps that take an unknown time."""
+
+    def __init__(self, body: Body, builder: OperatorBuilder, *, pipelined: bool) -> None:
+        self._body = body
+        self._builder = builder
+        self._pipelined = pipelined
+        self._carried = body.carried() if pipelined else {}
+        self._sources = {v: i for i, step in enumerate(body.steps) for v in step.results}
+        self._arguments = {value: number for number, value in enumerate(body.arguments)}
+        self._constants = {i for i, step in enumerate(body.steps) if is_constant(step.op)}
+        self._followed: set[int] = set()
+        self.waits: list[Step] = []
+
+    def add_steps(
+        self,
+        effects: Sequence[Effect],
+        footprints: Mapping[Step, Footprint],
+        cycle_time: float | None,
+    ) -> None:
+        builder = self._builder
+        for step, effect in zip(self._body.steps, effects, strict=True):
+            if step.inner:
+                self._add_compound(step, footprints[step], cycle_time)
+            elif step.name in MEMREF_OPERAND:
+                ports = [builder.memory_ports(m, m.name, m.type, m.ports) for m in effect.memories]
+                names = " or ".join(memory.name for memory in effect.memories)
+                builder.add_op(step.op, resources=ports, name=f"{step.name} {names}")
+            elif step.name in BRANCHES:
+                builder.add_op(step.op, default=selection(step, builder.library))
+            elif step.name in _OF_UNKNOWN_DURATION:
+                builder.add_op(step.op, default=_WAIT)
+                if builder.library.operator(step.op, _WAIT) is _WAIT:
+                    self.waits.append(step)
+            else:
+                builder.add_op(step.op)
+
+    def add_values(self) -> None:
+        """Adds the dependences of each step on the values that it needs."""
+        for index, step in enumerate(self._body.steps):
+            selects_nothing = step.name in BRANCHES and not step.results
+            self._add_uses(step.needs(), index, carry=not selects_nothing)
+            for branch, _ in step.guards if step.predicated else ():
+                if not branch.results:
+                    self._depend(self._builder.index[branch.op], index)
+
+    def add_order(self, edges: Iterable[tuple[int, int, int]]) -> None:
+        for source, target, distance in edges:
+            self._depend(source, target, distance)
+
+    def keep_units_apart(self, footprints: Mapping[Step, Footprint]) -> None:
+        """Lets nothing that needs a limited unit overlap a compound that needs it too."""
+        compounds = [(i, step) for i, step in enumerate(self._body.steps) if step.inner]
+        if not compounds:
+            return
+        problem = self._builder.build()
+        uses = defaultdict(list)
+        for index, step in compounds:
+            for unit in sorted(footprints[step].units):
+                uses[unit].append(Use(index, True))
+        for index, resource in zip(*(column.tolist() for column in problem.holdings), strict=True):
+            uses[problem.resources[resource].name].append(Use(index, False))
+        edges = (edge for of_unit in uses.values() for edge in in_sequence(sorted(of_unit)))
+        for source, target in dict.fromkeys(edges):
+            self._depend(source, target)
+            if (occupancy := int(problem.occupancy[source])) > problem.latency[source]:
+                self._builder.add_separation(source, target, minimum=occupancy)
+
+    def add_end(self) -> int | None:
+        """Adds the terminator after all else, so that what it passes on is held until the end."""
+        builder, terminator = self._builder, self._body.terminator
+        # The printer omits some terminators of loops, and would lose their attributes.
+        if self._body.parent is None or builder.owner == terminator.op:
+            end = builder.add(terminator.op, latency=0, bits=0)
+        elif terminator.operands and not self._pipelined:
+            end = builder.add_operation(terminator.name, latency=0, bits=0)
+        else:
+            return None
+        self._add_uses(terminator.operands, end, carry=True)
+        for index in range(len(self._body.steps)):
+            if index not in self._followed:
+                self._depend(index, end)
+        return end
+
+    def _add_compound(self, step: Step, footprint: Footprint, cycle_time: float | None) -> None:
+        cycles, stated = footprint.cycles, ir.integer(step.op, "gaus.latency")
+        if stated is not None and stated < (least := cycles or 1):
+            raise IRError(step.op, f"'gaus.latency' is {stated}, but '{step.name}' takes {least}")
+        if cycles is None or cycles > MAX_CYCLES:
+            cycles = _WAIT.latency
+            if stated is None:
+                self.waits.append(step)
+        self._builder.add(
+            step.op,
+            latency=max(cycles, 1),
+            bits=sum(self._builder.library.bits(result.type) for result in step.results),
+            # Its body was scheduled as if all inputs came straight from registers.
+            incoming_delay=cycle_time or 0.0,
+            outgoing_delay=footprint.outgoing_delay if step.results else 0.0,
+        )
+
+    def _add_uses(self, values: Iterable[Value], user: int, *, carry: bool) -> None:
+        for value in dict.fromkeys(values):
+            source, distance = self._source(value)
+            if source is not None:
+                self._depend(source, user, distance, carry and source not in self._constants)
+
+    def _source(self, value: Value) -> tuple[int | None, int]:
+        """The operation that makes `value`, and how many iterations earlier."""
+        distance = 0
+        while value in self._carried:
+            if distance == len(self._carried):  # It only circles among the iter_args.
+                return None, 0
+            value, distance = self._carried[value], distance + 1
+        if value in self._arguments and value not in self._sources:
+            name = f"argument {self._arguments[value]}"
+            self._sources[value] = self._builder.add_input(value.type, name)
+        return self._sources.get(value), distance
+
+    def _depend(self, source: int, target: int, distance: int = 0, carry: bool = False) -> None:
+        self._builder.add_dependence(source, target, distance=distance, carries_value=carry)
+        self._followed.add(source)

@@ -1,0 +1,1 @@
+"""Operator libraries: operators, units and memories. It imports no MLIR."""

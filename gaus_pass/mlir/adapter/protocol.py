@@ -1,0 +1,101 @@
+"""What a dialect provides in order to be scheduled, and what a pass offers it in return."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cache, partial
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any, Protocol, TypeVar
+
+from gaus_pass.mlir.adapter.region import Region
+from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
+from gaus_pass.mlir.passes.demands import options_around
+from gaus_pass.model.errors import GausError
+from gaus_pass.options import Options
+
+ENTRY_POINT_GROUP = "gaus_pass.adapters"
+T = TypeVar("T")
+
+
+class PassContext:
+    """The state of one run of a pass."""
+
+    def __init__(self, options: Options, apply_options: Mapping[type, Any] | None = None) -> None:
+        self.options = options
+        self.diagnostics: list[Diagnostic] = []
+        #: The regions that have their schedules already, by owner. The bindings hash an op's
+        #: attributes, so a lookup holds only until they are written.
+        self.regions: dict[Operation, Region] = {}
+        #: Whether the pass reads the schedules that the IR carries, as `gaus-verify` does. An
+        #: adapter then follows what the IR records, and not what a directive asks for.
+        self.reads_schedules = False
+        self._apply_options = apply_options or {}
+        self._library = cache(partial(_load_library, options.library))
+
+    @property
+    def library(self) -> Any:
+        """The operator library, loaded on first use."""
+        return self._library()
+
+    def fresh(self) -> "PassContext":
+        """A context for another extraction of the same IR, with no regions or diagnostics yet."""
+        other = copy(self)
+        other.diagnostics, other.regions = [], {}
+        return other
+
+    def options_at(self, op: Operation) -> Options:
+        """The pass's options, under the `gaus.options` on and around `op`."""
+        return replace(self.options, **options_around(op))
+
+    def options_of(self, kind: type[T]) -> T:
+        """The values that `gaus-apply` was given for an adapter's `apply_options` class."""
+        return self._apply_options.get(kind) or kind()
+
+    def warn(self, op: Operation, message: str, notes: Notes = ()) -> None:
+        """Emits a warning at `op`."""
+        self.diagnostics.append(Diagnostic.at(op, "warning", message, notes))
+
+    def remark(self, op: Operation, message: str, notes: Notes = ()) -> None:
+        """Emits a remark at `op`."""
+        self.diagnostics.append(Diagnostic.at(op, "remark", message, notes))
+
+
+class Adapter(Protocol):
+    """Finds the scheduling problems in the ops that it names.
+
+    For `gaus-apply` it may also have `apply(op, regions, context)`, which rewrites `op`, and
+    `apply_options`, a dataclass whose fields become options of that pass.
+    """
+
+    @property
+    def operation_names(self) -> Sequence[str]:
+        """The ops that this adapter takes. Those inside others come first."""
+
+    def regions(self, op: Operation, context: PassContext) -> Iterable[Region]:
+        """Yields the regions of `op`, and changes no IR. After its `yield`, each has a schedule."""
+
+
+def adapters_by_name(given: Iterable[Adapter] = ()) -> dict[str, Adapter]:
+    """The adapter for each op name. A given one prevails, and then one of another package."""
+    adapters = (*_installed(), *given)
+    return {name: adapter for adapter in adapters for name in adapter.operation_names}
+
+
+def _load_library(path: str | None) -> Any:
+    return import_module("gaus_pass.mlir.library").load_library(path)
+
+
+@cache
+def _installed() -> tuple[Adapter, ...]:
+    found: list[Adapter] = []
+    entries = entry_points(group=ENTRY_POINT_GROUP)
+    for entry in sorted(
+        entries, key=lambda e: (not e.module.startswith("dialect_adapters."), e.name)
+    ):
+        try:
+            found += entry.load()
+        except Exception as error:
+            raise GausError(f"cannot load the adapters '{entry.value}': {error}") from error
+    return tuple(found)

@@ -1,0 +1,38 @@
+"""Exports the problem of every region as an `ssp.instance`."""
+
+from gaus_pass.mlir.adapter.protocol import PassContext
+from gaus_pass.mlir.adapter.region import Region
+from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.export.ssp_writer import InstanceWriter
+from gaus_pass.mlir.ir.diagnostics import diagnostic_of
+from gaus_pass.mlir.passes.extraction import Adapters, Design, accept, options_for
+from gaus_pass.model.errors import UnschedulableError
+from gaus_pass.model.schedule import Solution
+from gaus_pass.solver.solve import solve
+
+
+def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str:
+    """One instance for each region. Only an inner region that an outer one needs is solved."""
+
+    def scheduler(region: Region) -> Solution:
+        return accept(region, solve(region.problem, options_for(region, context.options)), context)
+
+    design = Design([root], adapters)
+    for tree in design.trees:
+        try:
+            design.extract_some((op for op in tree if op.name in adapters), context, scheduler)
+        # The problem that cannot be solved is the one that a bug report needs.
+        except UnschedulableError as error:
+            cause = diagnostic_of(error)
+            where = cause.operation if cause else tree[-1]
+            context.warn(where, f"the regions around this one are not exported: {error}")
+    instances = []
+    for number, region in enumerate(context.regions.values()):
+        chaining = options_for(region, context.options).cycle_time is not None
+        writer = InstanceWriter(region.problem, chaining)
+        for loss in writer.losses():
+            context.warn(region.owner, f"ssp cannot express {loss}")
+        places = [None if op is None else str(op.location) for op in region.operations]
+        instances.append(f"// {region.owner.name} {region.owner.location}")
+        instances += writer.lines(f"region{number}", places)
+    return "".join(f"{line}\n" for line in instances)

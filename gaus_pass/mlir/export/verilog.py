@@ -1,0 +1,44 @@
+"""`--export-verilog`: lowers what is left above `hw`, `comb` and `sv`, and prints the module."""
+
+import io
+from typing import Any
+
+from gaus_pass.mlir import ir
+from gaus_pass.mlir.bindings import circt, submodule
+from gaus_pass.mlir.ir.diagnostics import IRError
+from gaus_pass.support.guard import in_circt
+
+# In order. Each runs only if the name of some op begins so, which leaves lowered input alone.
+_LOWERINGS = (
+    ("pipeline.src", "hw.module(pipeline-explicit-regs)"),
+    ("pipeline.", "lower-pipeline-to-hw"),
+    ("hwarith.", "lower-hwarith-to-hw"),
+    ("synth.", "hw.module(convert-synth-to-comb)"),
+    ("", "lower-seq-to-sv"),  # a clock port needs it too
+)
+_NOT_LOWERED = {
+    "pipeline.unscheduled": "run gaus-schedule and gaus-apply first",
+    "calyx.component": "take it to hw with CIRCT's Calyx passes or the Calyx compiler",
+    "func.func": "only hw.module becomes Verilog",
+}
+
+
+def export_verilog(module: Any) -> str:
+    """The Verilog of a `Module`, which is changed on the way."""
+    names = set()
+    for op in ir.walk(module.operation):
+        if op.name in _NOT_LOWERED:
+            raise IRError(
+                op, f"--export-verilog does not lower '{op.name}'; {_NOT_LOWERED[op.name]}"
+            )
+        names.add(op.name)
+    for library in ir.outermost(module.operation, lambda op: op.name == "ssp.library"):
+        if library.parent == module.operation:
+            library.erase()
+    passes = [text for prefix, text in _LOWERINGS if any(name.startswith(prefix) for name in names)]
+    managers = submodule(module, "passmanager").PassManager
+    verilog = io.StringIO()
+    with in_circt("while lowering the module to Verilog"):
+        managers.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+        circt().export_verilog(module, verilog)
+    return verilog.getvalue()

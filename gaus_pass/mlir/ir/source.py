@@ -1,0 +1,145 @@
+"""An input file: its parts, its module, and how a diagnostic shows a place in it."""
+
+import codecs
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gaus_pass.mlir.bindings import Context, Location, ir_of
+from gaus_pass.mlir.ir.diagnostics import Diagnostic
+from gaus_pass.model.errors import GausError
+from gaus_pass.support.guard import in_circt
+
+SPLIT_MARKER = b"// -----"
+MAX_SHOWN_LINE = 240
+_BYTECODE_MAGIC = b"ML\xefR"
+_UNNAMED = "-"  # what the bindings call text that came from memory
+_FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
+# CIRCT prints this form of an auxiliary dependence, but reads the list as the type of the name.
+_UNTYPED_SOURCE = re.compile(rb'(#ssp\.dependence<\s*\d+\s*,\s*"(?:[^"\\]|\\.)*")(?=\s*:\s*\[)')
+# CIRCT's parser aborts on `operation<@Library::Add>`. With `: ` for `::` it reports the place.
+_BROKEN_REFERENCE = re.compile(rb'(?m)^([^"\n]*?operation<\s*@[\w$.]+(?:::@[\w$.]+)*)::(?!\s*@)')
+_GENERIC_NAME = re.compile(rb'(?m)(?:^|[={])[ \t]*"((?:[^"\\\n]|\\.)*)"\(')
+
+
+class Position(NamedTuple):
+    """A place in a file; lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """The text or bytecode of `path`, or one part of it that begins at `first_line`."""
+
+    path: str
+    data: bytes
+    first_line: int = 1
+    is_whole_file: bool = False
+
+    @classmethod
+    def read(cls, path: str) -> "Source":
+        """Reads a file, or standard input for '-'."""
+        raw = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        # MLIR ends a comment at a lone carriage return, but does not count it as a line.
+        data = raw if raw.startswith(_BYTECODE_MAGIC) else re.sub(rb"\r(?!\n)", b"\n", raw)
+        if path == "-":
+            return cls("<stdin>", data)
+        return cls(path, data, is_whole_file=Path(path).is_file() and data == raw)
+
+    @property
+    def is_bytecode(self) -> bool:
+        """Whether this is bytecode, which has no lines."""
+        return self.data.startswith(_BYTECODE_MAGIC)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The text, line by line."""
+        text = "" if self.is_bytecode else self.data.decode("utf-8-sig", "replace")
+        return [line.removesuffix("\r") for line in text.split("\n")]
+
+    def split(self) -> Iterator["Source"]:
+        """The parts between lines that begin with `// -----`."""
+        if self.is_bytecode:
+            yield self
+            return
+        line = self.first_line
+        for part in re.split(rb"(?m)^[ \t]*" + SPLIT_MARKER + rb"(?!-)[^\n]*", self.data):
+            yield Source(self.path, part, line)
+            line += part.count(b"\n")
+
+    def parse(self, context: Context) -> Any:
+        """The `Module`. The context's diagnostic handler hears of any error."""
+        text = self.data.removeprefix(codecs.BOM_UTF8)
+        if not self.is_bytecode:
+            text = _UNTYPED_SOURCE.sub(rb"\1:none", text)
+            if b"::" in text:
+                text = _BROKEN_REFERENCE.sub(rb"\1: ", text)
+            if context.allow_unregistered_dialects:
+                self._check_op_names()
+        elif _UNTYPED_SOURCE.search(text):
+            raise GausError(
+                f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
+                "from bytecode; save the file as text"
+            )
+        modules = ir_of(context).Module
+        place = self.path if self.first_line == 1 else f"{self.path} from line {self.first_line}"
+        with in_circt(f"while reading {place}, which is malformed or nested too deeply"):
+            # Only a parse of the file itself puts its name into the locations.
+            if self.is_whole_file and text == self.data and self.path.isprintable():
+                return modules.parseFile(self.path, context)
+            return modules.parse(b"\n" * (self.first_line - 1) + text, context)
+
+    def _check_op_names(self) -> None:
+        """The bindings abort when they are asked for a name that is not UTF-8."""
+        for name in dict.fromkeys(_GENERIC_NAME.findall(self.data)):
+            try:
+                unescape(name.decode()).decode()
+            except UnicodeDecodeError:
+                line = self.first_line + self.data.partition(b'"%b"(' % name)[0].count(b"\n")
+                raise GausError(f"{self.path}:{line}: the name of an op is not UTF-8") from None
+
+    def position(self, location: Location) -> Position | None:
+        """The first place in a file that `location` names."""
+        match = _FILE_LOCATION.search(str(location))
+        if not match:
+            return None
+        file = os.fsdecode(unescape(match[1]))
+        return Position(self.path if file == _UNNAMED else file, int(match[2]), int(match[3]))
+
+    def place(self, location: Location) -> str:
+        """`file:line:col`, or the path alone if `location` names no place."""
+        return ":".join(map(str, self.position(location) or [self.path]))
+
+    def render(self, diagnostic: Diagnostic) -> str:
+        """`file:line:col: error: message`, the line with a caret, and then the notes."""
+        position = self.position(diagnostic.location)
+        text = f"{self.place(diagnostic.location)}: {diagnostic.severity}: {diagnostic.message}\n"
+        if position and position.file == self.path:
+            text += self._excerpt(position)
+        return text + "".join(map(self.render, diagnostic.notes))
+
+    def _excerpt(self, position: Position) -> str:
+        index = position.line - self.first_line
+        line = self.lines[index].replace("\t", " ") if 0 <= index < len(self.lines) else ""
+        if line and line.isprintable() and max(len(line), position.column) <= MAX_SHOWN_LINE:
+            return f"{line}\n{'^':>{position.column}}\n"
+        return ""
+
+
+def unescape(text: str) -> bytes:
+    """The bytes that the inside of an MLIR string literal stands for."""
+
+    def byte(match: re.Match[bytes]) -> bytes:
+        if len(match[1]) == 2:
+            return bytes.fromhex(match[1].decode())
+        return {b"n": b"\n", b"t": b"\t"}.get(match[1], match[1])
+
+    return re.sub(rb"\\([0-9a-fA-F]{2}|.)", byte, text.encode())

@@ -1,0 +1,1 @@
+"""The passes, and the steps that they share."""

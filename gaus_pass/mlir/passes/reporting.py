@@ -1,0 +1,166 @@
+"""Ties explanations to the IR, for the options `explain`, `summary` and `report`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from gaus_pass.design.pool import Share
+from gaus_pass.mlir import ir
+from gaus_pass.mlir.adapter.protocol import PassContext
+from gaus_pass.mlir.adapter.region import Region
+from gaus_pass.mlir.bindings import Location, Operation
+from gaus_pass.mlir.ir.diagnostics import IRError
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.passes.extraction import options_for
+from gaus_pass.model.schedule import Solution
+from gaus_pass.options import Options
+from gaus_pass.solver.budget import Budget
+from gaus_pass.support.files import check_writable, write_file
+
+if TYPE_CHECKING:
+    from gaus_pass.explain.explanation import Explanation
+    from gaus_pass.report.entry import Entry, Place
+
+
+class Reports:
+    """Collects what passes have explained, so that it is written once all of them succeeded.
+
+    With `write_at_once`, each pass writes its report itself, before it changes the IR.
+    """
+
+    def __init__(self, *, write_at_once: bool = False) -> None:
+        #: The input that is being processed, where its text is known.
+        self.source = Source("-", b"")
+        self.files: dict[str, list[Entry]] = {}
+        self._summary: list[Entry] | None = None
+        self._write_at_once = write_at_once
+
+    def prepare(self, options: Options) -> None:
+        """Refuses a report that could not be written."""
+        if options.report is not None:
+            check_writable(options.report)
+            self.files.setdefault(options.report, [])
+
+    def add(self, context: PassContext, shares: Mapping[Region, Share], budget: Budget) -> None:
+        """Explains the regions of one run of `gaus-schedule`, as far as its options ask.
+
+        A kernel's share of the pool is told with its last region.
+        """
+        options = context.options
+        if not (options.explain or options.summary or options.report):
+            return
+        places, entries = _Places(self.source), []
+        for region, explanation in _explanations(context, budget):
+            explanation = replace(explanation, share=shares.get(region))
+            entries.append(_entry(region, explanation, places))
+            if options.explain:
+                _remark(context, region, explanation)
+        if options.report is not None:
+            self.files[options.report] += entries
+            if self._write_at_once:
+                self._write(options.report)
+        if options.summary:
+            self._summary = (self._summary or []) + entries
+
+    def forget(self) -> None:
+        """Starts every report anew."""
+        self.files.clear()
+
+    def take_summary(self) -> str:
+        """The table of the regions since the last call; empty if no pass asked for it."""
+        entries, self._summary = self._summary, None
+        if entries is None:
+            return ""
+        from gaus_pass.report.summary import summary_table
+
+        return summary_table(entries)
+
+    def write(self) -> None:
+        """Replaces each report file."""
+        for path in self.files:
+            self._write(path)
+
+    def _write(self, path: str) -> None:
+        if path.lower().endswith(".json"):
+            from gaus_pass.report.document import json_report as render
+        else:
+            from gaus_pass.report.page import html_report as render
+        write_file(path, render(self.files[path]).encode(errors="replace"))
+
+
+class _Places:
+    """Finds the place of a location, and reads its line from the input or from the file named."""
+
+    def __init__(self, source: Source) -> None:
+        self._input = source
+        self._sources = {source.path: source}
+
+    def __call__(self, location: Location | None) -> Place | None:
+        from gaus_pass.report.entry import Place
+
+        if location is None or (position := self._input.position(location)) is None:
+            return None
+        source = self._source(position.file)
+        index = position.line - source.first_line
+        return Place(*position, source.lines[index] if 0 <= index < len(source.lines) else "")
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(path, b"")
+            with suppress(OSError):
+                if path != "-" and os.path.isfile(path):
+                    self._sources[path] = Source.read(path)
+        return self._sources[path]
+
+
+def _explanations(context: PassContext, budget: Budget) -> Iterator[tuple[Region, Explanation]]:
+    from gaus_pass.explain.explanation import explain
+
+    wants_advice = bool(context.options.explain or context.options.report)
+    around: set[Operation] = set()
+    for region in context.regions.values():
+        # A change would alter the regions inside too, which this region's problem cannot show.
+        with_advice = wants_advice and around.isdisjoint(region.operations)
+        solution = cast(Solution, region.schedule)
+        options = replace(options_for(region, context.options), time_limit=budget.time_limit())
+        yield region, explain(region.problem, solution, options, with_advice=with_advice)
+        around.update((region.owner, *ir.ancestors(region.owner)))
+
+
+def _entry(region: Region, explanation: Explanation, places: _Places) -> Entry:
+    from gaus_pass.report.entry import Entry
+
+    # A later pass may erase the ops, but not their locations.
+    locations = [None if op is None else op.location for op in region.operations]
+    name = " ".join([*_nearest_symbol(region.owner), region.owner.name])
+    return Entry(name, explanation, places(region.owner.location), lambda op: places(locations[op]))
+
+
+def _nearest_symbol(owner: Operation) -> Iterator[str]:
+    for op in (owner, *ir.ancestors(owner)):
+        with suppress(IRError):
+            if name := ir.string(op, "sym_name"):
+                yield f"@{name}"
+                return
+
+
+def _remark(context: PassContext, region: Region, explanation: Explanation) -> None:
+    from gaus_pass.explain.sharing import share_message
+
+    def place(index: int) -> Operation:
+        op = region.operations[index]
+        return region.owner if op is None else op
+
+    context.remark(region.owner, explanation.headline())
+    if explanation.share is not None:
+        context.remark(region.owner, share_message(explanation.share))
+    for finding in explanation.findings:
+        notes = [(place(note.operation), note.message) for note in finding.notes]
+        context.remark(region.owner, finding.message, notes)
+    for advice in explanation.advice:
+        notes = [(place(op), "this is the operation") for op in advice.change.latencies]
+        context.remark(region.owner, advice.message, notes)

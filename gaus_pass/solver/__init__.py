@@ -1,0 +1,1 @@
+"""Finds a schedule for one problem. It imports no MLIR."""

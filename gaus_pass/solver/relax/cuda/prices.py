@@ -1,0 +1,172 @@
+"""The kernels that open a round: measure the loads, move the prices, tabulate G.
+
+A program owns a row of a member, or a block. Between its passes over a row stands a barrier,
+because another of its threads may get the same cell in the next pass.
+"""
+
+import triton
+import triton.language as tl
+
+from gaus_pass.solver.relax.cuda.layout import BLOCK, ONE, STRIDE, Round, Scratch, Sizes
+from gaus_pass.solver.relax.families import TAPS_PER_SIDE
+from gaus_pass.solver.relax.system import State, System
+
+_TAPS = tl.constexpr(2 * TAPS_PER_SIDE + 1)
+
+
+@triton.jit
+def measure(
+    system: System, sizes: Sizes, mean: tl.tensor, thresholds: tl.tensor, changes: tl.tensor
+) -> None:
+    """A histogram of the events. An event between two cells is shared by both."""
+    member = tl.program_id(1).to(tl.int64)
+    event = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    live = event < sizes.events
+    variable = tl.load(system.event_variable + event, live, 0)
+    time = tl.load(mean + member * sizes.variables + variable).to(tl.float64)
+    time += tl.load(system.event_offset + event, live, 0)
+    threshold = tl.load(thresholds + member)
+    time = tl.where(threshold >= 0, tl.floor(time + threshold), time)
+    turns = tl.floor(time / system.cells)
+    time -= turns * system.cells
+    cell = tl.minimum(tl.maximum(time.to(tl.int32), 0), system.cells - 1)
+
+    weight = tl.load(system.event_weight + event, live, 0).to(tl.float64) * ONE
+    later = (weight * (time - cell)).to(tl.int64)
+    row = (
+        changes + (member * sizes.rows + tl.load(system.event_row + event, live, 0)) * system.cells
+    )
+    tl.atomic_add(row, (-weight * turns).to(tl.int64), live & (turns != 0), "relaxed")
+    tl.atomic_add(row + cell, weight.to(tl.int64) - later, live, "relaxed")
+    tl.atomic_add(row + cell + 1, later, live & (later != 0) & (cell + 1 < system.cells), "relaxed")
+
+
+@triton.jit
+def weigh_peaks(system: System, sizes: Sizes, state: State, this: Round, scratch: Scratch) -> None:
+    """Sums up a row's load. For a peak, leaves multiplicative weights in place of the prices."""
+    line = tl.program_id(0).to(tl.int64)
+    member, row, first = line // sizes.rows, line % sizes.rows, line * system.cells
+    load, memory, price = scratch.load + first, state.memory + first, state.price + first
+    peak = _sum_up(system, scratch.changes + first, tl.load(system.base_load + row), load)
+    cost = tl.load(system.cost + row)
+    if cost > 0:
+        top = _integrate(system, load, peak, tl.load(this.peak_integral + member), memory)
+        gain = tl.load(this.peak_proportional + member)
+        total, square = tl.zeros((), tl.float64), tl.zeros((), tl.float64)
+        for begin in range(0, system.cells, STRIDE):
+            cell = begin + tl.arange(0, STRIDE)
+            live = cell < system.cells
+            kept = tl.maximum(tl.load(memory + cell, live, 0) - top, system.least_log_price)
+            weight = tl.where(
+                live,
+                tl.exp(kept + gain * (tl.maximum(tl.load(load + cell, live, 0), 0) / peak - 1)),
+                0,
+            )
+            tl.store(memory + cell, kept, live)
+            tl.store(price + cell, weight, live)
+            total += tl.sum(weight)
+            square += tl.sum(weight * weight)
+        tl.store(scratch.total + line, total)
+        exposure = tl.load(system.exposure + row)
+        tl.store(scratch.typical + line, exposure * cost * square / (total * total))
+
+
+@triton.jit
+def _sum_up(system: System, changes: tl.tensor, base: tl.tensor, load: tl.tensor) -> tl.tensor:
+    """Returns the peak."""
+    carry, peak = tl.zeros((), tl.int64), tl.full((), 1e-3, tl.float64)
+    for begin in range(0, system.cells, STRIDE):
+        cell = begin + tl.arange(0, STRIDE)
+        live = cell < system.cells
+        change = tl.load(changes + cell, live, 0)
+        level = base + (carry + tl.cumsum(change, 0)).to(tl.float64) / ONE
+        tl.store(load + cell, level, live)
+        carry += tl.sum(change)
+        peak = tl.maximum(peak, tl.max(level))
+        tl.debug_barrier()
+        tl.store(changes + cell, 0, live)
+    return peak
+
+
+@triton.jit
+def _integrate(
+    system: System, load: tl.tensor, peak: tl.tensor, gain: tl.tensor, memory: tl.tensor
+) -> tl.tensor:
+    """Returns the greatest entry of `memory`."""
+    top = tl.full((), -1e30, tl.float64)
+    for begin in range(0, system.cells, STRIDE):
+        cell = begin + tl.arange(0, STRIDE)
+        live = cell < system.cells
+        kept = tl.load(memory + cell, live, -1e30) + gain * (
+            tl.maximum(tl.load(load + cell, live, 0), 0) / peak - 1
+        )
+        tl.store(memory + cell, kept, live)
+        top = tl.maximum(top, tl.max(kept))
+    tl.debug_barrier()
+    return top
+
+
+@triton.jit
+def set_scale(system: System, sizes: Sizes, scratch: Scratch) -> None:
+    member = tl.program_id(0).to(tl.int64)
+    scale = tl.zeros((), tl.float64) + system.mean_slope
+    for begin in range(0, sizes.rows, BLOCK):
+        row = begin + tl.arange(0, BLOCK)
+        scale += tl.sum(tl.load(scratch.typical + member * sizes.rows + row, row < sizes.rows, 0))
+    tl.store(scratch.scale + member, tl.maximum(scale, 1e-3))
+
+
+@triton.jit
+def set_prices(system: System, sizes: Sizes, state: State, this: Round, scratch: Scratch) -> None:
+    """Scales a peak's weights to its cost, or prices a limit. Sums up the prices."""
+    line = tl.program_id(0).to(tl.int64)
+    member, row, first = line // sizes.rows, line % sizes.rows, line * system.cells
+    limit, carry = tl.load(system.limit + row), tl.zeros((), tl.float64)
+    for begin in range(0, system.cells, STRIDE):
+        cell = begin + tl.arange(0, STRIDE)
+        at, live = first + cell, cell < system.cells
+        if limit > 0:
+            excess = tl.load(scratch.load + at, live, 0) / limit - 1
+            kept = tl.load(state.memory + at, live, 0)
+            kept += tl.load(this.limit_integral + member) * excess
+            kept = tl.minimum(tl.maximum(kept, 0), system.most_limit_price)
+            tl.store(state.memory + at, kept, live)
+            price = kept + tl.load(this.limit_proportional + member) * tl.minimum(excess, 1)
+            price = tl.load(scratch.scale + member) * tl.maximum(price, 0)
+        else:
+            factor = tl.load(system.cost + row) / tl.load(scratch.total + line)
+            price = factor * tl.load(state.price + at, live, 0)
+        tl.store(state.price + at, price, live)
+        tl.store(scratch.through + at, carry + tl.cumsum(price, 0), live)
+        carry += tl.sum(price)
+
+
+@triton.jit
+def smooth(system: System, sizes: Sizes, state: State, this: Round, scratch: Scratch) -> None:
+    """Samples G every `spacing`, from the integral of the price between the taps."""
+    line = tl.program_id(0).to(tl.int64)
+    spacing = tl.load(this.spacing + line // sizes.rows)
+    samples = (system.cells / spacing).to(tl.int32) + 3
+    if tl.program_id(1) * BLOCK < samples:
+        sample = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
+        price, through = state.price + line * system.cells, scratch.through + line * system.cells
+        point = sample.to(tl.float64) - _TAPS / 2
+        left, total = _integral(system, price, through, point * spacing), tl.zeros_like(point)
+        for tap in range(_TAPS):
+            right = _integral(system, price, through, (point + tap + 1) * spacing)
+            total += tl.load(system.taps + tap) * (right - left)
+            left = right
+        smoothed = scratch.smoothed + line * sizes.samples
+        tl.store(smoothed + sample, (total / spacing).to(tl.float32), sample < samples)
+
+
+@triton.jit
+def _integral(system: System, price: tl.tensor, through: tl.tensor, time: tl.tensor) -> tl.tensor:
+    """Of the price, from 0 to `time`."""
+    turns = tl.zeros_like(time)
+    if system.wraps:
+        turns = tl.floor(time / system.cells)
+    time -= turns * system.cells
+    cell = tl.minimum(tl.maximum(time.to(tl.int32), 0), system.cells - 1)
+    within = tl.load(through + cell) + tl.load(price + cell) * (time - cell - 1)
+    return turns * tl.load(through + system.cells - 1) + within

@@ -1,0 +1,127 @@
+"""GauS as published (`scheduler=gaus-paper`): independent start times, optimized by autograd.
+
+Cai, Bakhtazad, Yu and Zhang, arXiv 2602.20427. docs/method.md says what is our reconstruction.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gaus_pass.analysis.constraints import Frame
+from gaus_pass.model.problem import Ints
+from gaus_pass.options import Options
+from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.relax.expectations import Expectations
+
+_STEPS_PER_ROUNDING = 25
+_LEAST_SIGMA = 0.1
+
+
+class Settings(NamedTuple):
+    """The defaults were tuned on graphs of 700 to 5,500 operations."""
+
+    steps: int = 1000
+    restart_steps: int = 300
+    kappa: float = 0.08  # σ starts at κ·(ALAP − ASAP)
+    reheat: float = 0.3  # the share of the way back to that which a restart takes log σ
+    learning_rate: float = 0.025  # μ is learnt in units of its window
+    sigma_rate: float = 0.002
+    second_moment: float = 0.95  # Adam's β₂
+    first_multiplier: float = 1.0
+    rho: float = 0.01  # divided by the number of operations
+    softness: float = 0.02  # of the log-sum-exp, as a share of the peak
+
+
+class Formulation:
+    """A (`resources`), B (`memory`) and C (`memory`, pipelined), and the same for `registers`."""
+
+    def __init__(self, frame: Frame, options: Options, device: str, softness: float) -> None:
+        problem = frame.problem
+        self.expected = expected = Expectations(frame, options.family, device)
+        self._objective, self._softness = options.objective, softness
+        self._limit = expected.tensor(np.array([r.limit for r in problem.resources], float))
+        unit_costs = np.array([resource.cost for resource in problem.resources], float)
+        self._unit_cost = expected.tensor(options.resource_weight * unit_costs)
+        source, target, distance, _ = problem.dependences.values()
+        ends = np.bincount(target, minlength=len(problem)) - np.bincount(
+            source, minlength=len(problem)
+        )
+        self._wire_ends = expected.tensor(ends.astype(float))
+        self._carried_wires = float(distance.sum() * (frame.ii or 0))
+
+    def __call__(self, mean: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
+        """The objective, and the violations of dependences and of limits."""
+        f = self.expected.distribution(mean, sigma)
+        return self.objective(f), torch.stack((self.expected.violations(f), self.overuse(f)))
+
+    def objective(self, f: Tensor) -> Tensor:
+        expected = self.expected
+        if self._objective == "resources":
+            wires = self._wire_ends @ expected.starts(f) + self._carried_wires
+            return self._unit_cost @ self._peak(expected.holders(f)) + wires
+        if self._objective == "memory":
+            return self._peak(expected.storage(f))
+        return expected.storage(f).sum() if self._objective == "registers" else f.new_zeros(())
+
+    def overuse(self, f: Tensor) -> Tensor:
+        if not (limited := self._limit > 0).any():
+            return f.new_zeros(())
+        return (self.expected.holders(f) - self._limit[:, None])[limited].relu().sum()
+
+    def _peak(self, load: Tensor) -> Tensor:
+        temperature = self._softness * load.detach().amax(-1).clamp(min=1)
+        return temperature * (load / temperature[..., None]).logsumexp(-1)
+
+
+def optimize(
+    frame: Frame,
+    options: Options,
+    budget: Budget,
+    device: str,
+    legalize: Callable[[Ints], Ints | None],
+    settings: Settings,
+) -> None:
+    """Hands each rounding of μ to `legalize`, and restarts from the schedule that comes back."""
+    formulation = Formulation(frame, options, device, settings.softness)
+    tensor = formulation.expected.tensor
+    earliest = tensor(frame.earliest.astype(float))
+    width = tensor((frame.latest - frame.earliest).astype(float))
+    noise = np.random.default_rng(options.seed).uniform(-0.01, 0.01, len(width))
+    place = tensor(0.5 + noise).requires_grad_()
+    first_log_sigma = (settings.kappa * width).clamp(min=_LEAST_SIGMA).log()
+    log_sigma = first_log_sigma.clone().requires_grad_()
+    adam = torch.optim.Adam(
+        [
+            {"params": place, "lr": settings.learning_rate},
+            {"params": log_sigma, "lr": settings.sigma_rate},
+        ],
+        betas=(0.9, settings.second_moment),
+    )
+    with torch.no_grad():
+        # Scaled so that the objective starts at one for each operation, whatever its unit.
+        first_objective = formulation(earliest + place * width, log_sigma.exp())[0]
+        scale = len(width) / first_objective.clamp(min=1)
+    multiplier, rho = width.new_full((2,), settings.first_multiplier), settings.rho / len(width)
+    roundings = budget.steps(settings.steps / _STEPS_PER_ROUNDING)
+    for rounding, _ in enumerate(budget.pace("relaxing", roundings), 1):
+        for _ in range(_STEPS_PER_ROUNDING):
+            if budget.expired():
+                break
+            sigma = log_sigma.exp().clamp(min=_LEAST_SIGMA)
+            objective, violation = formulation(earliest + place * width, sigma)
+            penalty = multiplier @ violation + rho / 2 * violation @ violation
+            adam.zero_grad()
+            (scale * objective + penalty).backward()
+            adam.step()
+            with torch.no_grad():
+                multiplier += rho * violation
+                place.clamp_(0, 1)
+        delay = (place * width).detach().round().long().cpu().numpy()
+        start = legalize(frame.graph.raised(np.minimum(frame.earliest + delay, frame.latest)))
+        if start is not None and rounding * _STEPS_PER_ROUNDING % settings.restart_steps == 0:
+            with torch.no_grad():
+                place.copy_(tensor((start - frame.earliest).astype(float)) / width.clamp(min=1))
+                log_sigma.lerp_(first_log_sigma, settings.reheat)

@@ -1,0 +1,1 @@
+"""Files, signals, threads and the kernel cache."""

@@ -1,0 +1,57 @@
+"""What `gaus-opt` and `gaus-sweep` share: a guarded process, and errors without a traceback."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import NoReturn
+
+from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.support.files import write_file
+from gaus_pass.support.guard import INTERRUPTED, run_guarded
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise OptionError(message)
+
+
+def run_command(
+    program: str, run: Callable[[Sequence[str]], int], arguments: Sequence[str] | None
+) -> int:
+    """The exit status of `run`. Without `arguments` it takes the process's, and runs in a child."""
+    if arguments is None:
+        return run_guarded(program, partial(run_command, program, run, sys.argv[1:]))
+    try:
+        return run(arguments)
+    except GausError as error:
+        message = str(error)
+    except BrokenPipeError:
+        # The reader has left. Python would complain when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        message = "out of memory"
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    print(f"{program}: error: {message}", file=sys.stderr)
+    return 1
+
+
+def check_apart(what: str, paths: Collection[str], others: Collection[str]) -> None:
+    """Refuses to write one of `paths` over one of `others`."""
+    for path in paths:
+        if os.path.realpath(path) in map(os.path.realpath, others):
+            raise OptionError(f"the {what} would replace '{path}', which is the input or output")
+
+
+def write_output(path: str, data: bytes) -> None:
+    """Replaces a file, or for '-' writes to standard output."""
+    if path == "-":
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    else:
+        write_file(path, data)

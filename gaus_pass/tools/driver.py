@@ -1,0 +1,136 @@
+"""Takes one input through parser, pipeline and printer, on CIRCT's bindings."""
+
+import io
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
+from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
+from gaus_pass.mlir.export.ssp import export_ssp
+from gaus_pass.mlir.export.verilog import export_verilog
+from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.passes.compiler import Compiler
+from gaus_pass.mlir.passes.pass_options import parse_options
+from gaus_pass.mlir.passes.pipeline import Element
+from gaus_pass.mlir.passes.spelling import misspellings
+from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.tools.progress import TerminalProgress
+
+
+@dataclass(frozen=True)
+class Output:
+    """What is printed. `ssp_options` asks for the regions' problems, under those options."""
+
+    generic: bool = False
+    debug_info: bool = False
+    bytecode: bool = False
+    verilog: bool = False
+    ssp_options: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.bytecode + self.verilog + (self.ssp_options is not None) > 1:
+            raise OptionError("give only one of --emit-bytecode, --export-verilog and --export-ssp")
+
+
+class Driver:
+    """Runs one pipeline on any number of inputs."""
+
+    def __init__(
+        self, pipeline: Sequence[Element], output: Output, *, allow_unregistered: bool = False
+    ) -> None:
+        self._context = circt_context(os.fsencode(",".join(map(str, pipeline))))
+        self._context.allow_unregistered_dialects = allow_unregistered
+        self._context.emit_error_diagnostics = True
+        self._output = output
+        self._ssp_options, _ = parse_options(output.ssp_options or "")
+        self._progress = TerminalProgress()
+        self._compiler = Compiler(self._context, adapters_by_name(), self._progress.callback)
+        self._run = self._compiler.compile(pipeline)
+        self.reports = self._compiler.reports
+
+    @staticmethod
+    def native_pass(name: str, options: str) -> Element | None:
+        """CIRCT's pass `name`, nested under the op that it runs on; None if there is none."""
+        if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+            return None
+        context = circt_context(b"")
+        element = Element(name, options)
+        try:
+            submodule(context, "passmanager").PassManager.parse(f"builtin.module({name})", context)
+        except ValueError as error:
+            anchor = re.search("restricted to '(.*?)'", str(error))
+            return Element(anchor[1], nested=(element,)) if anchor else None
+        return element
+
+    def process(self, source: Source) -> tuple[bytes | None, list[Diagnostic]]:
+        """The output, or None after an error, and the diagnostics."""
+        diagnostics = self._compiler.diagnostics
+        diagnostics.clear()
+        self.reports.source = source
+        result = None
+        load_dialects(self._context, source.data)
+        with (
+            entered(self._context),
+            self._context.attach_diagnostic_handler(self._hear),
+            self._progress,
+        ):
+            mlir = ir_of(self._context)
+            try:
+                module = source.parse(self._context)
+                diagnostics += misspellings(module.operation, source.data)
+                self._run([module.operation])
+                result = self._print(module)
+            except GausError as error:
+                if (diagnostic := diagnostic_of(error)) is None:
+                    raise
+                diagnostics.append(diagnostic)
+            except mlir.MLIRError as error:
+                if not _has_error(diagnostics):
+                    diagnostics.append(Diagnostic("error", str(error), mlir.Location.unknown()))
+        return None if _has_error(diagnostics) else result, list(diagnostics)
+
+    def _hear(self, native: Any) -> bool:
+        self._compiler.diagnostics.append(_convert(native))
+        return True
+
+    def _print(self, module: Any) -> bytes:
+        output = self._output
+        if output.ssp_options is not None:
+            context = PassContext(self._ssp_options)
+            context.diagnostics = self._compiler.diagnostics
+            return export_ssp(module.operation, self._compiler.adapters, context).encode()
+        if output.verilog:
+            return export_verilog(module).encode()
+        if output.bytecode:
+            bytecode = io.BytesIO()
+            module.operation.write_bytecode(bytecode)
+            return bytecode.getvalue()
+        text = module.operation.get_asm(
+            binary=True,
+            print_generic_op_form=output.generic,
+            enable_debug_info=output.debug_info,
+            assume_verified=True,
+        )
+        if b"@<<INVALID EMPTY SYMBOL>>" in text:
+            message = 'MLIR cannot print the symbol @"" so that it reads back; give it a name'
+            raise IRError(module.operation, message)
+        return text
+
+
+def _has_error(diagnostics: list[Diagnostic]) -> bool:
+    return any(diagnostic.severity == "error" for diagnostic in diagnostics)
+
+
+def _convert(native: Any) -> Diagnostic:
+    try:
+        message = native.message
+    except RuntimeError:
+        message = "something is wrong with a name here, and that name is not UTF-8"
+    # The source line says as much as this note, which can hold a whole module.
+    notes = [_convert(note) for note in native.notes]
+    notes = [note for note in notes if not note.message.startswith("see current operation")]
+    return Diagnostic(native.severity.name.lower(), message, native.location, None, tuple(notes))

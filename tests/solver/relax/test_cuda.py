@@ -1,0 +1,139 @@
+"""The Triton engine: on the GPU if there is one, and otherwise in Triton's interpreter."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+pytest.importorskip("triton")
+
+from benchmarks.gpu import __main__ as gpu
+from benchmarks.gpu.checks import CASES, LARGE_CASES, checks, gentle_rounds, scattered
+from gaus_pass.solver.relax.cuda.engine import TritonEngine
+from gaus_pass.solver.relax.cuda.layout import BLOCK, STRIDE
+from gaus_pass.solver.relax.cuda.steps import dual_step
+from gaus_pass.solver.relax.tensor import TorchEngine
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+CHECKS = dict(checks(DEVICE))
+
+
+def python(*arguments):
+    environment = {name: text for name, text in os.environ.items() if name != "TRITON_INTERPRET"}
+    done = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=Path(__file__).parents[3],
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_the_engine_passes_its_check(name):
+    CHECKS[name]()
+
+
+def test_the_cases_reach_the_shapes_that_they_are_named_for():
+    def system(name):
+        return scattered((CASES | LARGE_CASES)[name].program(), 1)[0]
+
+    long = system("several blocks and strides")
+    assert min(long.cells, len(long.lag)) > STRIDE.value
+    assert min(len(long.width), len(long.event_row)) > BLOCK.value
+    assert len(system("no rows").cost) == len(system("no edges").lag) == 0
+    assert system("one cell").cells == 1 < system("cells of several cycles").cycles_per_cell
+
+
+def test_every_kernel_compiles_for_sm_90_with_integer_atomics_only():
+    # Triton turns a size of 1 into a constant, which makes for other code.
+    atomics = json.loads(
+        python("-m", "tests.solver.relax.compile_for_hopper", "a peak", "one cell")
+    )
+    assert len(atomics) == 8
+    assert {name for name in atomics if atomics[name]} == {
+        "measure",
+        "dual_step",
+        "raise_to_solution",
+    }
+    assert all(each.endswith(("u64", "s64")) for found in atomics.values() for each in found)
+
+
+class RecordedGraph:
+    """Like a CUDA graph, it runs nothing while it captures, and replays the same arguments."""
+
+    def __init__(self):
+        self.launches, self.replays = [], 0
+
+    def replay(self):
+        self.replays += 1
+        for kernel, arguments, options in self.launches:
+            kernel.run(*arguments, **options)
+
+
+class NoTensorOperations(torch.utils._python_dispatch.TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, arguments, options):
+        assert function.is_view, f"{function} would wait, allocate, or be missing from the replay"
+        return function(*arguments, **options)
+
+
+@pytest.fixture
+def graphs(monkeypatch):
+    captured = []
+
+    @contextmanager
+    def capture(graph, **_):
+        def record(kernel, *arguments, **options):
+            graph.launches.append((kernel, arguments, options))
+
+        captured.append(graph)
+        with monkeypatch.context() as patch, NoTensorOperations():
+            patch.setattr(type(dual_step), "run", record)
+            yield
+
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", RecordedGraph)
+    monkeypatch.setattr(torch.cuda, "Stream", object)
+    monkeypatch.setattr(torch.cuda, "graph", capture)
+    return captured
+
+
+def test_a_captured_round_replays_with_new_figures_until_its_table_must_grow(graphs):
+    system, state = scattered(CASES["a peak"].program(), 2)
+    engine, reference = TritonEngine(system, state, DEVICE), TorchEngine(system, state, "cpu")
+    engine._replays = True
+    narrow = gentle_rounds(system)[:, :1]
+    narrow["spacing"], narrow["step"] = 0.02, 0.02
+    for each in (engine, reference):
+        each.run(gentle_rounds(system))
+        each.run(narrow)
+    assert [graph.replays for graph in graphs] == [1, 0]
+    np.testing.assert_allclose(engine.state().mean, reference.state().mean, atol=1e-3)
+
+
+def test_the_benchmark_needs_only_torch_triton_numba_and_numpy():
+    output = python(
+        "-c",
+        "import sys\n"
+        "absent = 'pytest ortools scipy networkx circt pycde islpy rich gaus_pass.mlir'\n"
+        "sys.modules.update(dict.fromkeys(absent.split()))\n"
+        "from benchmarks.gpu import __main__ as gpu\n"
+        f"gpu.main('--device={DEVICE} --only=benchmark --operations=8 --effort=0.01'.split())\n"
+        "import benchmarks.gpu.checks",
+    )
+    assert "reached the CPU's cost" in output and "GB/s" in output
+
+
+def test_a_failed_check_fails_the_command_before_anything_is_timed(monkeypatch, capsys):
+    failing = [("sound", lambda: None), ("broken", lambda: 1 / 0)]
+    monkeypatch.setattr("benchmarks.gpu.checks.checks", lambda device: failing)
+    assert gpu.main(["--device", DEVICE]) == 1
+    output = capsys.readouterr().out
+    assert "passed  sound" in output and "FAILED  broken" in output and "cost" not in output

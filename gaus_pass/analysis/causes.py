@@ -44,7 +44,7 @@ def critical_path(problem: Problem, path: list[int], end: int) -> InfeasibleErro
 
 
 def overused(problem: Problem, resource: int, demand: int, holders: list[int]) -> InfeasibleError:
-    name, limit, _ = problem.resources[resource]
+    name, limit, *_ = problem.resources[resource]
     return InfeasibleError(
         f"resource '{name}' is held for {_cycles(demand)} in all, and its limit is {limit}", holders
     )
@@ -53,7 +53,7 @@ def overused(problem: Problem, resource: int, demand: int, holders: list[int]) -
 def crowded(
     problem: Problem, resource: int, holders: list[int], earliest: Ints, latest: Ints
 ) -> InfeasibleError:
-    name, limit, _ = problem.resources[resource]
+    name, limit, *_ = problem.resources[resource]
     occupancy = problem.occupancy[holders]
     room = (latest[holders] + occupancy).max() - earliest[holders].min()
     return InfeasibleError(

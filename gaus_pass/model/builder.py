@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import get_args
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from gaus_pass.model.problem import (
     Ints,
     Problem,
     Resource,
+    ResourceKind,
     Separations,
 )
 
@@ -25,7 +27,7 @@ from gaus_pass.model.problem import (
 class ProblemBuilder:
     """Collects operations, dependences and resources. Operations and resources are indices.
 
-    `target_ii` is a wish: if it cannot be met, `solve` warns and takes the least II.
+    If `target_ii` cannot be met, `solve` warns and takes the least II that it finds.
     """
 
     def __init__(self, *, pipelined: bool = False, target_ii: int | None = None) -> None:
@@ -47,12 +49,29 @@ class ProblemBuilder:
     def __len__(self) -> int:
         return len(self._names)
 
-    def add_resource(self, name: str, *, limit: int | None = None, cost: int = 1) -> int:
-        """Adds a kind of unit, of which at most `limit` exist; None and 0 are no limit."""
+    def add_resource(
+        self,
+        name: str,
+        *,
+        limit: int | None = None,
+        cost: int = 1,
+        kind: ResourceKind = "unit",
+        of: str | None = None,
+        width: int = 0,
+    ) -> int:
+        """Adds a resource that at most `limit` operations hold at once; None and 0 are no limit.
+
+        `of` names the unit, memory or stream that it is part of. `width` is in bits; 0 is unknown.
+        """
         limit = 0 if limit is None else limit
         _check_range(f"the limit of '{name}'", limit, 0, MAX_CYCLES)
         _check_range(f"the cost of '{name}'", cost, 0, MAX_WEIGHT)
-        self._resources.append(Resource(name, int(limit), int(cost)))
+        _check_range(f"the width of '{name}'", width, 0, MAX_WEIGHT)
+        if kind not in (kinds := get_args(ResourceKind)):
+            raise ProblemError(
+                f"the kind of '{name}' must be one of {', '.join(kinds)}, not {kind!r}"
+            )
+        self._resources.append(Resource(name, int(limit), int(cost), kind, of, int(width)))
         return len(self._resources) - 1
 
     def add_operation(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +21,29 @@ NO_DEADLINE = 2**61
 CLOCK_TOLERANCE = 1 + 1e-6
 
 
+ResourceKind = Literal["unit", "memory", "stream"]
+
+
 class Resource(NamedTuple):
-    """A kind of functional unit. Limit 0 is no limit."""
+    """Something that operations share: functional units of one kind, memory ports, or a stream.
+
+    At most `limit` operations hold it in any cycle; 0 is no limit. `name` tells it from the other
+    resources of its problem. `of` names the unit, memory or stream that it belongs to, since one
+    memory can have a resource for each bank and for its read and write ports. `width` is that of
+    its data in bits, or 0 if unknown. The schedulers read only `limit` and `cost`.
+    """
 
     name: str
     limit: int = 0
     cost: int = 1
+    kind: ResourceKind = "unit"
+    of: str | None = None
+    width: int = 0
+
+    @property
+    def owner(self) -> str:
+        """`of`, or the resource's own name if it is not part of anything."""
+        return self.name if self.of is None else self.of
 
 
 class Dependences(NamedTuple):

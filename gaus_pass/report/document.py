@@ -69,7 +69,7 @@ def _operations(entry: Entry) -> Iterator[Json]:
 
 def _resource(explanation: Explanation, index: int) -> Json:
     problem = explanation.problem
-    name, limit, cost = problem.resources[index]
+    name, limit, cost, *_ = problem.resources[index]
     return {
         "name": name,
         "limit": limit or None,

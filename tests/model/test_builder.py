@@ -34,3 +34,17 @@ def test_a_resource_named_twice_is_held_once():
     unit = builder.add_resource("unit", limit=1)
     builder.add_operation(resources=[unit, unit])
     assert builder.build().holders(unit).tolist() == [0]
+
+
+def test_a_resource_says_what_it_is_part_of():
+    builder = ProblemBuilder()
+    builder.add_resource("multiplier")
+    builder.add_resource("a[0].read", limit=2, kind="memory", of="a", width=32)
+    unit, port = builder.build().with_limits({"a[0].read": 1}).resources
+    assert (unit.kind, unit.owner, unit.width) == ("unit", "multiplier", 0)
+    assert (port.kind, port.owner, port.width, port.limit) == ("memory", "a", 32, 1)
+
+
+def test_an_unknown_kind_of_resource_is_refused():
+    with pytest.raises(ProblemError, match="one of unit, memory, stream, not 'bus'"):
+        ProblemBuilder().add_resource("axi", kind="bus")

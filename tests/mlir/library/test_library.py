@@ -82,7 +82,7 @@ def test_ports_go_by_name_then_type_then_default(library_of):
         "memref<4xi8>" = { ports = 3 }
         "@table" = { ports = 4 }""")
     memories = [("@table", "memref<4xi8>"), ("%a", "memref<4xi8>"), ("%b", "memref<9xi8>")]
-    assert [library.memory(*memory)[1:] for memory in memories] == [(4, 7), (3, 7), (2, 7)]
+    assert [library.memory(*memory)[1:3] for memory in memories] == [(4, 7), (3, 7), (2, 7)]
 
 
 def test_the_line_that_the_error_shows_describes_the_op(library_of, first_op):

@@ -13,6 +13,7 @@ from gaus_pass.mlir.export.ssp import export_ssp
 from gaus_pass.mlir.export.verilog import export_verilog
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.ir.stand_ins import user_spelling
 from gaus_pass.mlir.passes.compiler import Compiler
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.passes.pipeline import Element
@@ -118,7 +119,7 @@ class Driver:
         if b"@<<INVALID EMPTY SYMBOL>>" in text:
             message = 'MLIR cannot print the symbol @"" so that it reads back; give it a name'
             raise IRError(module.operation, message)
-        return text
+        return user_spelling(text)
 
 
 def _has_error(diagnostics: list[Diagnostic]) -> bool:

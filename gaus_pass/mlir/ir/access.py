@@ -5,6 +5,7 @@ from typing import Any
 
 from gaus_pass.mlir.bindings import Attribute, Block, Operation, Type, Value, ir_of
 from gaus_pass.mlir.ir.diagnostics import IRError
+from gaus_pass.mlir.ir.stand_ins import user_spelling
 
 
 def operations(block: Block) -> list[Operation]:
@@ -73,7 +74,7 @@ def defining_op(value: Value) -> Operation | None:
 
 def type_text(value_type: Type) -> str:
     """A type as the user's file spells it."""
-    return str(value_type)
+    return user_spelling(str(value_type))
 
 
 def attribute(op: Operation, name: str) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gaus_pass.mlir.bindings import Location, Operation
+from gaus_pass.mlir.ir.stand_ins import user_spelling
 from gaus_pass.model.errors import GausError, ProblemError
 
 Severity = Literal["error", "warning", "remark", "note"]
@@ -21,6 +22,9 @@ class Diagnostic:
     operation: Operation | None = None
     notes: tuple["Diagnostic", ...] = ()
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", user_spelling(self.message))
+
     @classmethod
     def at(cls, op: Operation, severity: Severity, message: str, notes: Notes = ()) -> "Diagnostic":
         """A diagnostic about `op`, with notes about other operations."""
@@ -32,7 +36,7 @@ class IRError(ProblemError):
     """The IR cannot be scheduled or rewritten as it stands, because of `op`."""
 
     def __init__(self, op: Operation, message: str, notes: Notes = ()) -> None:
-        super().__init__(message)
+        super().__init__(user_spelling(message))
         locate(self, op, notes)
 
 

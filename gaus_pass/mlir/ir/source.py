@@ -5,13 +5,15 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gaus_pass.mlir.bindings import Context, Location, ir_of
 from gaus_pass.mlir.ir.diagnostics import Diagnostic
+from gaus_pass.mlir.ir.parsing import UNTYPED_SOURCE, parse_adapting
+from gaus_pass.mlir.ir.syntax import Edit, edited, unedited_offset, unescape
 from gaus_pass.model.errors import GausError
 from gaus_pass.support.guard import in_circt
 
@@ -20,10 +22,6 @@ MAX_SHOWN_LINE = 240
 _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = "-"  # what the bindings call text that came from memory
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
-# CIRCT prints this form of an auxiliary dependence, but reads the list as the type of the name.
-_UNTYPED_SOURCE = re.compile(rb'(#ssp\.dependence<\s*\d+\s*,\s*"(?:[^"\\]|\\.)*")(?=\s*:\s*\[)')
-# CIRCT's parser aborts on `operation<@Library::Add>`. With `: ` for `::` it reports the place.
-_BROKEN_REFERENCE = re.compile(rb'(?m)^([^"\n]*?operation<\s*@[\w$.]+(?:::@[\w$.]+)*)::(?!\s*@)')
 _GENERIC_NAME = re.compile(rb'(?m)(?:^|[={])[ \t]*"((?:[^"\\\n]|\\.)*)"\(')
 
 
@@ -43,6 +41,8 @@ class Source:
     data: bytes
     first_line: int = 1
     is_whole_file: bool = False
+    # The edits that the parser needed, by line. They shift the columns of its locations.
+    _edits: dict[int, list[Edit]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def read(cls, path: str) -> "Source":
@@ -77,25 +77,37 @@ class Source:
 
     def parse(self, context: Context) -> Any:
         """The `Module`. The context's diagnostic handler hears of any error."""
-        text = self.data.removeprefix(codecs.BOM_UTF8)
-        if not self.is_bytecode:
-            text = _UNTYPED_SOURCE.sub(rb"\1:none", text)
-            if b"::" in text:
-                text = _BROKEN_REFERENCE.sub(rb"\1: ", text)
-            if context.allow_unregistered_dialects:
-                self._check_op_names()
-        elif _UNTYPED_SOURCE.search(text):
+        if self.is_bytecode and UNTYPED_SOURCE.search(self.data):
             raise GausError(
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
                 "from bytecode; save the file as text"
             )
+        if context.allow_unregistered_dialects and not self.is_bytecode:
+            self._check_op_names()
+        text = self.data.removeprefix(codecs.BOM_UTF8)
         modules = ir_of(context).Module
+
+        def parse(edits: list[Edit]) -> Any:
+            self._remember(text, edits)
+            # Only a parse of the file itself puts its name into the locations.
+            if self.is_whole_file and text == self.data and not edits and self.path.isprintable():
+                return modules.parseFile(self.path, context)
+            return modules.parse(b"\n" * (self.first_line - 1) + edited(text, edits), context)
+
         place = self.path if self.first_line == 1 else f"{self.path} from line {self.first_line}"
         with in_circt(f"while reading {place}, which is malformed or nested too deeply"):
-            # Only a parse of the file itself puts its name into the locations.
-            if self.is_whole_file and text == self.data and self.path.isprintable():
-                return modules.parseFile(self.path, context)
-            return modules.parse(b"\n" * (self.first_line - 1) + text, context)
+            return parse([]) if self.is_bytecode else parse_adapting(text, context, parse)
+
+    def _remember(self, text: bytes, edits: list[Edit]) -> None:
+        """Files `edits` by line, with offsets from the start of that line."""
+        self._edits.clear()
+        line, start, counted = self.first_line, 0, 0
+        for begin, end, inserted in edits:
+            if newlines := text.count(b"\n", counted, begin):
+                line += newlines
+                start = text.rfind(b"\n", counted, begin) + 1
+            counted = begin
+            self._edits.setdefault(line, []).append(Edit(begin - start, end - start, inserted))
 
     def _check_op_names(self) -> None:
         """The bindings abort when they are asked for a name that is not UTF-8."""
@@ -111,8 +123,10 @@ class Source:
         match = _FILE_LOCATION.search(str(location))
         if not match:
             return None
-        file = os.fsdecode(unescape(match[1]))
-        return Position(self.path if file == _UNNAMED else file, int(match[2]), int(match[3]))
+        file, line, column = os.fsdecode(unescape(match[1])), int(match[2]), int(match[3])
+        if file != _UNNAMED:
+            return Position(file, line, column)
+        return Position(self.path, line, unedited_offset(column - 1, self._edits.get(line, ())) + 1)
 
     def place(self, location: Location) -> str:
         """`file:line:col`, or the path alone if `location` names no place."""
@@ -132,14 +146,3 @@ class Source:
         if line and line.isprintable() and max(len(line), position.column) <= MAX_SHOWN_LINE:
             return f"{line}\n{'^':>{position.column}}\n"
         return ""
-
-
-def unescape(text: str) -> bytes:
-    """The bytes that the inside of an MLIR string literal stands for."""
-
-    def byte(match: re.Match[bytes]) -> bytes:
-        if len(match[1]) == 2:
-            return bytes.fromhex(match[1].decode())
-        return {b"n": b"\n", b"t": b"\t"}.get(match[1], match[1])
-
-    return re.sub(rb"\\([0-9a-fA-F]{2}|.)", byte, text.encode())

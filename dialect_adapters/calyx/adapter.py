@@ -1,5 +1,6 @@
 """The adapter for `calyx.component`."""
 
+from gaus_pass.mlir import RegionNode, TreeAdapter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
@@ -25,20 +26,15 @@ class CalyxOptions:
     )
 
 
-class CalyxAdapter:
+class CalyxAdapter(TreeAdapter):
     """Schedules each `calyx.seq` of a component, and compacts it."""
 
     operation_names = ("calyx.component",)
     apply_options = CalyxOptions
 
-    def __init__(self) -> None:
-        # Aliases come from the callers, so a run of a pass looks for them once in each module.
-        self._aliases: WeakKeyDictionary[PassContext, dict[Operation, dict[str, set[str]]]]
-        self._aliases = WeakKeyDictionary()
-
-    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
-        """Yields one region for each `calyx.seq`."""
-        return sequences.regions(self._program(op, context))
+    def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
+        """One region for each `calyx.seq`."""
+        return sequences.region_tree(self._program(op, context))
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Compacts the control of the component."""
@@ -52,8 +48,7 @@ class CalyxAdapter:
 
     def _program(self, component: Operation, context: PassContext) -> Program:
         module = next(ir.ancestors(component), component)
-        aliases = self._aliases.setdefault(context, {})
-        if module not in aliases:
-            aliases[module] = aliased_cells(module)
-        aliased = aliases[module].get(ir.string(component, "sym_name") or "", ())
+        # Aliases come from the callers, so a run of a pass looks for them once in each module.
+        aliases = context.shared((aliased_cells, module), lambda: aliased_cells(module))
+        aliased = aliases.get(ir.string(component, "sym_name") or "", ())
         return Program(Netlist(component, aliased), context)

@@ -1,5 +1,8 @@
 """The scheduling problem of each `calyx.seq`."""
 
+from collections.abc import Sequence
+from functools import partial
+from gaus_pass.mlir import RegionNode
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -13,17 +16,32 @@ from gaus_pass.model.schedule import Schedule
 MAX_ESTIMATE = 2**24
 
 
-def regions(program: Program) -> Iterator[Region]:
-    """Yields the region of each `seq`, inner ones first."""
-    cycles: dict[Step, int] = {}
+def region_tree(program: Program) -> list[RegionNode]:
+    """The node of each `seq`, inner ones first."""
+    nodes: dict[Step, RegionNode] = {}
+    # The steps below each step, children first, down to and including the nearest `seq`s.
+    below: dict[Step, list[Step]] = {}
     for step in program.steps:
+        below[step] = [
+            each for child in step.children for each in (*below.pop(child, ()), child)
+        ]
         if step.op.name == "calyx.seq":
-            region = _region(step, cycles)
-            yield region
-            estimate = region.length
+            steps = below.pop(step)
+            inputs = [nodes[each] for each in steps if each in nodes]
+            nodes[step] = RegionNode(partial(_build, step, steps), inputs)
+    return list(nodes.values())
+
+
+def _build(sequence: Step, steps: list[Step], inner: Sequence[Region | None]) -> Region:
+    lengths = (region.length for region in inner if region)
+    cycles: dict[Step, int] = {}
+    for step in steps:
+        if step.op.name == "calyx.seq":
+            estimate = next(lengths)
         else:
             estimate = _estimate(step, [cycles[child] for child in step.children])
         cycles[step] = _declared(step) or min(max(estimate, 1), MAX_ESTIMATE)
+    return _region(sequence, cycles)
 
 
 def _declared(step: Step) -> int | None:

@@ -1,5 +1,6 @@
 """The adapter for `hw.module`."""
 
+from gaus_pass.mlir import RegionNode, TreeAdapter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
@@ -33,7 +34,7 @@ class WrapOptions:
     stall: bool = field(default=False, metadata={"help": "Give such a pipeline a stall input."})
 
 
-class ModuleAdapter:
+class ModuleAdapter(TreeAdapter):
     """Schedules the logic of an `hw.module`, and pipelines a module that holds nothing else."""
 
     operation_names = ("hw.module",)
@@ -42,7 +43,7 @@ class ModuleAdapter:
     def __init__(self) -> None:
         self._instantiated: WeakKeyDictionary[PassContext, set[str | None]] = WeakKeyDictionary()
 
-    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
+    def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
         """The logic between the ports and the boundaries, unless the module only connects those."""
         body = body_of(op)
         *ops, terminator = ir.operations(body)
@@ -52,7 +53,8 @@ class ModuleAdapter:
             (boundaries if _is_boundary(inner, context.library) else logic).append(inner)
         if not boundaries or not all(map(is_constant, logic)):
             inputs = list(body.arguments)
-            yield datapath_region(op, context.library, inputs, [*logic, terminator], boundaries)
+            return [RegionNode.of(datapath_region(op, context.library, inputs, [*logic, terminator], boundaries))]
+        return []
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Wraps `op` if it can. Otherwise it stands, which suits a schedule of one cycle only."""

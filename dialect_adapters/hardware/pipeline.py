@@ -1,5 +1,6 @@
 """The adapter for `pipeline.unscheduled`."""
 
+from gaus_pass.mlir import RegionNode, TreeAdapter
 from collections.abc import Iterator, Sequence
 
 from dialect_adapters.hardware.buildable import check_buildable
@@ -9,15 +10,15 @@ from gaus_pass.mlir import PassContext, Region, ir
 from gaus_pass.mlir.bindings import Operation
 
 
-class PipelineAdapter:
+class PipelineAdapter(TreeAdapter):
     """Schedules a `pipeline.unscheduled`, and replaces it with a `pipeline.scheduled`."""
 
     operation_names = ("pipeline.unscheduled",)
 
-    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
+    def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
         """The body. Its last argument is the enable, of which each stage has its own for free."""
         body = body_of(op)
-        yield datapath_region(op, context.library, list(body.arguments)[:-1], ir.operations(body))
+        return [RegionNode.of(datapath_region(op, context.library, list(body.arguments)[:-1], ir.operations(body)))]
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Replaces `op`, and keeps its attributes."""

@@ -1,21 +1,22 @@
 """Functions as HLS frontends emit them: func, affine, scf, memref and the ops inside."""
 
+from gaus_pass.mlir import RegionNode, TreeAdapter
 from collections.abc import Iterator, Sequence
 
 from gaus_pass.mlir import PassContext, Region
 from gaus_pass.mlir.bindings import Operation
 
 
-class FunctionAdapter:
+class FunctionAdapter(TreeAdapter):
     """Schedules the blocks and loops of a `func.func`, and turns its loops into pipelines."""
 
     operation_names = ("func.func",)
     output_attributes = ("gaus.cycles",)
 
-    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
-        from dialect_adapters.software.problem.regions import function_regions
+    def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
+        from dialect_adapters.software.problem.regions import function_tree
 
-        return function_regions(op, context)
+        return function_tree(op, context)
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         from dialect_adapters.software.lowering.pipelines import build_pipelines

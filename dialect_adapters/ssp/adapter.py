@@ -1,20 +1,21 @@
 """Reads an `ssp.instance` as a problem. Limits and delays count in every problem class."""
 
+from gaus_pass.mlir import RegionNode, TreeAdapter
 from collections.abc import Iterator
 
 from dialect_adapters.ssp.graph import ACYCLIC_CLASSES, CYCLIC_CLASSES, read_graph
 from dialect_adapters.ssp.region import InstanceRegion
 from gaus_pass.mlir import IRError, PassContext, Region, ir
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.passes.spelling import did_you_mean
+from gaus_pass.support.spelling import did_you_mean
 
 
-class SspAdapter:
+class SspAdapter(TreeAdapter):
     """Each `ssp.instance` is one region."""
 
     operation_names = ("ssp.instance",)
 
-    def regions(self, op: Operation, context: PassContext) -> Iterator[Region]:
+    def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
         problem_class = _problem_class(op)
         graphs = [child for child in ir.children(op) if child.name == "ssp.graph"]
         if len(graphs) != 1:
@@ -22,7 +23,7 @@ class SspAdapter:
         operations = ir.children(graphs[0])
         problem = read_graph(op, problem_class, operations)
         chaining = "Chaining" in problem_class
-        yield InstanceRegion(op, problem, operations, chaining=chaining, context=context)
+        return [RegionNode.of(InstanceRegion(op, problem, operations, chaining=chaining, context=context))]
 
 
 def _problem_class(instance: Operation) -> str:

@@ -4,6 +4,7 @@ from gaus_pass.mlir import bindings, ir
 from gaus_pass.mlir.adapter.builder import RegionBuilder
 from gaus_pass.mlir.adapter.protocol import Adapter, PassContext
 from gaus_pass.mlir.adapter.region import Region
+from gaus_pass.mlir.adapter.tree import RegionNode, TreeAdapter
 from gaus_pass.mlir.embedding import (
     PassResult,
     SchedulePass,
@@ -23,7 +24,9 @@ __all__ = [
     "PassResult",
     "Region",
     "RegionBuilder",
+    "RegionNode",
     "SchedulePass",
+    "TreeAdapter",
     "add_to_pass_manager",
     "apply",
     "bindings",

@@ -10,9 +10,12 @@ from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation, entered, ir_of
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.ir.op_map import OpMap
-from gaus_pass.mlir.passes.pass_options import adapter_options
-from gaus_pass.mlir.passes.reporting import Reports
-from gaus_pass.mlir.passes.run import run_apply, run_schedule, run_verify
+from gaus_pass.mlir.passes.pass_options import keyword_options
+from gaus_pass.mlir.design.reporting import Reports
+from gaus_pass.mlir.passes.apply import option_classes, run_apply
+from gaus_pass.mlir.passes.definition import PassRun
+from gaus_pass.mlir.passes.schedule import run_schedule
+from gaus_pass.mlir.passes.verify import run_verify
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options
 from gaus_pass.solver.budget import Progress
@@ -47,7 +50,7 @@ def schedule(
     reports = Reports(write_at_once=True)
     reports.prepare(context.options)
     with entered(module.context):
-        run_schedule([module.operation], adapters_by_name(adapters), context, reports, progress)
+        run_schedule(PassRun([module.operation], adapters_by_name(adapters), context, reports, progress))
     return replace(_result(context), summary=reports.take_summary())
 
 
@@ -57,7 +60,7 @@ def verify(
     """Runs `gaus-verify`, and returns the schedules that the IR carries."""
     context = PassContext(options or Options())
     with entered(module.context):
-        run_verify([module.operation], adapters_by_name(adapters), context)
+        run_verify(PassRun([module.operation], adapters_by_name(adapters), context))
     return _result(context)
 
 
@@ -70,9 +73,10 @@ def apply(
 ) -> tuple[Diagnostic, ...]:
     """Runs `gaus-apply`, in place. `apply_options` are those that adapters add to that pass."""
     by_name = adapters_by_name(adapters)
-    context = PassContext(options or Options(), adapter_options(by_name.values(), apply_options))
+    values = keyword_options(option_classes(by_name), apply_options)
+    context = PassContext(options or Options(), values)
     with entered(module.context):
-        run_apply([module.operation], by_name, context)
+        run_apply(PassRun([module.operation], by_name, context))
         try:
             module.operation.verify()
         except ir_of(module).MLIRError as error:

@@ -12,9 +12,10 @@ from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt_context, entered, ir_of
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.mlir.ir.source import Source
-from gaus_pass.mlir.passes.extraction import Kernel
-from gaus_pass.mlir.passes.reporting import Reports
-from gaus_pass.mlir.passes.run import run_schedule
+from gaus_pass.mlir.design.evaluation import Kernel
+from gaus_pass.mlir.design.reporting import Reports
+from gaus_pass.mlir.passes.schedule import run_schedule
+from gaus_pass.mlir.passes.definition import PassRun
 from gaus_pass.model.errors import GausError, ProblemError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options
@@ -51,7 +52,7 @@ def sweep_source(
 
 def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint:
     with _parsed(source, unregistered) as module:
-        kernels = run_schedule([module], adapters_by_name(), PassContext(options), Reports())
+        kernels = run_schedule(PassRun([module], adapters_by_name(), PassContext(options)))
         kernels = [kernel for kernel in kernels if kernel.regions]
         if not kernels:
             raise ProblemError(f"{source.path} holds nothing to schedule")

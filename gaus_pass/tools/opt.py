@@ -8,9 +8,10 @@ from importlib.metadata import version
 
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
 from gaus_pass.mlir.ir.source import SPLIT_MARKER, Source
-from gaus_pass.mlir.passes.pass_options import describe, option_classes
-from gaus_pass.mlir.passes.pipeline import OUR_PASSES, Element, parse_pipeline
-from gaus_pass.mlir.passes.spelling import did_you_mean
+from gaus_pass.mlir.passes.pass_options import describe
+from gaus_pass.mlir.passes.pipeline import Element, parse_pipeline
+from gaus_pass.mlir.passes.registry import PASSES, load_pass
+from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 from gaus_pass.support.files import check_writable
@@ -30,11 +31,9 @@ _SWITCHES = {
     "help": "Show this page.",
 }
 _PASS_FLAGS = """passes, which run in the order given:
-  --pass-pipeline=PIPELINE    As in 'builtin.module(cse,gaus-schedule{ii=2})'. The
+  --pass-pipeline=PIPELINE    As in 'builtin.module(cse,gaus-schedule{{ii=2}})'. The
                               anchor may be left out.
-  --gaus-schedule[=OPTIONS]   Schedule every region that an adapter knows.
-  --gaus-verify[=OPTIONS]     Check the schedule that the IR carries.
-  --gaus-apply[=OPTIONS]      Rewrite scheduled IR for CIRCT's next passes.
+{ours}
   --PASS[=OPTIONS]            Any pass of CIRCT, such as --canonicalize."""
 
 
@@ -145,9 +144,9 @@ def _parse_arguments(arguments: Sequence[str]) -> tuple[argparse.Namespace, list
 
 
 def _pass_flag(name: str, options: str) -> Element:
-    element = Element(name, options) if name in OUR_PASSES else Driver.native_pass(name, options)
+    element = Element(name, options) if name in PASSES else Driver.native_pass(name, options)
     if element is None:
-        known = (*_SWITCHES, *OUR_PASSES, "pass-pipeline", "export-ssp")
+        known = (*_SWITCHES, *PASSES, "pass-pipeline", "export-ssp")
         advice = did_you_mean(f"--{name}", [f"--{each}" for each in known])
         if hasattr(Options, name.replace("-", "_")):
             advice = f"; write --gaus-schedule='{name}={options or '...'}'"
@@ -156,8 +155,11 @@ def _pass_flag(name: str, options: str) -> Element:
 
 
 def _help() -> str:
-    pages = [_parser().format_help().rstrip(), _PASS_FLAGS]
+    passes = {name: load_pass(name) for name in PASSES}
+    flags = (f"  {f'--{name}[=OPTIONS]':<27} {each.summary}" for name, each in passes.items())
+    pages = [_parser().format_help().rstrip(), _PASS_FLAGS.format(ours="\n".join(flags))]
     pages.append(f"OPTIONS of our passes, separated by spaces:\n{describe(Options)}")
-    if extra := option_classes(adapters_by_name().values()):
-        pages.append("further OPTIONS of gaus-apply:\n" + "\n".join(map(describe, extra)))
+    for name, each in passes.items():
+        if extra := each.option_classes(adapters_by_name()):
+            pages.append(f"further OPTIONS of {name}:\n" + "\n".join(map(describe, extra)))
     return "\n\n".join(pages)

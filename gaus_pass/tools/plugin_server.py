@@ -23,7 +23,7 @@ from gaus_pass.mlir.ir.diagnostics import Diagnostic, diagnostic_of
 from gaus_pass.mlir.passes.compiler import Compiler
 from gaus_pass.mlir.passes.pass_options import split_options
 from gaus_pass.mlir.passes.pipeline import Element
-from gaus_pass.mlir.passes.reporting import Reports
+from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.tools.progress import TerminalProgress
 

@@ -1,5 +1,6 @@
 """The regions of a function, innermost first, and how many cycles each takes in all."""
 
+from gaus_pass.mlir import RegionNode
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -61,13 +62,15 @@ class BodyRegion(Region):
         return int(ends[: len(steps)][working].max(initial=max(self.length + settling, 1)))
 
 
-def function_regions(op: Operation, context: PassContext) -> Iterator[Region]:
-    """Yields a region for each body, after those inside it."""
+def function_tree(op: Operation, context: PassContext) -> list[RegionNode]:
+    """A node for each body, after those inside it."""
     function = Function(op)
-    if function.bodies:
-        walker = _Walker(function, context)
-        for body in function.bodies:
-            yield from walker.regions(body)
+    if not function.bodies:
+        return []
+    walker = _Walker(function, context)
+    for body in function.bodies:
+        walker.add(body)
+    return list(walker.nodes.values())
 
 
 class _Walker:
@@ -76,18 +79,24 @@ class _Walker:
         self._context = context
         self._domains = Domains(function)
         self._effects = Effects(self._domains)
+        self.nodes: dict[Body, RegionNode] = {}
         self._regions: dict[Body, BodyRegion] = {}
         self._footprints: dict[Step, Footprint] = {}
 
-    def regions(self, body: Body) -> Iterator[Region]:
-        self._domains.facts(body)  # This defines the induction variable before anything reads it.
-        for step in body.steps:
-            for inner in step.inner:
-                yield from self.regions(inner)
-            if step.inner:
-                self._footprints[step] = self._footprint(step)
-        self._regions[body] = self._region(body)
-        yield self._regions[body]
+    def add(self, body: Body) -> None:
+        self._domains.facts(body)
+        inner = [each for step in body.steps for each in step.inner]
+        for each in inner:
+            self.add(each)
+
+        def build(regions):
+            self._regions.update(zip(inner, regions))
+            for step in body.steps:
+                if step.inner:
+                    self._footprints[step] = self._footprint(step)
+            return self._region(body)
+
+        self.nodes[body] = RegionNode(build, [self.nodes[each] for each in inner])
 
     def _region(self, body: Body) -> BodyRegion:
         loop = body.parent if body.parent and body.parent.name in COUNTED_LOOPS else None

@@ -1,17 +1,17 @@
 """What a dialect provides in order to be scheduled, and what a pass offers it in return."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
-from gaus_pass.mlir.passes.demands import options_around
+from gaus_pass.mlir.design.demands import options_around
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options
 
@@ -32,6 +32,7 @@ class PassContext:
         #: adapter then follows what the IR records, and not what a directive asks for.
         self.reads_schedules = False
         self._apply_options = apply_options or {}
+        self._shared: dict[Hashable, Any] = {}
         self._library = cache(partial(_load_library, options.library))
 
     @property
@@ -40,14 +41,21 @@ class PassContext:
         return self._library()
 
     def fresh(self) -> "PassContext":
-        """A context for another extraction of the same IR, with no regions or diagnostics yet."""
+        """A context for another look at the same IR, with no regions or diagnostics yet."""
         other = copy(self)
-        other.diagnostics, other.regions = [], {}
+        other.diagnostics, other.regions, other._shared = [], {}, {}
         return other
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` returned when `key` was first asked for, such as an analysis of a module."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return cast(T, self._shared[key])
 
     def options_at(self, op: Operation) -> Options:
         """The pass's options, under the `gaus.options` on and around `op`."""
-        return replace(self.options, **options_around(op))
+        stated = options_around(op)
+        return replace(self.options, **stated) if stated else self.options
 
     def options_of(self, kind: type[T]) -> T:
         """The values that `gaus-apply` was given for an adapter's `apply_options` class."""
@@ -65,8 +73,7 @@ class PassContext:
 class Adapter(Protocol):
     """Finds the scheduling problems in the ops that it names.
 
-    For `gaus-apply` it may also have `apply(op, regions, context)`, which rewrites `op`, and
-    `apply_options`, a dataclass whose fields become options of that pass.
+    It may also follow any of the protocols `Rewrites`, `TakesOptions` and `WritesAttributes`.
     """
 
     @property
@@ -75,6 +82,32 @@ class Adapter(Protocol):
 
     def regions(self, op: Operation, context: PassContext) -> Iterable[Region]:
         """Yields the regions of `op`, and changes no IR. After its `yield`, each has a schedule."""
+
+
+@runtime_checkable
+class Rewrites(Protocol):
+    """An adapter that takes part in `gaus-apply`."""
+
+    def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
+        """Rewrites `op`, whose `regions` have verified schedules."""
+
+
+@runtime_checkable
+class TakesOptions(Protocol):
+    """An adapter that adds options to `gaus-apply`."""
+
+    @property
+    def apply_options(self) -> type | None:
+        """A dataclass whose fields are the options; `PassContext.options_of` has their values."""
+
+
+@runtime_checkable
+class WritesAttributes(Protocol):
+    """An adapter whose regions write attributes of their own."""
+
+    @property
+    def output_attributes(self) -> Sequence[str]:
+        """Their names. `gaus-schedule` removes them before it writes a new schedule."""
 
 
 def adapters_by_name(given: Iterable[Adapter] = ()) -> dict[str, Adapter]:

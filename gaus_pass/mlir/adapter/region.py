@@ -11,7 +11,7 @@ import numpy as np
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.implicit import complete_starts, complete_times
 from gaus_pass.mlir.bindings import Operation, ir_of
-from gaus_pass.mlir.ir.diagnostics import IRError, locate
+from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, locate
 from gaus_pass.mlir.ir.op_map import OpMap
 from gaus_pass.model import costs
 from gaus_pass.model.errors import GausError
@@ -39,13 +39,10 @@ class Region:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     #: Whether operations take turns with a unit. If not, each needs its own from a pool.
     shares_units: bool = field(default=True, init=False)
-    _scheduler: Callable[["Region"], Schedule] = field(init=False, repr=False)
-
-    @cached_property
-    def schedule(self) -> Schedule:
-        """The verified schedule. It is there once the adapter has yielded the region."""
-        with locating(self.owner, self.operations):
-            return self._scheduler(self)
+    #: The verified schedule. The pass sets it before it hands the region on.
+    schedule: Schedule = field(init=False, repr=False)
+    #: Whether it only serves to compare alternatives; see `RegionNode`.
+    is_trial: bool = field(default=False, init=False)
 
     @property
     def length(self) -> int:
@@ -65,6 +62,10 @@ class Region:
 
     def check(self, solution: Solution) -> None:
         """Override it to refuse a solution that `write`, which must not fail, cannot express."""
+
+    def diagnostics(self) -> Sequence[Diagnostic]:
+        """Override it to say something about the final `schedule`."""
+        return ()
 
     def write(self, solution: Solution) -> None:
         """Puts `solution` into the IR. Override it, with `read`, for a dialect's own attributes."""

@@ -5,7 +5,9 @@ from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
-from gaus_pass.mlir.passes.extraction import Adapters, Design, accept, options_for
+from gaus_pass.mlir.design.evaluation import Evaluation, options_for
+from gaus_pass.mlir.design.reading import Adapters, Design
+from gaus_pass.options import Options
 from gaus_pass.model.errors import UnschedulableError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.solver.solve import solve
@@ -13,18 +15,15 @@ from gaus_pass.solver.solve import solve
 
 def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str:
     """One instance for each region. Only an inner region that an outer one needs is solved."""
-
-    def scheduler(region: Region) -> Solution:
-        return accept(region, solve(region.problem, options_for(region, context.options)), context)
-
-    design = Design([root], adapters)
-    for tree in design.trees:
+    design = Design([root], adapters, context)
+    evaluation = Evaluation(design, context, _OnDemand(context.options))
+    for walk in design.walks:
         try:
-            design.extract_some((op for op in tree if op.name in adapters), context, scheduler)
+            evaluation.build(op for op in walk if op.name in adapters)
         # The problem that cannot be solved is the one that a bug report needs.
         except UnschedulableError as error:
             cause = diagnostic_of(error)
-            where = cause.operation if cause else tree[-1]
+            where = cause.operation if cause else walk[-1]
             context.warn(where, f"the regions around this one are not exported: {error}")
     instances = []
     for number, region in enumerate(context.regions.values()):
@@ -36,3 +35,14 @@ def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str
         instances.append(f"// {region.owner.name} {region.owner.location}")
         instances += writer.lines(f"region{number}", places)
     return "".join(f"{line}\n" for line in instances)
+
+
+class _OnDemand:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+
+    def submit(self, region: Region) -> None:
+        """A region that no other needs is exported unsolved."""
+
+    def schedule(self, region: Region) -> Solution:
+        return solve(region.problem, options_for(region, self._options))

@@ -10,12 +10,13 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.bindings import Context, Operation, submodule
 from gaus_pass.mlir.ir.diagnostics import Diagnostic
-from gaus_pass.mlir.passes.extraction import Adapters
+from gaus_pass.mlir.design.reading import Adapters
 from gaus_pass.mlir.passes.pass_options import parse_options
-from gaus_pass.mlir.passes.pipeline import OUR_PASSES, Element
-from gaus_pass.mlir.passes.reporting import Reports
-from gaus_pass.mlir.passes.run import run_apply, run_schedule, run_verify
-from gaus_pass.mlir.passes.spelling import did_you_mean
+from gaus_pass.mlir.passes.pipeline import Element
+from gaus_pass.mlir.passes.registry import PASSES, load_pass
+from gaus_pass.mlir.passes.definition import PassRun
+from gaus_pass.mlir.design.reporting import Reports
+from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.solver.budget import Progress
 from gaus_pass.support.guard import in_circt
@@ -76,21 +77,19 @@ class Compiler:
             return lambda roots: inner(
                 [op for root in roots for op in ir.children(root) if name in (op.name, "any")]
             )
-        rewrites = element.name == "gaus-apply"
+        ours = load_pass(element.name)
         try:
-            options = parse_options(element.options, self.adapters.values() if rewrites else ())
+            options = parse_options(element.options, ours.option_classes(self.adapters))
         except OptionError as error:
             raise OptionError(f"{element.name}: {error}") from None
-        if element.name == "gaus-schedule":
+        if ours.reports:
             self.reports.prepare(options[0])
-        schedule = partial(run_schedule, reports=self.reports, progress=self.progress)
-        body = dict(zip(OUR_PASSES, (schedule, run_verify, run_apply), strict=True))[element.name]
 
         def run(roots: Sequence[Operation]) -> None:
             context = PassContext(*options)
             context.diagnostics = self.diagnostics
-            body(roots, self.adapters, context)  # type: ignore[operator]
-            if rewrites:
+            ours.run(PassRun(roots, self.adapters, context, self.reports, self.progress))
+            if ours.rewrites:
                 for root in roots:
                     root.verify()
 
@@ -106,5 +105,5 @@ def _utf8(text: str) -> str:
 
 def _explain(native_message: str) -> str:
     if unknown := re.search("'(.*)' does not refer to a registered pass", native_message):
-        return f"unknown pass '{unknown[1]}'{did_you_mean(unknown[1], OUR_PASSES)}"
+        return f"unknown pass '{unknown[1]}'{did_you_mean(unknown[1], list(PASSES))}"
     return native_message.strip().partition("\n")[0].rpartition("error: ")[2]

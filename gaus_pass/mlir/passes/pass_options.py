@@ -8,7 +8,7 @@ from dataclasses import Field, fields
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from gaus_pass.mlir.passes.spelling import did_you_mean
+from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 
@@ -19,9 +19,9 @@ _OPTION = re.compile(
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
-def parse_options(text: str, adapters: Iterable[object] = ()) -> tuple[Options, dict[type, Any]]:
-    """The `Options` in `text`, and an instance of each of the adapters' `apply_options`."""
-    kinds = [Options, *option_classes(adapters)]
+def parse_options(text: str, extra: Iterable[type] = ()) -> tuple[Options, dict[type, Any]]:
+    """The `Options` in `text`, and an instance of each of the `extra` dataclasses."""
+    kinds = [Options, *extra]
     built = _instances(kinds, parse_values(text, kinds))
     return built.pop(Options), built
 
@@ -39,18 +39,11 @@ def parse_values(text: str, kinds: Iterable[type] = (Options,)) -> dict[str, Any
     return values
 
 
-def adapter_options(adapters: Iterable[object], values: Mapping[str, Any]) -> dict[type, Any]:
-    """An instance of each of the adapters' `apply_options`, from Python keywords."""
-    kinds = option_classes(adapters)
+def keyword_options(kinds: list[type], values: Mapping[str, Any]) -> dict[type, Any]:
+    """An instance of each of the dataclasses `kinds`, from Python keywords."""
     for name in values:
         _check_known(name, [name for kind in kinds for name in _types(kind)])
     return _instances(kinds, values)
-
-
-def option_classes(adapters: Iterable[object]) -> list[type]:
-    """The dataclasses that hold the adapters' options of `gaus-apply`."""
-    kinds = (getattr(adapter, "apply_options", None) for adapter in adapters)
-    return [kind for kind in dict.fromkeys(kinds) if kind is not None]
 
 
 def describe(kind: type) -> str:

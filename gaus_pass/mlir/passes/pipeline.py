@@ -1,11 +1,11 @@
 """The syntax of pass pipelines."""
 
+from gaus_pass.mlir.passes.registry import PASSES
 import re
 from dataclasses import dataclass
 
 from gaus_pass.model.errors import OptionError
 
-OUR_PASSES = ("gaus-schedule", "gaus-verify", "gaus-apply")
 MAX_NESTING = 64
 
 _NAME = re.compile(r"\s*([^\s,(){}]*)\s*")
@@ -28,7 +28,7 @@ class Element:
     def is_native(self) -> bool:
         """Whether MLIR can run this element by itself."""
         if self.nested is None:
-            return self.name not in OUR_PASSES
+            return self.name not in PASSES
         return all(element.is_native() for element in self.nested)
 
 

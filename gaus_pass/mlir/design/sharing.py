@@ -13,7 +13,8 @@ from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import MAX_NOTES, Region
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.ir.diagnostics import IRError, locate
-from gaus_pass.mlir.passes.extraction import Design, Kernel, Shares, options_for
+from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, Shares, options_for
+from gaus_pass.mlir.design.reading import Design
 from gaus_pass.model.errors import (
     GausError,
     IllegalScheduleError,
@@ -35,12 +36,12 @@ def share_pool(design: Design, context: PassContext, budget: Budget) -> dict[Ope
     if not (pool := unit_counts(context.options.pool)):
         return {}
     meter = _Meter(design, context, budget)
-    whole = design.extract(context.fresh(), meter.solve, dict.fromkeys(design.kernel_ops, pool))
-    kernels = [kernel for kernel in whole if kernel.least_units().keys() & pool.keys()]
+    whole = Evaluation(design, context.fresh(), meter, dict.fromkeys(design.kernel_ops, pool))
+    kernels = [kernel for kernel in whole.build() if kernel.least_units().keys() & pool.keys()]
     ops, needs = [kernel.op for kernel in kernels], [kernel.least_units() for kernel in kernels]
     _check_enough(pool, ops, needs)
     for kernel in kernels:
-        kernel.cycles(by_ii=True)  # This raises the cause if not even the whole pool will do.
+        whole.schedule(kernel.regions)  # This raises the cause if not even the whole pool will do.
     shares = divide(pool, needs, partial(meter.cycles, ops), budget) if ops else []
     if starved := [op for op, share in zip(ops, shares, strict=True) if share.cycles is None]:
         message = (
@@ -97,21 +98,24 @@ class _Meter:
         part = 1 / (_LIKELY_MEASURES * max(len(design.kernel_ops), 1))
         self._seconds = budget.share(part).time_limit()
 
-    def solve(self, region: Region) -> Solution:
+    def submit(self, region: Region) -> None:
+        """Most regions are never measured, so none is solved ahead."""
+
+    def schedule(self, region: Region) -> Solution:
         options = replace(options_for(region, self._context.options), objective="latency", gap=0)
         if self._seconds is not None:
             options = replace(options, time_limit=self._seconds)
         return self._workload.solution(self._workload.add(region.problem, options))
 
     def cycles(self, ops: list[Operation], index: int, units: dict[str, int]) -> int | None:
-        op, context = ops[index], self._context.fresh()
+        op = ops[index]
+        evaluation = Evaluation(self._design, self._context.fresh(), self, {op: units})
         inside = [inner for inner in ir.walk(op) if inner.name in self._design.adapters]
         try:
-            kernels = self._design.extract_some(inside, context, self.solve, {op: units})
+            kernels = evaluation.build(inside)
             if any(units.get(name, n) < n for name, n in kernels[-1].least_units().items()):
                 return None
-            for region in kernels[-1].regions:
-                _ = region.schedule
+            evaluation.schedule(kernels[-1].regions)
             return max(kernels[-1].cycles(by_ii=True), 1)
         except UnschedulableError:
             return None

@@ -11,7 +11,7 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
 from gaus_pass.mlir.ir.diagnostics import IRError
-from gaus_pass.mlir.passes.spelling import did_you_mean
+from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.problem import MAX_CYCLES, Separations
 
 NAME, AFTER = "gaus.name", "gaus.after"

@@ -5,7 +5,8 @@ from dataclasses import replace
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.ir.diagnostics import reword
-from gaus_pass.mlir.passes.extraction import Design, options_for
+from gaus_pass.mlir.design.evaluation import Evaluation, options_for
+from gaus_pass.mlir.design.reading import Design
 from gaus_pass.model.errors import GausError, UnschedulableError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options
@@ -52,7 +53,7 @@ def _settle(
         trial = context.fresh()
         trial.options = options
         try:
-            _try(design, trial, budget)
+            _Trial(trial, budget).run(Design(design.roots, design.adapters, trial))
         except GausError:
             return None
         if trial.options == options:
@@ -61,25 +62,34 @@ def _settle(
     return None
 
 
-def _try(design: Design, context: PassContext, budget: Budget) -> None:
-    """Schedules all of `design` in passing, and takes every suggestion into `context.options`."""
-    extracted = False
+class _Trial:
+    """Schedules a design in passing, and takes every suggestion into `context.options`."""
 
-    def scheduler(region: Region) -> Solution:
-        tried = []
+    def __init__(self, context: PassContext, budget: Budget) -> None:
+        self._context, self._budget = context, budget
+        self._is_built = False
+
+    def run(self, design: Design) -> None:
+        evaluation = Evaluation(design, self._context, self)
+        evaluation.build()
+        self._is_built = True
+        evaluation.schedule(self._context.regions.values())
+
+    def submit(self, region: Region) -> None:
+        """The options may still change, so nothing is solved ahead."""
+
+    def schedule(self, region: Region) -> Solution:
+        context, tried = self._context, []
         while context.options not in tried:
             tried.append(context.options)
-            here = replace(options_for(region, context.options), time_limit=budget.time_limit())
-            if extracted:  # No other region builds on its schedule, so any will do.
+            here = options_for(region, context.options)
+            here = replace(here, time_limit=self._budget.time_limit())
+            if self._is_built:  # No other region builds on its schedule, so any will do.
                 here = replace(here, objective="latency")
             try:
-                region.check(solution := solve(region.problem, here, progress=budget.report))
+                region.check(solution := solve(region.problem, here, progress=self._budget.report))
                 return solution
             except UnschedulableError as error:
-                context.options = _following(error, context.options)
+                if not region.is_trial:
+                    context.options = _following(error, context.options)
         raise UnschedulableError("no suggestion helps")
-
-    design.extract(context, scheduler)
-    extracted = True
-    for region in context.regions.values():
-        _ = region.schedule

@@ -1,14 +1,15 @@
 """Gives every region of a design a schedule, within the pass's time limit."""
 
 import time
-from itertools import takewhile
+from typing import cast
 
 from gaus_pass.design.task import Task
 from gaus_pass.design.workload import Workload
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region, locating
+from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, Shares, options_for
+from gaus_pass.mlir.design.reading import Design
 from gaus_pass.mlir.ir.diagnostics import reword
-from gaus_pass.mlir.passes.extraction import Design, Kernel, Shares, accept, options_for
 from gaus_pass.model.errors import UnschedulableError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.solver.budget import Budget
@@ -22,71 +23,79 @@ def schedule_design(
     design: Design, context: PassContext, shares: Shares, budget: Budget
 ) -> list[Kernel]:
     """Fills `context.regions` with regions that have their schedules."""
+    # Forking is safe only in a process of our own, and not in a frontend's.
     workload = Workload(budget, may_fork=is_guarded())
     draft = _Draft(design, context, shares, workload)
     try:
         if budget.time_limit() is None:
-            draft.extract()
+            draft.build()
         else:
             draft = _improved(draft, workload, budget)
-        draft.settle()
+        draft.finish()
     finally:
         workload.close()
         context.diagnostics += draft.context.diagnostics
     context.regions = draft.context.regions
+    for region in context.regions.values():
+        _accept(region, context)
     return draft.kernels
 
 
+def _accept(region: Region, context: PassContext) -> None:
+    """Raises if the region refuses its solution, and passes the warnings about it on."""
+    solution = cast(Solution, region.schedule)
+    with locating(region.owner, region.operations):
+        region.check(solution)
+    for warning in solution.warnings:
+        context.warn(region.owner, warning)
+    context.diagnostics += region.diagnostics()
+
+
 class _Draft:
-    """One extraction. The problem around a loop is built on the schedule that the loop had then."""
+    """One evaluation. The problem around a loop is built on the schedule that the loop had then."""
 
     def __init__(
         self, design: Design, context: PassContext, shares: Shares, workload: Workload
     ) -> None:
         self._design, self._shares, self._workload = design, shares, workload
         self.context = context.fresh()
+        self._evaluation = Evaluation(design, self.context, self, shares)
         self.kernels: list[Kernel] = []
         self.tasks: dict[Region, Task] = {}
+        #: The solutions that other regions were built on.
         self.built_on: dict[Task, Solution] = {}
-        self.reading_seconds = 0.0
+        self.building_seconds = 0.0
 
     def again(self) -> "_Draft":
         return _Draft(self._design, self.context, self._shares, self._workload)
 
-    def extract(self) -> None:
-        self.kernels = self._design.extract(self.context, self._schedule, self._shares)
-        self._add_tasks()
-
-    def begin(self) -> None:
-        """Extracts, and finds a legal schedule for every region."""
+    def build(self) -> None:
         began = time.monotonic()
-        self.extract()
-        self.reading_seconds += time.monotonic() - began
-        for region in self.tasks:
+        self.kernels = self._evaluation.build()
+        self.building_seconds += time.monotonic() - began
+
+    def make_legal(self) -> None:
+        """Builds every region, and finds a legal schedule for it."""
+        self.build()
+        for region in self.context.regions.values():
             self._solution(region)
 
     def is_outdated(self) -> bool:
         return any(task.solution is not used for task, used in self.built_on.items())
 
-    def settle(self) -> None:
+    def finish(self) -> None:
         """Gives each region that nothing was built on the best schedule that there is now."""
-        for region in self.tasks:
-            _ = region.schedule
+        self._evaluation.schedule(self.context.regions.values())
 
-    def _add_tasks(self, *others: Region) -> None:
-        """Adds the regions that were extracted since the last call, so that they run together."""
-        latest = takewhile(lambda r: r not in self.tasks, reversed(self.context.regions.values()))
-        for region in dict.fromkeys((*reversed(list(latest)), *others)):
-            options = options_for(region, self.context.options)
-            self.tasks[region] = self._workload.add(region.problem, options)
+    def submit(self, region: Region) -> None:
+        options = options_for(region, self.context.options)
+        self.tasks[region] = self._workload.add(region.problem, options)
 
-    def _schedule(self, region: Region) -> Solution:
-        if region not in self.tasks:
-            self._add_tasks(region)
+    def schedule(self, region: Region) -> Solution:
         began = time.monotonic()
         solution = self.built_on[self.tasks[region]] = self._solution(region)
-        self.reading_seconds -= time.monotonic() - began
-        return accept(region, solution, self.context)
+        self.building_seconds -= time.monotonic() - began
+        return solution
 
     def _solution(self, region: Region) -> Solution:
         try:
@@ -104,12 +113,12 @@ def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
     """The last draft that is legal throughout, after the time has gone into its tasks."""
     draft = _first_legal(draft, workload, budget)
     while draft.built_on:
-        spare = _ROUND * (budget.seconds_left() - draft.reading_seconds)  # A new draft must fit.
+        spare = _ROUND * (budget.seconds_left() - draft.building_seconds)  # A new draft must fit.
         workload.improve(draft.tasks.values(), budget.lasting(spare))
         if not draft.is_outdated():
             break
         try:
-            (newer := draft.again()).begin()
+            (newer := draft.again()).make_legal()
         except UnschedulableError:
             break
         draft = newer
@@ -122,7 +131,7 @@ def _first_legal(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
     """A deadline around a loop may need that loop at its best."""
     while True:
         try:
-            draft.begin()
+            draft.make_legal()
         except UnschedulableError:
             workload.improve(draft.built_on, budget.share(0.5))
             if not draft.is_outdated():

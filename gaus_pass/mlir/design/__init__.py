@@ -1,0 +1,1 @@
+"""A whole input: its regions as a tree, solved from the leaves, and the reports on them."""

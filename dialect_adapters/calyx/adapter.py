@@ -1,9 +1,7 @@
 """The adapter for `calyx.component`."""
 
-from gaus_pass.mlir import RegionNode, TreeAdapter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
 
 from dialect_adapters.calyx import sequences
 from dialect_adapters.calyx.compaction import compact
@@ -12,7 +10,7 @@ from dialect_adapters.calyx.handshake import release_primitives
 from dialect_adapters.calyx.netlist import Netlist
 from dialect_adapters.calyx.program import Program
 from dialect_adapters.calyx.references import aliased_cells
-from gaus_pass.mlir import PassContext, Region, ir
+from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
 
 

@@ -1,14 +1,12 @@
 """The scheduling problem of each `calyx.seq`."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
-from gaus_pass.mlir import RegionNode
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 
 from dialect_adapters.calyx.program import PARALLEL, Program, Step
 from dialect_adapters.calyx.timing import declared_latency
-from gaus_pass.mlir import Region, RegionBuilder, ir
+from gaus_pass.mlir import Region, RegionBuilder, RegionNode, ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.model.schedule import Schedule
 
@@ -22,9 +20,7 @@ def region_tree(program: Program) -> list[RegionNode]:
     # The steps below each step, children first, down to and including the nearest `seq`s.
     below: dict[Step, list[Step]] = {}
     for step in program.steps:
-        below[step] = [
-            each for child in step.children for each in (*below.pop(child, ()), child)
-        ]
+        below[step] = [each for child in step.children for each in (*below.pop(child, ()), child)]
         if step.op.name == "calyx.seq":
             steps = below.pop(step)
             inputs = [nodes[each] for each in steps if each in nodes]

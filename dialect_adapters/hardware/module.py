@@ -1,7 +1,6 @@
 """The adapter for `hw.module`."""
 
-from gaus_pass.mlir import RegionNode, TreeAdapter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -12,7 +11,7 @@ from dialect_adapters.hardware.datapath import (
     has_own_registers,
 )
 from dialect_adapters.hardware.wrap import wrap_in_pipeline
-from gaus_pass.mlir import IRError, PassContext, Region, ir
+from gaus_pass.mlir import IRError, PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.library import Library, Operator, is_constant
 
@@ -53,7 +52,11 @@ class ModuleAdapter(TreeAdapter):
             (boundaries if _is_boundary(inner, context.library) else logic).append(inner)
         if not boundaries or not all(map(is_constant, logic)):
             inputs = list(body.arguments)
-            return [RegionNode.of(datapath_region(op, context.library, inputs, [*logic, terminator], boundaries))]
+            return [
+                RegionNode.of(
+                    datapath_region(op, context.library, inputs, [*logic, terminator], boundaries)
+                )
+            ]
         return []
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:

@@ -1,12 +1,11 @@
 """The adapter for `pipeline.unscheduled`."""
 
-from gaus_pass.mlir import RegionNode, TreeAdapter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from dialect_adapters.hardware.buildable import check_buildable
 from dialect_adapters.hardware.datapath import body_of, datapath_region
 from dialect_adapters.hardware.stages import Ports, build_pipeline
-from gaus_pass.mlir import PassContext, Region, ir
+from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
 
 
@@ -18,7 +17,11 @@ class PipelineAdapter(TreeAdapter):
     def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
         """The body. Its last argument is the enable, of which each stage has its own for free."""
         body = body_of(op)
-        return [RegionNode.of(datapath_region(op, context.library, list(body.arguments)[:-1], ir.operations(body)))]
+        return [
+            RegionNode.of(
+                datapath_region(op, context.library, list(body.arguments)[:-1], ir.operations(body))
+            )
+        ]
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Replaces `op`, and keeps its attributes."""

@@ -1,9 +1,8 @@
 """Functions as HLS frontends emit them: func, affine, scf, memref and the ops inside."""
 
-from gaus_pass.mlir import RegionNode, TreeAdapter
 from collections.abc import Iterator, Sequence
 
-from gaus_pass.mlir import PassContext, Region
+from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter
 from gaus_pass.mlir.bindings import Operation
 
 

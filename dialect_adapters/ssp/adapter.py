@@ -1,11 +1,8 @@
 """Reads an `ssp.instance` as a problem. Limits and delays count in every problem class."""
 
-from gaus_pass.mlir import RegionNode, TreeAdapter
-from collections.abc import Iterator
-
 from dialect_adapters.ssp.graph import ACYCLIC_CLASSES, CYCLIC_CLASSES, read_graph
 from dialect_adapters.ssp.region import InstanceRegion
-from gaus_pass.mlir import IRError, PassContext, Region, ir
+from gaus_pass.mlir import IRError, PassContext, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.support.spelling import did_you_mean
 
@@ -23,7 +20,11 @@ class SspAdapter(TreeAdapter):
         operations = ir.children(graphs[0])
         problem = read_graph(op, problem_class, operations)
         chaining = "Chaining" in problem_class
-        return [RegionNode.of(InstanceRegion(op, problem, operations, chaining=chaining, context=context))]
+        return [
+            RegionNode.of(
+                InstanceRegion(op, problem, operations, chaining=chaining, context=context)
+            )
+        ]
 
 
 def _problem_class(instance: Operation) -> str:

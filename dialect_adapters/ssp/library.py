@@ -7,8 +7,8 @@ from dialect_adapters.ssp.properties import Properties, Symbol
 from gaus_pass.mlir import IRError, RegionBuilder, ir
 from gaus_pass.mlir.adapter.region import locating
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.builder import ProblemBuilder
+from gaus_pass.support.spelling import did_you_mean
 
 
 class Library:

@@ -8,12 +8,12 @@ from typing import Any
 from gaus_pass.mlir.adapter.protocol import Adapter, PassContext, adapters_by_name
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation, entered, ir_of
+from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.ir.op_map import OpMap
-from gaus_pass.mlir.passes.pass_options import keyword_options
-from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.passes.apply import option_classes, run_apply
 from gaus_pass.mlir.passes.definition import PassRun
+from gaus_pass.mlir.passes.pass_options import keyword_options
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.mlir.passes.verify import run_verify
 from gaus_pass.model.errors import GausError
@@ -50,7 +50,9 @@ def schedule(
     reports = Reports(write_at_once=True)
     reports.prepare(context.options)
     with entered(module.context):
-        run_schedule(PassRun([module.operation], adapters_by_name(adapters), context, reports, progress))
+        run_schedule(
+            PassRun([module.operation], adapters_by_name(adapters), context, reports, progress)
+        )
     return replace(_result(context), summary=reports.take_summary())
 
 

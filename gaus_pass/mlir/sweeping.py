@@ -10,12 +10,11 @@ from threading import Lock
 from gaus_pass.design.sweep import Axes, Sweep, SweepPoint, peak_units, run_sweep
 from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt_context, entered, ir_of
+from gaus_pass.mlir.design.evaluation import Kernel
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.mlir.ir.source import Source
-from gaus_pass.mlir.design.evaluation import Kernel
-from gaus_pass.mlir.design.reporting import Reports
-from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.mlir.passes.definition import PassRun
+from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.model.errors import GausError, ProblemError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options

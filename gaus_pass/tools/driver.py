@@ -17,8 +17,8 @@ from gaus_pass.mlir.ir.stand_ins import user_spelling
 from gaus_pass.mlir.passes.compiler import Compiler
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.passes.pipeline import Element
-from gaus_pass.support.spelling import misspellings
 from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.support.spelling import misspellings
 from gaus_pass.tools.progress import TerminalProgress
 
 

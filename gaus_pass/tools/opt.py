@@ -11,10 +11,10 @@ from gaus_pass.mlir.ir.source import SPLIT_MARKER, Source
 from gaus_pass.mlir.passes.pass_options import describe
 from gaus_pass.mlir.passes.pipeline import Element, parse_pipeline
 from gaus_pass.mlir.passes.registry import PASSES, load_pass
-from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 from gaus_pass.support.files import check_writable
+from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.tools.command import Parser, check_apart, run_command, write_output
 from gaus_pass.tools.driver import Driver, Output
 from gaus_pass.tools.expectations import mismatches

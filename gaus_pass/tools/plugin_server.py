@@ -19,11 +19,11 @@ from io import BufferedIOBase
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt, entered
+from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, diagnostic_of
 from gaus_pass.mlir.passes.compiler import Compiler
 from gaus_pass.mlir.passes.pass_options import split_options
 from gaus_pass.mlir.passes.pipeline import Element
-from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.tools.progress import TerminalProgress
 

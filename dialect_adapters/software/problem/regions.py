@@ -1,7 +1,5 @@
 """The regions of a function, innermost first, and how many cycles each takes in all."""
 
-from gaus_pass.mlir import RegionNode
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +10,7 @@ from dialect_adapters.software.analysis.domains import Domains, Iterations
 from dialect_adapters.software.analysis.effects import Effects
 from dialect_adapters.software.analysis.structure import COUNTED_LOOPS, Body, Function, Step
 from dialect_adapters.software.problem.graph import BodyGraph, Footprint
-from gaus_pass.mlir import IRError, PassContext, Region, ir
+from gaus_pass.mlir import IRError, PassContext, Region, RegionNode, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.library import OperatorBuilder, is_constant
 from gaus_pass.model.problem import NO_DEADLINE

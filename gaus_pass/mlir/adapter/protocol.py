@@ -10,8 +10,8 @@ from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
 from gaus_pass.mlir.design.demands import options_around
+from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options
 

@@ -1,6 +1,6 @@
 """A scheduling problem tied to the IR that it came from, and its `gaus.*` attributes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property

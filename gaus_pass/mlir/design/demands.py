@@ -6,9 +6,9 @@ from typing import Any
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.design.separations import AFTER, add_separations
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError
 from gaus_pass.mlir.passes.pass_options import parse_values
-from gaus_pass.mlir.design.separations import AFTER, add_separations
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
 

@@ -11,8 +11,8 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
 from gaus_pass.mlir.ir.diagnostics import IRError
-from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.problem import MAX_CYCLES, Separations
+from gaus_pass.support.spelling import did_you_mean
 
 NAME, AFTER = "gaus.name", "gaus.after"
 _AFTER_FORM = f"'{AFTER}' must be {{op = \"name\", min = 1, max = 2}}, or a list of such"

@@ -12,9 +12,9 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import MAX_NOTES, Region
 from gaus_pass.mlir.bindings import Operation, ir_of
-from gaus_pass.mlir.ir.diagnostics import IRError, locate
 from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, Shares, options_for
 from gaus_pass.mlir.design.reading import Design
+from gaus_pass.mlir.ir.diagnostics import IRError, locate
 from gaus_pass.model.errors import (
     GausError,
     IllegalScheduleError,

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
-from gaus_pass.mlir.ir.diagnostics import reword
 from gaus_pass.mlir.design.evaluation import Evaluation, options_for
 from gaus_pass.mlir.design.reading import Design
+from gaus_pass.mlir.ir.diagnostics import reword
 from gaus_pass.model.errors import GausError, UnschedulableError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options

@@ -3,13 +3,13 @@
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.export.ssp_writer import InstanceWriter
-from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.mlir.design.evaluation import Evaluation, options_for
 from gaus_pass.mlir.design.reading import Adapters, Design
-from gaus_pass.options import Options
+from gaus_pass.mlir.export.ssp_writer import InstanceWriter
+from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.model.errors import UnschedulableError
 from gaus_pass.model.schedule import Solution
+from gaus_pass.options import Options
 from gaus_pass.solver.solve import solve
 
 

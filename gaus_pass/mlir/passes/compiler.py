@@ -3,23 +3,22 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import groupby
 
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.bindings import Context, Operation, submodule
-from gaus_pass.mlir.ir.diagnostics import Diagnostic
 from gaus_pass.mlir.design.reading import Adapters
+from gaus_pass.mlir.design.reporting import Reports
+from gaus_pass.mlir.ir.diagnostics import Diagnostic
+from gaus_pass.mlir.passes.definition import PassRun
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.passes.pipeline import Element
 from gaus_pass.mlir.passes.registry import PASSES, load_pass
-from gaus_pass.mlir.passes.definition import PassRun
-from gaus_pass.mlir.design.reporting import Reports
-from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.solver.budget import Progress
 from gaus_pass.support.guard import in_circt
+from gaus_pass.support.spelling import did_you_mean
 
 Step = Callable[[Sequence[Operation]], None]
 

@@ -8,9 +8,9 @@ from dataclasses import Field, fields
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
+from gaus_pass.support.spelling import did_you_mean
 
 # As in MLIR, spaces separate options, and quotes or braces protect a value.
 _OPTION = re.compile(

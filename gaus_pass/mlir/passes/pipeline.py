@@ -1,9 +1,9 @@
 """The syntax of pass pipelines."""
 
-from gaus_pass.mlir.passes.registry import PASSES
 import re
 from dataclasses import dataclass
 
+from gaus_pass.mlir.passes.registry import PASSES
 from gaus_pass.model.errors import OptionError
 
 MAX_NESTING = 64

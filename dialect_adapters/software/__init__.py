@@ -1,6 +1,6 @@
 """Functions as HLS frontends emit them: func, affine, scf, memref and the ops inside."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter
 from gaus_pass.mlir.bindings import Operation

@@ -9,6 +9,7 @@ from typing import Any
 
 from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
+from gaus_pass.mlir.design.attributes import misspellings
 from gaus_pass.mlir.export.ssp import export_ssp
 from gaus_pass.mlir.export.verilog import export_verilog
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
@@ -18,7 +19,6 @@ from gaus_pass.mlir.passes.compiler import Compiler
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.passes.pipeline import Element
 from gaus_pass.model.errors import GausError, OptionError
-from gaus_pass.support.spelling import misspellings
 from gaus_pass.tools.progress import TerminalProgress
 
 

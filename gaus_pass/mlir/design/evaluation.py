@@ -68,7 +68,7 @@ class Evaluation:
         self._scheduled: dict[Region, bool] = {}
 
     def build(self, ops: Iterable[Operation] | None = None) -> list[Kernel]:
-        """Builds the regions of `ops`, or of all kernels. Only those that others need are solved."""
+        """Builds the regions of `ops`, or of all kernels. It solves only what others need."""
         design, context = self._design, self._context
         kernels = [Kernel(op, []) for op in (design.kernel_ops if ops is None else ops)]
         try:

@@ -13,7 +13,7 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Location, Operation
-from gaus_pass.mlir.design.reading import options_for
+from gaus_pass.mlir.design.evaluation import options_for
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.model.schedule import Solution

@@ -1,5 +1,6 @@
 """The flow, anti and output dependences of a body, and the order of its unknown effects."""
 
+from typing import NamedTuple
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, product
@@ -15,30 +16,54 @@ MAX_QUESTIONS, QUESTIONS_PER_USE = 2_000, 2
 
 Edge = tuple[int, int, int]
 Uses = dict[Place, list[Use]]
+Pair = tuple[list[Use], list[Use], Question]
 
 
-def memory_dependences(effects: Sequence[Effect], conflicts: Conflicts) -> list[Edge]:
-    """(source, target, distance) by position in `effects`, with the least distance of each pair."""
+class Order(NamedTuple):
+    """The dependences of a body through memory."""
+
+    #: (source, target, distance) by position in the body, with the least distance of each pair.
+    edges: list[Edge]
+    #: The memories with too many accesses to compare, so that all of those keep their order.
+    too_busy: list[str]
+
+
+def memory_dependences(effects: Sequence[Effect], conflicts: Conflicts) -> Order:
     by_storage: dict[Hashable, Uses] = defaultdict(lambda: defaultdict(list))
+    names: dict[Hashable, str] = {}
     against_unknown = []
     for position, effect in enumerate(effects):
         if effect.unknown or effect.memories:
             against_unknown.append(Use(position, effect.unknown))
-        written = {memory.storage for memory, writes in effect.memories.items() if writes}
-        for storage in dict.fromkeys(memory.storage for memory in effect.memories):
-            by_storage[storage][effect.place].append(Use(position, storage in written))
+        touched: dict[Hashable, bool] = {}
+        for memory, writes in effect.memories.items():
+            for storage in memory.storages:
+                touched[storage] = writes or touched.get(storage, False)
+                names.setdefault(storage, memory.name)
+        for storage, writes in touched.items():
+            by_storage[storage][effect.place].append(Use(position, writes))
+    edges, too_busy = list(_in_order(against_unknown, conflicts)), []
+    for storage, uses in by_storage.items():
+        if (pairs := _pairs(uses, conflicts)) is None:
+            too_busy.append(names[storage])
+            edges += _in_order(sorted(use for at in uses.values() for use in at), conflicts)
+        else:
+            edges += _edges(uses, pairs, conflicts)
     least: dict[tuple[int, int], int] = {}
-    for uses in ({Place(): against_unknown}, *by_storage.values()):
-        for source, target, distance in _edges(uses, conflicts):
-            least[source, target] = min(distance, least.get((source, target), MAX_DISTANCE))
-    return [(source, target, distance) for (source, target), distance in least.items()]
+    for source, target, distance in edges:
+        least[source, target] = min(distance, least.get((source, target), MAX_DISTANCE))
+    return Order([(*pair, distance) for pair, distance in least.items()], too_busy)
 
 
-def _edges(uses: Uses, conflicts: Conflicts) -> Iterator[Edge]:
-    pairs = _pairs(uses, conflicts)
-    if pairs is None:
-        yield from _edges({Place(): sorted(use for at in uses.values() for use in at)}, conflicts)
-        return
+def _in_order(uses: list[Use], conflicts: Conflicts) -> Iterator[Edge]:
+    """As if all `uses` touched one element. No promise about the loop covers these."""
+    if any(use.writes for use in uses):
+        yield from _at(0, in_sequence(uses))
+        if distance := conflicts.distance(Question.about(Place(), Place()), trusting=False):
+            yield from _at(distance, across(uses, uses))
+
+
+def _edges(uses: Uses, pairs: Sequence[Pair], conflicts: Conflicts) -> Iterator[Edge]:
     for at_place in uses.values():
         yield from _at(0, in_sequence(at_place))
     for first, second, question in pairs:
@@ -49,7 +74,7 @@ def _edges(uses: Uses, conflicts: Conflicts) -> Iterator[Edge]:
             yield from _at(distance, across(first, second))
 
 
-def _pairs(uses: Uses, conflicts: Conflicts) -> list[tuple[list[Use], list[Use], Question]] | None:
+def _pairs(uses: Uses, conflicts: Conflicts) -> list[Pair] | None:
     """The uses of every two places that may conflict, or None if there are too many."""
     written, only_read = _by_shape(uses, written=True), _by_shape(uses, written=False)
     size = sum(map(len, uses.values()))
@@ -75,7 +100,7 @@ def _by_shape(uses: Uses, *, written: bool) -> list[list[Place]]:
     shapes = defaultdict(list)
     for place, at_place in uses.items():
         if any(use.writes for use in at_place) == written:
-            shapes[place.view, tuple(at.terms for at in place.subscripts)].append(place)
+            shapes[place.view, tuple((at.terms, m) for at, m in place.subscripts)].append(place)
     return list(shapes.values())
 
 

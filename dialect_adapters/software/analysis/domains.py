@@ -76,7 +76,7 @@ class Domains:
 
     def _count(self, loop: Step, facts: tuple[Fact, ...]) -> Iterations:
         body = loop.inner[0]
-        counter = self.algebra.opaque(("counter", loop), body.depth, low=0)
+        counter = self.algebra.counter(loop, body.depth)
         facts += (Fact("{0} >= 0", (counter,)),)
         bounds = self._bounds(loop)
         if bounds is None:

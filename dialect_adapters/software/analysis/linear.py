@@ -35,6 +35,13 @@ class Linear(NamedTuple):
         return Linear(self.terms, self.constant + amount)
 
 
+class Remainder(NamedTuple):
+    """`value` mod `modulus`, or `value` itself if the modulus is 0."""
+
+    value: Linear
+    modulus: int = 0
+
+
 class Fact(NamedTuple):
     """A formula in isl's syntax, with a placeholder for each of `parts`."""
 
@@ -51,6 +58,8 @@ class Unknown(NamedTuple):
     definition: Fact | None
     #: The other unknowns that its definition rests on.
     support: frozenset[int]
+    #: Whether it numbers the iterations of a loop.
+    is_counter: bool = False
 
 
 class Algebra:
@@ -59,12 +68,26 @@ class Algebra:
     def __init__(self) -> None:
         self.unknowns: list[Unknown] = []
         self._made: dict[Hashable, Linear] = {}
+        self._remainders: dict[Linear, Remainder] = {}
 
     def opaque(
         self, key: Hashable, depth: int, low: float = -math.inf, high: float = math.inf
     ) -> Linear:
         """An integer of which nothing is known but its range."""
         return self._make(key, Unknown(depth, low, high, None, frozenset()))
+
+    def counter(self, loop: Hashable, depth: int) -> Linear:
+        """The number of an iteration of `loop`, from 0."""
+        return self._make(("counter", loop), Unknown(depth, 0, math.inf, None, frozenset(), True))
+
+    def data_in(self, parts: Iterable[Linear]) -> list[int]:
+        """The unknowns that `parts` rest on and whose values only the running program knows."""
+        unknowns = ((index, self.unknowns[index]) for index in self.support(parts))
+        return [index for index, each in unknowns if not (each.definition or each.is_counter)]
+
+    def as_remainder(self, value: Linear) -> Remainder:
+        """`value` as the mod that made it. The (i + k) mod m then differ only in constants."""
+        return self._remainders.get(value, Remainder(value))
 
     def combine(self, operator: str, left: Linear, right: Linear) -> Linear:
         """The add, mul, mod, floordiv or ceildiv of affine maps."""
@@ -81,6 +104,8 @@ class Algebra:
                 left.shifted(divisor - 1) if operator == "ceildiv" else left, divisor
             )
             result = left.plus(quotient, -divisor) if operator == "mod" else quotient
+            if operator == "mod" and not self.support([left]) >= self.support([quotient]):
+                self._remainders[result] = Remainder(left, divisor)
         if result is not None and self._is_small(result):
             return result
         parts = sorted((left, right)) if operator == "mul" else (left, right)

@@ -1,5 +1,12 @@
 """Which memories a memref value may show, and whether its subscripts tell elements apart."""
 
+from collections.abc import Callable
+from dataclasses import field
+from functools import cache
+from typing import NamedTuple
+from dialect_adapters.software.directives.meanings import MemoryDirectives
+from dialect_adapters.software.directives.memories import MemrefType, memory_directives
+from dialect_adapters.software.directives.reading import flag
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -11,27 +18,44 @@ from gaus_pass.mlir.bindings import Attribute, Operation, Type, Value, ir_of
 from gaus_pass.model.problem import MAX_CYCLES
 
 MAY_ALIAS = "gaus.may_alias"
-PORTS = "gaus.ports"
+Symbols = Callable[[str | None], Operation | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """An argument, a global or an allocation. Two with the same `storage` may overlap."""
+    """An argument, a global or an allocation. Two that share one of their `storages` may overlap."""
 
     name: str
     type: Type
-    storage: Hashable
-    ports: int | None = None
+    storages: tuple[Hashable, ...]
+    directives: MemoryDirectives = field(default_factory=MemoryDirectives)
+
+    @property
+    def is_stream(self) -> bool:
+        return self.directives.stream_depth is not None
+
+
+class View(NamedTuple):
+    """A way to number the elements of a memory."""
+
+    #: Equal views share it.
+    number: int
+    #: The depth of the innermost loop that it changes with.
+    depth: int
+    #: Whether it is the memory's own numbering.
+    is_whole: bool
 
 
 class Memories:
     """Traces the memref values of a function back to their memories."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, symbol: Symbols) -> None:
         self._function = function
-        self._origins = dict(_origins(function))
+        #: The memory of each value that is an argument, an allocation or a global.
+        self.origins = _origins(function, symbol)
         # A memref of unknown origin may be any of these, or one that the function never names.
-        self._all = (*dict.fromkeys(self._origins.values()), Memory("other memory", None, None))
+        self._all = (*dict.fromkeys(self.origins.values()), Memory("other memory", None, (None,)))
+        self._injective = cache(_is_injective)
         self._behind: dict[Value, tuple[Memory, ...]] = {}
         self._views: dict[Hashable, int] = {}
 
@@ -41,29 +65,27 @@ class Memories:
             self._behind[value] = self._trace(value) or self._all
         return self._behind[value]
 
-    def view(self, value: Value) -> tuple[int, int] | None:
-        """A number that equal views share, and the depth of the loops that it changes with.
-
-        None if different subscripts may name one element.
-        """
+    def view(self, value: Value) -> View | None:
+        """How `value` numbers elements. None if different subscripts may name one element."""
         step = self._function.producer.get(value)
         seen = set()
         while step and step.name in CASTS and step not in seen:
             seen.add(step)
             value = step.operands[0]
             step = self._function.producer.get(value)
-        if not _is_injective(value):
+        if not self._injective(value.type):
             return None
         # Hardware has one buffer for an allocation, however often the op runs.
-        depth = 0 if value in self._origins else self._function.depth(value)
-        return self._views.setdefault(self._origins.get(value, value), len(self._views)), depth
+        depth = 0 if value in self.origins else self._function.depth(value)
+        number = self._views.setdefault(self.origins.get(value, value), len(self._views))
+        return View(number, depth, value in self.origins)
 
     def _trace(self, value: Value) -> tuple[Memory, ...] | None:
         found: dict[Memory, None] = {}
         pending, seen = [value], {value}
         for current in pending:
-            if current in self._origins:
-                found[self._origins[current]] = None
+            if current in self.origins:
+                found[self.origins[current]] = None
             elif sources := list(self._sources(current)):
                 pending += (source for source in dict.fromkeys(sources) if source not in seen)
                 seen.update(sources)
@@ -87,35 +109,40 @@ class Memories:
             yield from _carried_into(step, step.results.index(value))
 
 
-def _origins(function: Function) -> Iterator[tuple[Value, Memory]]:
-    may_alias = MAY_ALIAS in function.op.attributes
-    described = ir.attribute(function.op, "arg_attrs")
+def argument_attributes(function: Operation, position: int) -> dict[str, Attribute]:
+    described = ir.attribute(function, "arg_attrs")
+    entries = described[position] if described else ()
+    return {entries[index].name: entries[index].attr for index in range(len(entries))}
+
+
+def _origins(function: Function, symbol: Symbols) -> dict[Value, Memory]:
+    op = function.op
+    # Arguments and globals come from outside, so only they can alias.
+    outside: dict[str, tuple[Type, MemoryDirectives]] = {}
+    aliasing, names = set(), {}
     for position, value in enumerate(function.bodies[0].arguments):
         if is_memref(value):
-            name = f"%arg{position}"
-            stated = described[position] if described else {}
-            ports = _ports(function.op, stated[PORTS] if PORTS in stated else None)  # noqa: SIM401
-            yield value, Memory(name, value.type, MAY_ALIAS if may_alias else name, ports)
-    named: dict[str, Memory] = {}
-    allocations = count()
-    for step in (step for body in function.bodies for step in body.all_steps()):
+            stated, name = argument_attributes(op, position), f"%arg{position}"
+            names[value], outside[name] = name, (value.type, memory_directives(op, stated, value.type))
+            if flag(op, MAY_ALIAS, stated.get(MAY_ALIAS)):
+                aliasing.add(name)
+    memories: dict[str, Memory] = {}
+    for step in function.all_steps():
         if step.name in ALLOCATIONS:
-            value, name = step.results[0], f"%alloc{next(allocations)}"
-            ports = _ports(step.op, ir.attribute(step.op, PORTS))
-            yield value, Memory(name, value.type, name, ports)
+            value, name = step.results[0], f"%alloc{len(memories)}"
+            directives = memory_directives(step.op, ir.attributes(step.op), value.type)
+            names[value], memories[name] = name, Memory(name, value.type, (name,), directives)
         elif step.name == "memref.get_global":
-            value, name = step.results[0], f"@{ir.string(step.op, 'name')}"
-            memory = Memory(name, value.type, MAY_ALIAS if may_alias else name)
-            yield value, named.setdefault(name, memory)
-
-
-def _ports(op: Operation, stated: Attribute | None) -> int | None:
-    if stated is None:
-        return None
-    number, _, kind = str(stated).partition(" : ")
-    if not (kind and number.isdecimal() and int(number) <= MAX_CYCLES):
-        raise IRError(op, f"'{PORTS}' must be an integer from 0 to {MAX_CYCLES:,}, not {stated}")
-    return int(number)
+            value, declared = step.results[0], symbol(ir.string(step.op, "name"))
+            names[value] = name = f"@{ir.string(step.op, 'name')}"
+            holder, stated = (op, {}) if declared is None else (declared, ir.attributes(declared))
+            outside[name] = value.type, memory_directives(holder, stated, value.type)
+    if flag(op, MAY_ALIAS, ir.attribute(op, MAY_ALIAS)):
+        aliasing = set(outside)
+    anywhere = (MAY_ALIAS, *(name for name in outside if name not in aliasing))
+    for name, (memref, directives) in outside.items():
+        memories[name] = Memory(name, memref, anywhere if name in aliasing else (name,), directives)
+    return {value: memories[name] for value, name in names.items()}
 
 
 def _carried_into(loop: Step, position: int) -> tuple[Value, Value]:
@@ -123,17 +150,19 @@ def _carried_into(loop: Step, position: int) -> tuple[Value, Value]:
     return initial, loop.inner[0].terminator.operands[position]
 
 
-def _is_injective(value: Value) -> bool:
-    """Whether each stride reaches past all elements that the smaller strides span."""
-    if not is_memref(value) or str(value.type).startswith("memref<*"):
+def _is_injective(memref_type: Type) -> bool:
+    """Whether different subscripts have different addresses."""
+    text = str(memref_type)
+    if not text.startswith("memref<") or text.startswith("memref<*"):
         return False
-    mlir = ir_of(value)
-    memref = mlir.MemRefType(value.type)
-    layout = str(memref.layout)
-    if layout.startswith("affine_map"):
-        return memref.affine_map.is_permutation
-    if not layout.startswith("strided"):
-        return False
+    parts = MemrefType.of(memref_type)
+    if not parts.layout or parts.partitions() is not None:
+        return True
+    mlir = ir_of(memref_type)
+    memref = mlir.MemRefType(memref_type)
+    if not parts.layout.startswith("strided"):
+        return parts.layout.startswith("affine_map") and memref.affine_map.is_permutation
+    # Each stride must reach past all elements that the smaller strides span.
     dynamic = mlir.ShapedType.get_dynamic_size()
     strides = mlir.StridedLayoutAttr(memref.layout).strides
     axes = [axis for axis in zip(strides, memref.shape, strict=True) if axis[1] != 1]

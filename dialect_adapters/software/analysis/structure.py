@@ -5,6 +5,7 @@ Branches are predicated, so their ops belong to the body around them, under guar
 
 from __future__ import annotations
 
+from dialect_adapters.software.directives.reading import flag
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from dialect_adapters.software.analysis.kinds import (
     ALLOCATIONS,
     MEMREF_OPERAND,
     VIEWS,
+    is_memref,
     is_pure,
     is_speculatable,
 )
@@ -66,9 +68,15 @@ class Step:
     @property
     def pure(self) -> bool:
         """Whether its results depend on its operands alone, and it has no effect."""
-        return is_pure(self.name) or (
-            "gaus.pure" in self.op.attributes and not len(self.op.regions)
-        )
+        if is_pure(self.name):
+            return True
+        return self.is_declared_pure and not any(map(is_memref, self.operands))
+
+    @property
+    def is_declared_pure(self) -> bool:
+        """Whether `gaus.pure` says that it does nothing but read the memories that it is given."""
+        stated = ir.attribute(self.op, "gaus.pure")
+        return flag(self.op, "gaus.pure", stated) and not len(self.op.regions)
 
     @property
     def predicated(self) -> bool:
@@ -111,6 +119,13 @@ class Function:
         self.home: dict[Value, Body] = {}
         self.producer: dict[Value, Step] = {}
         self.bodies = [self._body(block, None) for block in ir.blocks(op)]
+
+    def all_steps(self) -> Iterator[Step]:
+        return (step for body in self.bodies for step in body.all_steps())
+
+    def all_bodies(self) -> list[Body]:
+        """Every body, each before those inside it."""
+        return [*self.bodies, *(body for step in self.all_steps() for body in step.inner)]
 
     def depth(self, value: Value) -> int:
         """How many compounds lie around the definition of `value`."""

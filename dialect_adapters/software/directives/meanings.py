@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from gaus_pass.library.schema import Ports
+
 
 @dataclass(frozen=True)
 class Directives:
@@ -36,13 +38,11 @@ class Partition(NamedTuple):
 
 @dataclass(frozen=True)
 class MemoryDirectives:
-    """The directives on one memory. Each bank has all of its ports, and 0 ports is no limit."""
+    """The directives on one memory. Each bank has all of its ports."""
 
     #: At most one for each dimension, in the order of the dimensions.
     partitions: tuple[Partition, ...] = ()
-    #: The most accesses, the most reads and the most writes in one cycle. None means unstated.
-    ports: int | None = None
-    read_ports: int | None = None
-    write_ports: int | None = None
+    #: None leaves them to the library.
+    ports: Ports | None = None
     #: The depth of the FIFO, if the memory is a stream.
     stream_depth: int | None = None

@@ -34,6 +34,10 @@ class CalyxAdapter(TreeAdapter):
         """One region for each `calyx.seq`."""
         return sequences.region_tree(self._program(op, context))
 
+    def reads_attribute(self, op: Operation, name: str) -> bool:
+        """A group, a cell or a component may state its latency."""
+        return name == "gaus.latency" and op.name.startswith("calyx.")
+
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Compacts the control of the component."""
         if not regions:

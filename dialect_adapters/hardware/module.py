@@ -59,6 +59,10 @@ class ModuleAdapter(TreeAdapter):
             ]
         return []
 
+    def reads_attribute(self, op: Operation, name: str) -> bool:
+        """Only the attributes of scheduled ops count, and the pass reads those itself."""
+        return False
+
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Wraps `op` if it can. Otherwise it stands, which suits a schedule of one cycle only."""
         options = context.options_of(WrapOptions)

@@ -23,6 +23,10 @@ class PipelineAdapter(TreeAdapter):
             )
         ]
 
+    def reads_attribute(self, op: Operation, name: str) -> bool:
+        """Only the attributes of scheduled ops count, and the pass reads those itself."""
+        return False
+
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Replaces `op`, and keeps its attributes."""
         (region,) = regions

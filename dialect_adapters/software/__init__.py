@@ -10,17 +10,22 @@ class FunctionAdapter(TreeAdapter):
     """Schedules the blocks and loops of a `func.func`, and turns its loops into pipelines."""
 
     operation_names = ("func.func",)
-    output_attributes = ("gaus.cycles",)
+    output_attributes = ("gaus.cycles", "gaus.flattened")
 
     def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
-        from dialect_adapters.software.problem.regions import function_tree
+        from dialect_adapters.software.problem.tree import Trees
 
-        return function_tree(op, context)
+        return context.shared(Trees, lambda: Trees(context)).of(op)
+
+    def reads_attribute(self, op: Operation, name: str) -> bool:
+        from dialect_adapters.software.directives.places import is_read_on
+
+        return is_read_on(op, name)
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         from dialect_adapters.software.lowering.pipelines import build_pipelines
 
-        build_pipelines(regions)
+        build_pipelines(regions, context)
 
 
 ADAPTERS = (FunctionAdapter(),)

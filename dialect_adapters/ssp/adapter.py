@@ -6,6 +6,12 @@ from gaus_pass.mlir import IRError, PassContext, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.support.spelling import did_you_mean
 
+_ATTRIBUTES = {
+    ("ssp.instance", "gaus.target_ii"),
+    ("ssp.operator_type", "gaus.occupancy"),
+    ("ssp.resource_type", "gaus.cost"),
+}
+
 
 class SspAdapter(TreeAdapter):
     """Each `ssp.instance` is one region."""
@@ -25,6 +31,9 @@ class SspAdapter(TreeAdapter):
                 InstanceRegion(op, problem, operations, chaining=chaining, context=context)
             )
         ]
+
+    def reads_attribute(self, op: Operation, name: str) -> bool:
+        return (op.name, name) in _ATTRIBUTES
 
 
 def _problem_class(instance: Operation) -> str:

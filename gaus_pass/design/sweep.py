@@ -84,7 +84,7 @@ def run_sweep(
 def peak_units(problem: Problem, schedule: Schedule) -> dict[str, int]:
     """The most holders that the resources of each name have at once."""
     peaks: dict[str, int] = {}
-    for index, (name, *_) in enumerate(problem.resources):
+    for index, name in enumerate(resource.owner for resource in problem.resources):
         peaks[name] = max(peaks.get(name, 0), peak_holders(problem, schedule, index)[0])
     return peaks
 

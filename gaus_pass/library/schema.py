@@ -13,6 +13,7 @@ from gaus_pass.model.problem import MAX_CYCLES, MAX_WEIGHT
 BUILTIN = Path(__file__).with_name("builtin.toml")
 VERSION = 1
 MAX_BYTES = 2**22
+PORT_KEYS = ("ports", "read_ports", "write_ports")
 
 Entry = Mapping[str, Any]
 Key = tuple[str, ...]
@@ -29,6 +30,14 @@ class ByWidth(NamedTuple):
     def at(self, width: int) -> Any:
         """The figure of the least width that fits, or else of the greatest."""
         return next((value for most, value in self.steps if width <= most), self.steps[-1][1])
+
+
+class Ports(NamedTuple):
+    """The most accesses, reads and writes of a memory in a cycle. 0 is no limit, None unstated."""
+
+    total: int | None = None
+    reads: int | None = None
+    writes: int | None = None
 
 
 class LibraryFile(NamedTuple):
@@ -166,5 +175,7 @@ _FILE = _fields(
         )
     ),
     units=_each(_fields(limit=_integer(0, MAX_CYCLES), cost=_integer(0, MAX_WEIGHT))),
-    memories=_each(_fields(ports=_integer(0, MAX_CYCLES), cost=_integer(0, MAX_WEIGHT))),
+    memories=_each(
+        _fields(**dict.fromkeys(PORT_KEYS, _integer(0, MAX_CYCLES)), cost=_integer(0, MAX_WEIGHT))
+    ),
 )

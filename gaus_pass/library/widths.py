@@ -9,6 +9,8 @@ from gaus_pass.model.errors import ProblemError
 _SCALAR = re.compile(r"(?:[su]?i|[bt]?f)(\d+)(?:E\d+M\d+\w*)?")
 _COMPOUND = re.compile(r"(?:!hw\.)?([!\w.]+)<(.*)>", re.DOTALL)
 _SHAPE = re.compile(r"((?:\d+x)*)(.*)", re.DOTALL)
+# As in !allo.Fixed<16, 8> and !hcl.UFixed<16, 8>: all bits, and then those of the fraction.
+_FIXED_POINT = re.compile(r"![\w.]*fixed<\s*(\d{1,6})\s*,.*>", re.IGNORECASE)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _REFERENCES = ("memref", "inout", "!seq.hlmem", "!seq.firmem")
 _SHAPED = ("vector", "tensor", "array", "uarray")
@@ -32,22 +34,32 @@ def _width(text: str, index_bits: int) -> int:
     compound = _COMPOUND.fullmatch(text)
     if compound is None:
         return {"index": index_bits, "none": 0, "!seq.clock": 0}.get(text, UNKNOWN_WIDTH)
-    kind, members = compound[1], _members(compound[2])
+    kind, parts = compound[1], members(compound[2])
     if kind in _REFERENCES:
         return 0
-    if kind in _SHAPED and members:
-        count, element = _split_shape(members[0])
+    if kind in _SHAPED and parts:
+        count, element = _split_shape(parts[0])
         return count * _width(element, index_bits)
+    if fixed := _FIXED_POINT.fullmatch(text):
+        return int(fixed[1])
     if kind == "enum":
-        return max(len(members) - 1, 1).bit_length()
+        return max(len(parts) - 1, 1).bit_length()
     if kind in ("struct", "union"):
-        fields = [member.partition(":")[2].partition(" offset ")[0] for member in members]
+        fields = [part.partition(":")[2].partition(" offset ")[0] for part in parts]
         widths = [_width(field, index_bits) for field in fields]
         return sum(widths) if kind == "struct" else max(widths, default=0)
-    if kind in ("tuple", "complex", "typealias"):
-        parts = {"tuple": members, "complex": members * 2, "typealias": members[1:]}[kind]
-        return sum(_width(part, index_bits) for part in parts)
-    return UNKNOWN_WIDTH
+    if kind.endswith(".struct"):
+        kind = "tuple"
+    held = {"tuple": parts, "complex": parts * 2, "typealias": parts[1:]}.get(kind)
+    return UNKNOWN_WIDTH if held is None else sum(_width(part, index_bits) for part in held)
+
+
+def element_width(memref: str, index_bits: int) -> int:
+    """The width of one element of a memref type, or 0 for any other type."""
+    if not memref.startswith("memref<"):
+        return 0
+    shaped = members(memref[len("memref<") : -1])[0]
+    return width(re.sub(r"^(?:(?:\d+|[?*])x)*", "", shaped), index_bits)
 
 
 def lane(text: str) -> str:
@@ -60,12 +72,12 @@ def _split_shape(text: str) -> tuple[int, str]:
     return math.prod(int(size) for size in shape.split("x")[:-1]), element
 
 
-def _members(text: str) -> list[str]:
-    """Splits at the commas that lie in no angle brackets."""
-    members, depth, begin = [], 0, 0
-    for mark in re.finditer(r"[<>,]", text):
-        depth += {"<": 1, ">": -1, ",": 0}[mark[0]]
+def members(text: str) -> list[str]:
+    """Splits at the commas that lie in no brackets."""
+    found, depth, begin = [], 0, 0
+    for mark in re.finditer(rf"{_STRING.pattern}|->|>=|[][<>(){{}},]", text):
+        depth += (mark[0] in "<[({") - (mark[0] in ">])}")
         if mark[0] == "," and depth == 0:
-            members.append(text[begin : mark.start()])
+            found.append(text[begin : mark.start()])
             begin = mark.end()
-    return [*members, text[begin:]] if text.strip() else []
+    return [*found, text[begin:]] if text.strip() else []

@@ -102,8 +102,14 @@ class Problem:
         return self.holdings.operation[self.holdings.resource == resource]
 
     def with_limits(self, limits: Mapping[str, int]) -> "Problem":
-        """The same problem, but for the limits of the resources that `limits` names."""
-        resources = (r._replace(limit=limits.get(r.name, r.limit)) for r in self.resources)
+        """The same problem, but for the limits of the resources that `limits` names.
+
+        The name of a memory stands for the ports of each of its banks.
+        """
+        resources = (
+            each._replace(limit=limits.get(each.name, limits.get(each.owner, each.limit)))
+            for each in self.resources
+        )
         return replace(self, resources=tuple(resources))
 
     def label(self, operation: int) -> str:

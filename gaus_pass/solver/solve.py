@@ -60,7 +60,7 @@ def solve(
 
 def _with_units(problem: Problem, options: Options) -> Problem:
     limits = unit_counts(options.units)
-    for name in sorted(limits.keys() - {resource.name for resource in problem.resources}):
+    for name in sorted(limits.keys() - {n for r in problem.resources for n in (r.name, r.owner)}):
         raise OptionError(f"option 'units' names '{name}', which is no resource of the problem")
     return problem.with_limits(limits)
 

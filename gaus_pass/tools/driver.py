@@ -9,7 +9,6 @@ from typing import Any
 
 from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
-from gaus_pass.mlir.design.attributes import misspellings
 from gaus_pass.mlir.export.ssp import export_ssp
 from gaus_pass.mlir.export.verilog import export_verilog
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
@@ -82,7 +81,6 @@ class Driver:
             mlir = ir_of(self._context)
             try:
                 module = source.parse(self._context)
-                diagnostics += misspellings(module.operation, source.data)
                 self._run([module.operation])
                 result = self._print(module)
             except GausError as error:

@@ -44,7 +44,7 @@ class Banks:
                 groups = self._meet(groups, self._by_residue(relative, partition.size))
             else:
                 own = self._meet(self._by_range(relative), self._by_residue(relative, 0))
-                numbered = {mask: (number,) for number, mask in enumerate(own)}
+                numbered: _Groups = {mask: (number,) for number, mask in enumerate(own)}
                 groups = self._meet(groups, numbered)
         return {bank: _members(mask) for mask, bank in groups.items()}
 

@@ -1,9 +1,9 @@
 """The flow, anti and output dependences of a body, and the order of its unknown effects."""
 
-from typing import NamedTuple
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, product
+from typing import NamedTuple
 
 from dialect_adapters.software.analysis.conflicts import Conflicts, Question
 from dialect_adapters.software.analysis.effects import Effect, Place

@@ -1,21 +1,17 @@
 """Which memories a memref value may show, and whether its subscripts tell elements apart."""
 
-from collections.abc import Callable
-from dataclasses import field
-from functools import cache
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
-from dialect_adapters.software.directives.meanings import MemoryDirectives
-from dialect_adapters.software.directives.memories import MemrefType, memory_directives
-from dialect_adapters.software.directives.reading import flag
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from itertools import count
 
 from dialect_adapters.software.analysis.kinds import ALLOCATIONS, CASTS, VIEWS, is_memref
 from dialect_adapters.software.analysis.structure import BRANCHES, COUNTED_LOOPS, Function, Step
-from gaus_pass.mlir import IRError, ir
+from dialect_adapters.software.directives.meanings import MemoryDirectives
+from dialect_adapters.software.directives.memories import MemrefType, memory_directives
+from dialect_adapters.software.directives.reading import flag
+from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Attribute, Operation, Type, Value, ir_of
-from gaus_pass.model.problem import MAX_CYCLES
 
 MAY_ALIAS = "gaus.may_alias"
 Symbols = Callable[[str | None], Operation | None]
@@ -23,7 +19,7 @@ Symbols = Callable[[str | None], Operation | None]
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """An argument, a global or an allocation. Two that share one of their `storages` may overlap."""
+    """An argument, a global or an allocation. Two that share a storage may overlap."""
 
     name: str
     type: Type
@@ -117,26 +113,27 @@ def argument_attributes(function: Operation, position: int) -> dict[str, Attribu
 
 def _origins(function: Function, symbol: Symbols) -> dict[Value, Memory]:
     op = function.op
+    read = partial(memory_directives, is_allo="itypes" in op.attributes)
     # Arguments and globals come from outside, so only they can alias.
     outside: dict[str, tuple[Type, MemoryDirectives]] = {}
     aliasing, names = set(), {}
     for position, value in enumerate(function.bodies[0].arguments):
         if is_memref(value):
             stated, name = argument_attributes(op, position), f"%arg{position}"
-            names[value], outside[name] = name, (value.type, memory_directives(op, stated, value.type))
+            names[value], outside[name] = name, (value.type, read(op, stated, value.type))
             if flag(op, MAY_ALIAS, stated.get(MAY_ALIAS)):
                 aliasing.add(name)
     memories: dict[str, Memory] = {}
     for step in function.all_steps():
         if step.name in ALLOCATIONS:
             value, name = step.results[0], f"%alloc{len(memories)}"
-            directives = memory_directives(step.op, ir.attributes(step.op), value.type)
+            directives = read(step.op, ir.attributes(step.op), value.type)
             names[value], memories[name] = name, Memory(name, value.type, (name,), directives)
         elif step.name == "memref.get_global":
             value, declared = step.results[0], symbol(ir.string(step.op, "name"))
             names[value] = name = f"@{ir.string(step.op, 'name')}"
             holder, stated = (op, {}) if declared is None else (declared, ir.attributes(declared))
-            outside[name] = value.type, memory_directives(holder, stated, value.type)
+            outside[name] = value.type, read(holder, stated, value.type)
     if flag(op, MAY_ALIAS, ir.attribute(op, MAY_ALIAS)):
         aliasing = set(outside)
     anywhere = (MAY_ALIAS, *(name for name in outside if name not in aliasing))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from dialect_adapters.software.analysis.domains import Domains
 from dialect_adapters.software.analysis.kinds import is_pure, is_speculatable
@@ -22,6 +23,10 @@ class Nest:
         #: What lies this deep or deeper may change from one iteration to the next.
         self.depth = loops[0].inner[0].depth
         self._domains = domains
+
+    def part(self, count: int) -> "Nest":
+        """Its `count` outermost loops."""
+        return Nest(self.loops[:count], self._domains)
 
     @cached_property
     def body(self) -> Body:
@@ -65,7 +70,7 @@ def obstacle(
     loops: Sequence[Step], domains: Domains, takes_cycles: Callable[[Step], bool]
 ) -> str | None:
     """Why `loops`, each of which lies in the one before, cannot be flattened."""
-    for outer, inner in zip(loops, loops[1:], strict=False):
+    for outer, inner in pairwise(loops):
         if cause := _between(outer, inner) or _carried(outer, inner, loops[0]):
             return cause
     nest, algebra = Nest(loops, domains), domains.algebra

@@ -46,8 +46,10 @@ class Polyhedra:
         self._context.reset_operations()
         return self._context
 
-    def text(self, tuples: Mapping[str, Sequence[Linear]], facts: Sequence[Fact], depth: int) -> str:
-        """A set of one tuple or a relation of two. Unknowns less than `depth` deep are parameters."""
+    def text(
+        self, tuples: Mapping[str, Sequence[Linear]], facts: Sequence[Fact], depth: int
+    ) -> str:
+        """A set of one tuple, or a relation of two. Unknowns above `depth` are parameters."""
         names = [[f"{key}{i}" for i in range(len(values))] for key, values in tuples.items()]
         equal = [
             Fact(f"{name} = {{0}}", (value,))

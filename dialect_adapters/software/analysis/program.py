@@ -34,7 +34,9 @@ class Analyses:
     def callee(self, step: Step) -> Operation | None:
         """The function that `step` calls, if it is a call and that function has a body."""
         found = self.symbol(ir.string(step.op, "callee")) if step.name == "func.call" else None
-        return found if found is not None and found.name == "func.func" and ir.blocks(found) else None
+        return (
+            found if found is not None and found.name == "func.func" and ir.blocks(found) else None
+        )
 
 
 def _symbols(module: Operation) -> dict[str | None, Operation]:

@@ -5,7 +5,6 @@ Branches are predicated, so their ops belong to the body around them, under guar
 
 from __future__ import annotations
 
-from dialect_adapters.software.directives.reading import flag
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from dialect_adapters.software.analysis.kinds import (
     is_pure,
     is_speculatable,
 )
+from dialect_adapters.software.directives.reading import flag
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value
 from gaus_pass.mlir.library import is_constant

@@ -1,6 +1,5 @@
 """Reads the banks and ports of a memory from its attributes and from its type."""
 
-from gaus_pass.library.schema import Ports
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from dialect_adapters.software.directives.meanings import MemoryDirectives, Partition
 from dialect_adapters.software.directives.spellings import ALLO_STORAGE, MEMORY_KINDS
+from gaus_pass.library.schema import Ports
 from gaus_pass.library.widths import members
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Attribute, Operation, Type, ir_of
@@ -63,18 +63,20 @@ class MemrefType(NamedTuple):
         if len(stated) != len(self.shape) or not all(k in known and n for k, n in stated):
             return None
         return tuple(
-            Partition(dim, "cyclic" if kind == "cyclic" else "block", 1 if kind == "complete" else n)
+            Partition(
+                dim, "cyclic" if kind == "cyclic" else "block", 1 if kind == "complete" else n
+            )
             for dim, (kind, n) in enumerate(stated)
             if kind != "none"
         )
 
 
 def memory_directives(
-    op: Operation, attributes: Mapping[str, Attribute], memref: Type
+    op: Operation, attributes: Mapping[str, Attribute], memref: Type, *, is_allo: bool
 ) -> MemoryDirectives:
     """What `attributes`, which `op` holds, and the type say. The attributes prevail."""
     parts = MemrefType.of(memref)
-    found = MemoryDirectives(parts.partitions() or (), _ports_of_space(parts.space))
+    found = MemoryDirectives(parts.partitions() or (), _ports_of_space(parts.space, is_allo))
     if stream := _ALLO_STREAM.fullmatch(parts.space):
         found = replace(found, stream_depth=int(stream[1]))
     if STREAM in attributes:
@@ -90,7 +92,7 @@ def memory_directives(
     return found
 
 
-def unsupported_in_type(memref: Type) -> Iterator[str]:
+def unsupported_in_memory(memref: Type, found: MemoryDirectives) -> Iterator[str]:
     """A warning for each directive in a memref's type that is not carried out."""
     parts = MemrefType.of(memref)
     if parts.layout.startswith("#") and parts.partitions() is None:
@@ -102,6 +104,11 @@ def unsupported_in_type(memref: Type) -> Iterator[str]:
         yield (
             f"'{parts.space}' is not carried out: the memory counts as one on the chip; "
             "give its accesses a 'gaus.latency' and the memory its 'gaus.ports'"
+        )
+    if found.ports is None and _space_number(parts.space) in ALLO_STORAGE:
+        yield (
+            f"memory space {parts.space} is not taken as one of Allo's storage codes, since the "
+            "function is not Allo's; state the ports with 'gaus.ports'"
         )
 
 
@@ -118,12 +125,17 @@ def _kind_in_map(subscript: str, bank: str, address: str) -> tuple[str, int]:
     return kinds.get((bank, address), ""), size
 
 
-def _ports_of_space(space: str) -> Ports | None:
+def _ports_of_space(space: str, is_allo: bool) -> Ports | None:
     if kind := _HIDA_KIND.fullmatch(space):
         return MEMORY_KINDS.get(kind[1])
-    # The small numbers are everyone's address spaces, and Allo names a kind of cell with its codes.
-    code = space.partition(" : ")[0]
-    return ALLO_STORAGE.get(int(code) % 16) if code.isdecimal() and int(code) >= 16 else None
+    code = _space_number(space)
+    # Below 16, the number may as well be another frontend's address space.
+    return ALLO_STORAGE.get(code % 16) if is_allo or code >= 16 else None
+
+
+def _space_number(space: str) -> int:
+    number = space.partition(" : ")[0]
+    return int(number) if number.isdecimal() else 0
 
 
 def _partitions(op: Operation, stated: Attribute, memref: MemrefType) -> tuple[Partition, ...]:

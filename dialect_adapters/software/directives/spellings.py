@@ -1,8 +1,8 @@
 """How we and the frontends spell directives. A frontend may add its own to these tables."""
 
-from gaus_pass.library.schema import Ports
 from typing import Literal, NamedTuple
 
+from gaus_pass.library.schema import Ports
 
 Holder = Literal["loop", "function"]
 

@@ -7,17 +7,24 @@ from dialect_adapters.software.analysis.domains import is_unsigned
 from dialect_adapters.software.lowering.emitter import Emitter
 from dialect_adapters.software.lowering.predication import StageWriter, check_step
 from dialect_adapters.software.lowering.stages import StagePlan
-from dialect_adapters.software.problem.regions import BodyRegion
-from gaus_pass.mlir import IRError, Region, ir
+from dialect_adapters.software.problem.regions import CYCLES, FLATTENED, BodyRegion
+from gaus_pass.mlir import IRError, PassContext, Region, ir
 from gaus_pass.mlir.bindings import Operation, Value
 
 _PIPELINE = "loopschedule.pipeline"
 
 
-def build_pipelines(regions: Sequence[Region]) -> None:
+def build_pipelines(regions: Sequence[Region], context: PassContext) -> None:
     """Rewrites the pipelined loops among the regions of one function, or none of them."""
     loops = [r for r in regions if isinstance(r, BodyRegion) and r.problem.pipelined]
     builders = [_PipelineBuilder(region) for region in loops]
+    for nest in (region.nest for region in loops if region.nest and region.is_flattened):
+        message = (
+            f"'{_PIPELINE}' cannot hold a flattened nest, so only its innermost loop becomes one, "
+            "which drains after each row"
+        )
+        context.warn(nest.loops[0].op, message)
+        ir.remove(nest.loops[0].op, FLATTENED, CYCLES)
     # One loop may use the results of another, so none is erased before all are built.
     replacements = [builder.build() for builder in builders]
     for region, results in zip(loops, replacements, strict=True):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from dialect_adapters.software.analysis.effects import Effect
 from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
-from dialect_adapters.software.analysis.ordering import Use, in_sequence
 from dialect_adapters.software.analysis.structure import BRANCHES, Body, Step
+from dialect_adapters.software.problem.claims import Claim, Sharing
+from dialect_adapters.software.problem.ports import PortUse
 from dialect_adapters.software.problem.selection import selection
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Value
@@ -22,10 +23,10 @@ _OF_UNKNOWN_DURATION = frozenset(
 
 
 class Footprint(NamedTuple):
-    """A compound as the body around it sees it. It takes all of each of `units` meanwhile."""
+    """A compound as the body around it sees it. It holds its `claims` while it runs."""
 
     cycles: int | None
-    units: frozenset[str]
+    claims: Mapping[str, Claim]
     outgoing_delay: float
 
 
@@ -42,21 +43,24 @@ class BodyGraph:
         self._constants = {i for i, step in enumerate(body.steps) if is_constant(step.op)}
         self._followed: set[int] = set()
         self.waits: list[Step] = []
+        #: What the compounds take together, by the name of a unit or a memory.
+        self.claims: dict[str, Claim] = {}
 
     def add_steps(
         self,
         effects: Sequence[Effect],
+        ports: PortUse,
         footprints: Mapping[Step, Footprint],
         cycle_time: float | None,
     ) -> None:
         builder = self._builder
-        for step, effect in zip(self._body.steps, effects, strict=True):
+        for index, (step, effect) in enumerate(zip(self._body.steps, effects, strict=True)):
             if step.inner:
                 self._add_compound(step, footprints[step], cycle_time)
             elif step.name in MEMREF_OPERAND:
-                ports = [builder.memory_ports(m, m.name, m.type, m.ports) for m in effect.memories]
+                held = [builder.resource(port) for port in ports.held.get(index, ())]
                 names = " or ".join(memory.name for memory in effect.memories)
-                builder.add_op(step.op, resources=ports, name=f"{step.name} {names}")
+                builder.add_op(step.op, resources=held, name=f"{step.name} {names}")
             elif step.name in BRANCHES:
                 builder.add_op(step.op, default=selection(step, builder.library))
             elif step.name in _OF_UNKNOWN_DURATION:
@@ -65,6 +69,9 @@ class BodyGraph:
                     self.waits.append(step)
             else:
                 builder.add_op(step.op)
+        for first, *others in ports.bundles:
+            for other in others:
+                builder.add_separation(first, other, minimum=0, maximum=0)
 
     def add_values(self) -> None:
         """Adds the dependences of each step on the values that it needs."""
@@ -80,18 +87,23 @@ class BodyGraph:
             self._depend(source, target, distance)
 
     def keep_units_apart(self, footprints: Mapping[Step, Footprint]) -> None:
-        """Lets nothing that needs a limited unit overlap a compound that needs it too."""
-        compounds = [(i, step) for i, step in enumerate(self._body.steps) if step.inner]
-        if not compounds:
+        """Lets nothing overlap a compound if they need more of a limited unit than there is."""
+        if not footprints:
             return
-        problem = self._builder.build()
-        uses = defaultdict(list)
-        for index, step in compounds:
-            for unit in sorted(footprints[step].units):
-                uses[unit].append(Use(index, True))
+        problem, steps = self._builder.build(), self._body.steps
+        claims = defaultdict[str, dict[int, Claim]](dict)
+        for index, step in enumerate(steps):
+            for name, claim in sorted(footprints[step].claims.items()) if step.inner else ():
+                claims[name][index] = claim
+        others = defaultdict[str, dict[int, None]](dict)
         for index, resource in zip(*(column.tolist() for column in problem.holdings), strict=True):
-            uses[problem.resources[resource].name].append(Use(index, False))
-        edges = (edge for of_unit in uses.values() for edge in in_sequence(sorted(of_unit)))
+            others[problem.resources[resource].owner][index] = None
+        edges: list[tuple[int, int]] = []
+        cycles = dict(enumerate(problem.latency.tolist()))
+        for name, of_compounds in claims.items():
+            sharing = Sharing(of_compounds, cycles, list(others[name]))
+            self.claims[name] = sharing.claim
+            edges += sharing.order()
         for source, target in dict.fromkeys(edges):
             self._depend(source, target)
             if (occupancy := int(problem.occupancy[source])) > problem.latency[source]:
@@ -112,6 +124,34 @@ class BodyGraph:
             if index not in self._followed:
                 self._depend(index, end)
         return end
+
+    def keep_logic_out_of_last_cycle(self, end: int) -> None:
+        """A combinational op in the cycle of `end` would add a cycle to every run of the body.
+
+        This concerns only the ops that are surely ready earlier, so it never makes a body longer.
+        """
+        problem = self._builder.build()
+        latency, occupancy = problem.latency.tolist(), problem.occupancy.tolist()
+        sources = defaultdict[int, set[int]](set)
+        for source, target in zip(
+            *(each.tolist() for each in problem.dependences[:2]), strict=True
+        ):
+            sources[target].add(source)
+        # The start with unlimited units, and with all that it needs run in sequence.
+        earliest, serial = [0] * len(latency), problem.release.tolist()
+        for index in (*range(len(self._body.steps)), end):
+            for source in sources[index]:
+                earliest[index] = max(earliest[index], earliest[source] + latency[source])
+                takes_time = latency[source] or problem.incoming_delay[source] > 0
+                cycles = max(latency[source], occupancy[source]) if takes_time else 0
+                serial[index] = min(serial[index] + serial[source] + cycles, MAX_CYCLES)
+        for index in range(len(self._body.steps)):
+            is_logic = latency[index] == 0 and index not in self._constants
+            if is_logic and serial[index] < earliest[end] and not self._is_constrained(index):
+                self._builder.add_separation(index, end, minimum=1)
+
+    def _is_constrained(self, index: int) -> bool:
+        return "gaus.after" in self._body.steps[index].op.attributes
 
     def _add_compound(self, step: Step, footprint: Footprint, cycle_time: float | None) -> None:
         cycles, stated = footprint.cycles, ir.integer(step.op, "gaus.latency")

@@ -9,7 +9,7 @@ from gaus_pass.mlir.ir.diagnostics import locate
 from gaus_pass.model.builder import ProblemBuilder
 from gaus_pass.model.errors import GausError
 
-INPUT_ATTRIBUTES = ("gaus.latency", "gaus.bits", "gaus.release", "gaus.deadline")
+INPUT_ATTRIBUTES = ("gaus.latency", "gaus.bits", "gaus.release", "gaus.deadline", "gaus.occupancy")
 
 
 class RegionBuilder(ProblemBuilder):
@@ -29,7 +29,7 @@ class RegionBuilder(ProblemBuilder):
     def add(self, op: Operation, name: str | None = None, **properties: Any) -> int:
         """Adds `op`, with the properties of `add_operation`.
 
-        The op's own `gaus.latency`, `gaus.bits`, `gaus.release` and `gaus.deadline` prevail.
+        The op's own attributes prevail, such as `gaus.latency` and `gaus.deadline`.
         """
         op = op.operation
         attributes = op.attributes

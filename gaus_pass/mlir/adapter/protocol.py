@@ -73,7 +73,7 @@ class PassContext:
 class Adapter(Protocol):
     """Finds the scheduling problems in the ops that it names.
 
-    It may also follow any of the protocols `Rewrites`, `TakesOptions` and `WritesAttributes`.
+    It may also follow any of the protocols below.
     """
 
     @property
@@ -108,6 +108,14 @@ class WritesAttributes(Protocol):
     @property
     def output_attributes(self) -> Sequence[str]:
         """Their names. `gaus-schedule` removes them before it writes a new schedule."""
+
+
+@runtime_checkable
+class ReadsAttributes(Protocol):
+    """An adapter that says where our attributes count, so that any other place gets a warning."""
+
+    def reads_attribute(self, op: Operation, name: str) -> bool:
+        """Whether the `gaus.*` attribute `name` has an effect on `op` through this adapter."""
 
 
 def adapters_by_name(given: Iterable[Adapter] = ()) -> dict[str, Adapter]:

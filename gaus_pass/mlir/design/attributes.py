@@ -1,35 +1,86 @@
-"""Guesses what a misspelled name meant. A misspelled attribute would be ignored in silence."""
+"""Warns of each `gaus.*` attribute that is misspelled, or that lies where it has no effect."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 
 from gaus_pass.mlir import ir
+from gaus_pass.mlir.adapter.builder import INPUT_ATTRIBUTES
+from gaus_pass.mlir.adapter.protocol import ReadsAttributes
+from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.design.reading import Adapters
 from gaus_pass.mlir.ir.diagnostics import Diagnostic
 
-_INPUTS = ("latency", "bits", "release", "deadline", "occupancy", "cost", "target_ii")
-_DEMANDS = ("options", "name", "after")
-_SOFTWARE_INPUTS = ("pipeline", "may_alias", "ports", "pure")
-_OUTPUTS = ("start", "start_in_cycle", "length", "ii", "bound", "cycles", "units")
-_KNOWN = (*_INPUTS, *_DEMANDS, *_SOFTWARE_INPUTS, *_OUTPUTS)
-_MOST_NAMES = 32
+_PLACES = {
+    f"gaus.{name}": place
+    for place, names in {
+        "an op that gets a start": "latency bits release deadline",
+        "an op that holds a unit or a port, or on an operator type": "occupancy",
+        "a loop": "pipeline target_ii flatten unroll distance independent",
+        "a function with a body": "dataflow",
+        "a function with a body, or on one of its memref arguments": "may_alias",
+        "a call, or on an op of an unknown dialect": "pure",
+        "a memref argument, an allocation or a global": (
+            "ports read_ports write_ports partition stream"
+        ),
+    }.items()
+    for name in names.split()
+}
+# Results, and the inputs that `Demands` watches over.
+_OTHERS = frozenset(
+    f"gaus.{name}"
+    for names in ("start start_in_cycle length ii cost bound cycles units", "options name after")
+    for name in names.split()
+) | {"gaus.flattened"}
 
 
-def did_you_mean(word: str, known: Collection[str]) -> str:
-    """The end of a message about an unknown `word`; empty if nothing is close."""
-    return "".join(f"; did you mean '{match}'?" for match in get_close_matches(word, known, 1))
+class StatedAttributes:
+    """The `gaus.*` attributes in and on `roots` that are not results."""
 
+    def __init__(self, roots: Sequence[Operation], adapters: Adapters) -> None:
+        self._adapters = adapters
+        self._stated = [
+            (op, name)
+            for root in roots
+            for op in ir.walk(root)
+            for name in ir.attribute_names(op)
+            if name.startswith("gaus.") and name not in _OTHERS
+        ]
 
-def misspellings(root: Operation, data: bytes) -> Iterator[Diagnostic]:
-    """One warning for each such name in `data`, the source of `root`.
+    def misspelled(self) -> Iterator[Diagnostic]:
+        """One warning for each name. A name that is far from all of ours may be an adapter's."""
+        known = [name.removeprefix("gaus.") for name in (*_PLACES, *_OTHERS)]
+        first = {name: op for op, name in reversed(self._stated) if name not in _PLACES}
+        for name, op in sorted(first.items(), key=lambda pair: pair[0]):
+            close = get_close_matches(name.removeprefix("gaus.").lower(), known, 1, cutoff=0.7)
+            if close and not self._is_read(op, name):
+                message = f"'{name}' is ignored; did you mean 'gaus.{close[0]}'?"
+                yield Diagnostic.at(op, "warning", message)
+            elif not self._is_read(op, name) and self._knows_all_readers(op):
+                yield Diagnostic.at(
+                    op, "warning", f"'{name}' is ignored: no attribute has that name"
+                )
 
-    A search of the text spares correct IR a walk. A name far from all of ours may be an adapter's.
-    """
-    names = {name.decode() for name in re.findall(rb"gaus\.(\w+)", data)}.difference(_KNOWN)
-    for name in sorted(names)[:_MOST_NAMES]:
-        for meant in get_close_matches(name.lower(), _KNOWN, 1, cutoff=0.7):
-            holders = [op for op in ir.walk(root) if f"gaus.{name}" in op.attributes]
-            if holders:
-                message = f"'gaus.{name}' is ignored; did you mean 'gaus.{meant}'?"
-                yield Diagnostic.at(holders[0], "warning", message)
+    def without_effect(self, regions: Collection[Region]) -> Iterator[Diagnostic]:
+        stated = [(op, name) for op, name in self._stated if name in _PLACES]
+        scheduled, holders = set[Operation | None](), set[Operation | None]()
+        for region in regions if stated else ():
+            scheduled.update(region.operations)
+            holding = region.problem.holdings.operation.tolist()
+            holders.update(region.operations[index] for index in holding)
+        for op, name in stated:
+            takers = holders if name == "gaus.occupancy" else scheduled
+            is_taken = (name in INPUT_ATTRIBUTES and op in takers) or self._is_read(op, name)
+            if not is_taken and self._knows_all_readers(op):
+                message = (
+                    f"'{name}' has no effect on this '{op.name}'; it belongs on {_PLACES[name]}"
+                )
+                yield Diagnostic.at(op, "warning", message)
+
+    def _is_read(self, op: Operation, name: str) -> bool:
+        readers = (each for each in self._adapters.values() if isinstance(each, ReadsAttributes))
+        return any(reader.reads_attribute(op, name) for reader in readers)
+
+    def _knows_all_readers(self, op: Operation) -> bool:
+        around = (self._adapters.get(each.name) for each in (op, *ir.ancestors(op)))
+        return all(each is None or isinstance(each, ReadsAttributes) for each in around)

@@ -1,5 +1,6 @@
 """What the IR itself demands: a region's own options, and its separations."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -10,7 +11,8 @@ from gaus_pass.mlir.design.separations import AFTER, add_separations
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError
 from gaus_pass.mlir.passes.pass_options import parse_values
 from gaus_pass.model.errors import OptionError
-from gaus_pass.options import Options
+from gaus_pass.options import Options, unit_counts
+from gaus_pass.support.spelling import did_you_mean
 
 OPTIONS = "gaus.options"
 _OF_THE_WHOLE_PASS = ("library", "pool", "explain", "summary", "report")
@@ -58,7 +60,16 @@ class Demands:
             yield Diagnostic.at(op, "warning", f"'{AFTER}' is ignored: this op is not scheduled")
         owners = {holder for region in regions for holder in _own_holders(region)}
         around = owners.union(*map(ir.ancestors, owners))
+        used = defaultdict[Operation, set[str]](set)
+        for region in regions if self._with_options else ():
+            names = {name for each in region.problem.resources for name in (each.name, each.owner)}
+            for holder in (region.owner.operation, *ir.ancestors(region.owner)):
+                used[holder] |= names
         for op in self._with_options:
+            for name in unit_counts(_stated_options(op).get("units")) if op in around else ():
+                if name not in used[op]:
+                    message = f"nothing here uses the unit '{name}'{did_you_mean(name, used[op])}"
+                    yield Diagnostic.at(op, "warning", message)
             if op not in around:
                 message = f"'{OPTIONS}' is ignored: nothing in this op is scheduled"
                 yield Diagnostic.at(op, "warning", message)

@@ -39,7 +39,7 @@ class Kernel(NamedTuple):
         least = Counter[str]()
         for region in self.regions:
             problem = region.problem
-            held = Counter(problem.resources[index].name for index in problem.holdings.resource)
+            held = Counter(problem.resources[index].owner for index in problem.holdings.resource)
             least |= Counter(held.keys()) if region.shares_units else held
         return least
 
@@ -163,7 +163,7 @@ def _limit_units(region: Region, options: Options, share: Mapping[str, int]) -> 
     if units := region.overrides.get("units", options.units):
         region.problem = region.problem.with_limits(unit_counts(units))
     if share:
-        own = {each.name: each.limit for each in region.problem.resources if each.limit}
-        lower = {name: min(count, own.get(name, count)) for name, count in share.items()}
+        shared = (each for each in region.problem.resources if each.owner in share)
+        lower = {r.name: min(share[r.owner], r.limit or share[r.owner]) for r in shared}
         region.problem = region.problem.with_limits(lower)
     region.overrides = {**region.overrides, "units": None}

@@ -3,6 +3,7 @@
 from gaus_pass.mlir.ir.access import (
     ancestors,
     attribute,
+    attribute_names,
     attributes,
     blocks,
     children,
@@ -22,6 +23,7 @@ from gaus_pass.mlir.ir.access import (
 __all__ = [
     "ancestors",
     "attribute",
+    "attribute_names",
     "attributes",
     "blocks",
     "children",

@@ -83,6 +83,12 @@ def attribute(op: Operation, name: str) -> Any:
     return attributes[name] if name in attributes else None  # noqa: SIM401 (older ones lack `get`)
 
 
+def attribute_names(op: Operation) -> list[str]:
+    """The names of all attributes of `op`."""
+    # Older bindings iterate over named attributes, and newer ones over names.
+    return [each if isinstance(each, str) else each.name for each in op.attributes]
+
+
 def attributes(op: Operation) -> dict[str, Attribute]:
     """All attributes of `op`, by name."""
     named = (op.attributes[index] for index in range(len(op.attributes)))

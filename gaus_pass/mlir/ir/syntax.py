@@ -41,6 +41,7 @@ def end_of_body(text: bytes, position: int) -> int:
 
 def edited(text: bytes, edits: Iterable[Edit]) -> bytes:
     """`text` after `edits`, which are sorted and do not overlap."""
+    pieces: list[bytes]
     pieces, done = [], 0
     for edit in edits:
         pieces += (text[done : edit.begin], edit.text)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.builder import RegionBuilder
 from gaus_pass.mlir.bindings import Operation, Type
 from gaus_pass.mlir.library.operators import Library, Operator
@@ -22,7 +23,7 @@ class OperatorBuilder(RegionBuilder):
     ) -> None:
         super().__init__(owner, pipelined=pipelined, target_ii=target_ii)
         self.library = library
-        self._units: dict[Resource, int] = {}
+        self._indices: dict[Resource, int] = {}
         self._memories: dict[Hashable, int] = {}
 
     def add_op(
@@ -36,9 +37,7 @@ class OperatorBuilder(RegionBuilder):
         """Adds `op`, which holds `resources` besides its unit. `properties` prevail."""
         (latency, delay, outgoing_delay, unit, occupancy), bits = self.library.look_up(op, default)
         if unit is not None:
-            if unit not in self._units:
-                self._units[unit] = self.add_resource(unit.name, limit=unit.limit, cost=unit.cost)
-            resources = (*resources, self._units[unit])
+            resources = (*resources, self.resource(unit))
         described: dict[str, Any] = {
             "latency": latency,
             "bits": bits,
@@ -49,6 +48,12 @@ class OperatorBuilder(RegionBuilder):
         }
         return self.add(op, resources=resources, **(described | properties))
 
+    def resource(self, resource: Resource) -> int:
+        """The index of `resource`, which is added when it is first asked for."""
+        if resource not in self._indices:
+            self._indices[resource] = self.add_resource(**resource._asdict())
+        return self._indices[resource]
+
     def add_input(self, value_type: Type, name: str = "input") -> int:
         """Adds a value that exists from cycle 0."""
         return self.add_operation(name, latency=0, bits=self.library.bits(value_type), deadline=0)
@@ -58,7 +63,7 @@ class OperatorBuilder(RegionBuilder):
     ) -> int:
         """The resource for the ports of the memory `key`. `ports` prevails over the library."""
         if key not in self._memories:
-            memory = self.library.memory(name, str(memory_type))
-            limit = memory.limit if ports is None else ports
-            self._memories[key] = self.add_resource(name, limit=limit, cost=memory.cost)
+            memory = self.library.memory(name, ir.type_text(memory_type))
+            memory = memory if ports is None else memory._replace(limit=ports)
+            self._memories[key] = self.add_resource(**memory._asdict())
         return self._memories[key]

@@ -1,26 +1,29 @@
 """Looks up what an op takes: in its `ssp.library`, the user's file, and the built-in one."""
 
 from collections import ChainMap
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gaus_pass.library.schema import (
     BUILTIN,
+    PORT_KEYS,
     VERSION,
     ByWidth,
     Entry,
     LibraryFile,
+    Ports,
     quoted,
     read_library,
 )
-from gaus_pass.library.widths import lane, width
+from gaus_pass.library.widths import element_width, lane, width
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, Type
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.library.ssp import OPERATOR_TYPE, OperatorTypes, read_operator_type
 from gaus_pass.model.problem import Resource
+from gaus_pass.support.spelling import did_you_mean
 
 CONSTANTS = frozenset(
     {
@@ -66,7 +69,7 @@ class Operator(NamedTuple):
     occupancy: int = 1
 
 
-_FREE = Operator()
+_FREE, _UNKNOWN = Operator(), Operator()
 
 
 def is_constant(op: Operation) -> bool:
@@ -88,7 +91,7 @@ class Library:
         """The width of a type."""
         bits = self._bits.get(value_type)
         if bits is None:
-            bits = self._bits[value_type] = width(str(value_type), self._index_bits)
+            bits = self._bits[value_type] = width(ir.type_text(value_type), self._index_bits)
         return bits
 
     def describe(self, name: str, type_name: str = "") -> Operator | None:
@@ -113,7 +116,9 @@ class Library:
         key = (name, stated, len(operands), own_type if by_operand else None, *types)
         found = self._operators.get(key)
         if found is None:
-            described = self._operator_of(op, "" if own_type is None else str(own_type), stated)
+            described = self._operator_of(
+                op, "" if own_type is None else ir.type_text(own_type), stated
+            )
             found = self._operators[key] = described, sum(map(self.bits, types))
         operator = found[0] or default
         if operator is None and "gaus.latency" not in attributes:
@@ -125,12 +130,36 @@ class Library:
             )
         return operator or _FREE, found[1]
 
+    def has_latency(self, op: Operation) -> bool:
+        """Whether a library or the op's own attributes say how long it takes."""
+        return self.operator(op, _UNKNOWN) is not _UNKNOWN
+
     def memory(self, name: str, type_name: str) -> Resource:
-        """The ports of one memory."""
+        """The ports of one memory, whether they read or write."""
+        entry = _merged(*self._memory_entries(name, type_name))
+        bits = element_width(type_name, self._index_bits)
+        return Resource(name, entry["ports"], entry["cost"], "memory", width=bits)
+
+    def ports(self, name: str, type_name: str) -> Ports:
+        """The ports of one memory, all from the first entry that states any."""
+        entries = self._memory_entries(name, type_name)
+        first = next(entry for entry in entries if not entry.keys().isdisjoint(PORT_KEYS))
+        return Ports(*map(first.get, PORT_KEYS))
+
+    def misspelled_entries(self, is_registered: Callable[[str], bool]) -> Iterator[str]:
+        """A warning for each operator of the user's file that is no op of a known dialect."""
+        known = {name for name, _ in self._files[-1].operators}
+        for name in dict.fromkeys(name for file in self._files[:-1] for name, _ in file.operators):
+            dialect = name.partition(".")[0] + "."
+            related = [each for each in known if each.startswith(dialect)]
+            is_loaded = any(map(is_registered, related))
+            if is_loaded and name not in known and name[-1] != "*" and not is_registered(name):
+                advice = did_you_mean(name, related)
+                yield f"the library's entry '{name}' has no effect: there is no such op{advice}"
+
+    def _memory_entries(self, name: str, type_name: str) -> list[Entry]:
         keys = (name, type_name, "*")
-        entries = (file.memories.get(key, {}) for file in self._files for key in keys)
-        entry = _merged(*entries)
-        return Resource(name, entry["ports"], entry["cost"])
+        return [file.memories.get(key, {}) for file in self._files for key in keys]
 
     def _operator_of(
         self, op: Operation, type_name: str, stated: Operation | None

@@ -6,6 +6,7 @@ from typing import cast
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import WritesAttributes
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS, Region
+from gaus_pass.mlir.design.attributes import StatedAttributes
 from gaus_pass.mlir.design.evaluation import Kernel
 from gaus_pass.mlir.design.reading import Design
 from gaus_pass.mlir.design.scheduling import schedule_design
@@ -25,7 +26,10 @@ def run_schedule(run: PassRun) -> list[Kernel]:
     """Schedules every region, and writes nothing until all have a schedule."""
     context = run.context
     budget = Budget(context.options.effort, context.options.time_limit, run.progress)
+    stated = StatedAttributes(run.roots, run.adapters)
+    context.diagnostics += stated.misspelled()
     design = run.read_design()
+    _warn_of_misspelled_entries(run)
     try:
         shares = share_pool(design, context, budget.share(_POOL_TIME))
         units = {op: share.units for op, share in shares.items()}
@@ -35,6 +39,7 @@ def run_schedule(run: PassRun) -> list[Kernel]:
             widen_suggestion(error, design, context, budget)
         raise
     context.diagnostics += design.demands.ignored(context.regions.values())
+    context.diagnostics += stated.without_effect(context.regions.values())
     _warn_of_unknown_units(run, kernels)
     shared = {kernel.regions[-1]: shares[kernel.op] for kernel in kernels if kernel.op in shares}
     run.reports.add(context, shared, budget)
@@ -43,6 +48,12 @@ def run_schedule(run: PassRun) -> list[Kernel]:
     for region in context.regions.values():
         region.write(cast(Solution, region.schedule))
     return kernels
+
+
+def _warn_of_misspelled_entries(run: PassRun) -> None:
+    for root in run.roots[:1] if run.context.options.library else ():
+        for message in run.context.library.misspelled_entries(root.context.is_registered_operation):
+            run.context.warn(root, message)
 
 
 def _warn_of_unknown_units(run: PassRun, kernels: Sequence[Kernel]) -> None:

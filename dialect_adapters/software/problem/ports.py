@@ -1,0 +1,145 @@
+"""The ports of each memory, and of each of its banks, as the resources of a problem."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from dialect_adapters.software.analysis.banks import Banks
+from dialect_adapters.software.analysis.effects import Effect
+from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
+from dialect_adapters.software.analysis.linear import Algebra
+from dialect_adapters.software.analysis.memories import Memory
+from dialect_adapters.software.analysis.structure import Step
+from gaus_pass.library.schema import Ports
+from gaus_pass.mlir import ir
+from gaus_pass.mlir.library import Library
+from gaus_pass.model.problem import Resource
+
+_OF_A_STREAM = Ports(reads=1, writes=1)
+
+
+class PortUse(NamedTuple):
+    """The ports that the steps of a body hold, by position."""
+
+    held: dict[int, list[Resource]]
+    #: Accesses that must start together. They then lie in different banks, wherever those are,
+    #: so one of them holds a port of every such bank for all.
+    bundles: list[list[int]]
+
+
+class MemoryPorts:
+    """The ports that the loads and stores among `steps` take."""
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        effects: Sequence[Effect],
+        library: Library,
+        algebra: Algebra,
+        first_depth: int,
+    ) -> None:
+        self._steps, self._library = steps, library
+        self._accesses = defaultdict[Memory, list[int]](list)
+        for position, step in enumerate(steps):
+            for memory in effects[position].memories if step.name in MEMREF_OPERAND else ():
+                self._accesses[memory].append(position)
+        self._banks: dict[Memory, Banks] = {}
+        self._holders: dict[Memory, list[tuple[Resource, list[int]]]] = {}
+        for memory, positions in self._accesses.items():
+            ports = self._ports(memory)
+            groups: dict[tuple[int, ...], list[int]] = {(): list(range(len(positions)))}
+            if memory.directives.partitions and any(ports):
+                elements = [effects[position].element for position in positions]
+                banks = Banks(memory.directives.partitions, elements, algebra, first_depth)
+                self._banks[memory], groups = banks, banks.groups()
+            self._holders[memory] = [
+                pair
+                for bank, members in groups.items()
+                for pair in self._of_bank(memory, ports, bank, [positions[i] for i in members])
+            ]
+
+    def too_many_banks(self) -> list[str]:
+        """The memories of which some partition counts as absent."""
+        return [memory.name for memory, banks in self._banks.items() if banks.gave_up]
+
+    def separate(self) -> PortUse:
+        """Every access holds a port of each bank that it may touch."""
+        return self._use({})
+
+    def bundled(self, round_of: Callable[[int], Hashable]) -> PortUse | None:
+        """Accesses of an equal round form bundles. None if that relieves no port."""
+        bundles = {}
+        for memory, banks in self._banks.items():
+            positions = self._accesses[memory]
+            kinds = [(self._kind(position), round_of(position)) for position in positions]
+            found = [[positions[index] for index in each] for each in banks.bundles(kinds)]
+            if self._cycles(memory, found) < self._cycles(memory, []):
+                bundles[memory] = found
+        return self._use(bundles) if bundles else None
+
+    def _use(self, bundles: dict[Memory, list[list[int]]]) -> PortUse:
+        held = defaultdict[int, list[Resource]](list)
+        for memory in self._holders:
+            for resource, holders in self._merged(memory, bundles.get(memory, [])):
+                for position in holders:
+                    held[position].append(resource)
+        return PortUse(held, [bundle for each in bundles.values() for bundle in each])
+
+    def _merged(self, memory: Memory, bundles: list[list[int]]) -> list[tuple[Resource, list[int]]]:
+        """The holders of each resource, with one of them for each bundle."""
+        first = {position: bundle[0] for bundle in bundles for position in bundle}
+        return [
+            (resource, list({first.get(each, each): each for each in holders}.values()))
+            for resource, holders in self._holders[memory]
+        ]
+
+    def _cycles(self, memory: Memory, bundles: list[list[int]]) -> list[int]:
+        """The cycles that the accesses take on each port, the busiest first."""
+        merged = self._merged(memory, bundles)
+        cycles = (-(-len(holders) // each.limit) for each, holders in merged if each.limit)
+        return sorted(cycles, reverse=True)
+
+    def _kind(self, position: int) -> Hashable:
+        step = self._steps[position]
+        stated = ir.integer(step.op, "gaus.occupancy")
+        return _reads(step), _writes(step), stated or self._library.operator(step.op).occupancy
+
+    def _ports(self, memory: Memory) -> Ports:
+        """The three limits. An unstated kind of port is bounded by the total, or else is one."""
+        stated = _OF_A_STREAM if memory.is_stream else memory.directives.ports
+        total, *kinds = stated or self._library.ports(memory.name, ir.type_text(memory.type))
+        unstated = 1 if total is None else None
+        return Ports(total, *(unstated if count is None else count for count in kinds))
+
+    def _of_bank(
+        self, memory: Memory, ports: Ports, bank: tuple[int, ...], positions: list[int]
+    ) -> list[tuple[Resource, list[int]]]:
+        name = f"{memory.name} bank {'.'.join(map(str, bank))}" if bank else memory.name
+        whole = self._library.memory(memory.name, ir.type_text(memory.type))
+        if memory.is_stream:
+            whole = whole._replace(kind="stream")
+        # Each port has its cost once: in the total if there is one.
+        cost = whole.cost if ports.total is None else 0
+        kinds = (
+            (name, ports.total, whole.cost, positions),
+            (f"{name} reads", ports.reads, cost, [p for p in positions if _reads(self._steps[p])]),
+            (
+                f"{name} writes",
+                ports.writes,
+                cost,
+                [p for p in positions if _writes(self._steps[p])],
+            ),
+        )
+        return [
+            (whole._replace(name=name, limit=limit, cost=cost, of=memory.name), holders)
+            for name, limit, cost, holders in kinds
+            if limit is not None and holders
+        ]
+
+
+def _reads(access: Step) -> bool:
+    return not access.name.endswith("store")
+
+
+def _writes(access: Step) -> bool:
+    return not access.name.endswith("load")

@@ -15,9 +15,9 @@ from benchmarks.hardware import designs
 from benchmarks.hardware.designs import Design
 from benchmarks.hardware.simulation import count_after_yosys, count_flip_flops, simulate
 from gaus_pass import Options
+from gaus_pass.design import workload
 from gaus_pass.mlir import bindings, schedule
 from gaus_pass.mlir.ir.source import Source
-from gaus_pass.mlir.passes import run as passes
 from gaus_pass.mlir.passes.pipeline import parse_pipeline
 from gaus_pass.solver.solve import solve
 from gaus_pass.tools.driver import Driver, Output
@@ -155,7 +155,7 @@ def _time_reading(text: str) -> tuple[float, float]:
     module = bindings.ir_of(context).Module.parse(text, context)
     str(module)
     printed = time.process_time()
-    with patch.object(passes, "solve", timed_solve):
+    with patch.object(workload, "solve", timed_solve):
         schedule(module, Options(objective="latency", cycle_time=2))
     return printed - began, time.process_time() - printed - solving
 

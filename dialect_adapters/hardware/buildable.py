@@ -17,9 +17,11 @@ def check_buildable(region: Region, stall: Value | None) -> None:
     with locating(region.owner, region.operations):
         _check_size(region)
         _check_units(region)
-    for op, latency in zip(region.operations, region.problem.latency.tolist(), strict=True):
+    kinds = _stage_kinds(region) if stall is not None else []
+    starts, latencies = region.schedule.start.tolist(), region.problem.latency.tolist()
+    for op, start, latency in zip(region.operations, starts, latencies, strict=True):
         if op is not None and has_own_registers(op):
-            _check_controls(op, region.owner, stall)
+            _check_controls(op, region.owner, stall, set(kinds[start : start + latency]))
         elif op is not None and latency and op.name == "hw.instance":
             raise IRError(
                 op,
@@ -51,10 +53,37 @@ def _check_units(region: Region) -> None:
         )
 
 
-def _check_controls(op: Operation, pipeline: Operation, stall: Value | None) -> None:
-    """The registers of `op` must keep step with those of the stages."""
+def _stage_kinds(region: Region) -> list[str]:
+    """What the registers behind each stage do during a stall."""
+    stated = ir.attribute(region.owner, "stallability")
+    if stated is None:
+        return ["hold"] * region.length
+    stalls = [str(each) == "true" for each in stated]
+    if len(stalls) != region.length:
+        message = (
+            f"'stallability' has {len(stalls)} entries, but the schedule has {region.length} "
+            "stages of registers; pin its length with max-latency and a gaus.release on the return"
+        )
+        raise IRError(region.owner, message)
+    # Behind a stage that cannot stall, CIRCT lets the data run off into those that follow.
+    return [
+        "run" if not stall else "hold" if all(stalls[1:stage]) else "run off"
+        for stage, stall in enumerate(stalls)
+    ]
+
+
+def _check_controls(
+    op: Operation, pipeline: Operation, stall: Value | None, kinds: set[str]
+) -> None:
+    """The registers of `op` must keep step with those of the stages, which are of `kinds`."""
     taken = [operand for user in with_nested(op) for operand in user.operands]
-    if stall is not None and stall not in taken:
+    if kinds - {"hold"} and (kinds != {"run"} or stall in taken):
+        raise IRError(
+            op,
+            f"'{op.name}' has registers of its own, which cannot follow the 'stallability' of its "
+            "stages; pin it to stages that all stall, or, without the stall signal, that never do",
+        )
+    if stall is not None and stall not in taken and kinds != {"run"}:
         raise IRError(
             op,
             f"'{op.name}' has registers of its own, which would run on during a stall; "

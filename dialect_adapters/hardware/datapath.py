@@ -80,7 +80,15 @@ def has_own_registers(op: Operation) -> bool:
     """Whether `op` brings the registers behind its latency, so that none are built for it."""
     if op.name.startswith(PLAIN_LOGIC):
         return False
-    return op.name == LATENCY or any(is_clock(operand) for operand in op.operands)
+    return own_latency(op) is not None or any(is_clock(operand) for operand in op.operands)
+
+
+def own_latency(op: Operation) -> int | None:
+    """The latency that `op` itself states, if it has registers for it."""
+    if op.name == LATENCY:
+        return ir.integer(op, "latency")
+    # The clock of these ports is that of their memory.
+    return (ir.integer(op, "latency") or None) if op.name == "seq.read" else None
 
 
 def is_clock(value: Value) -> bool:
@@ -95,8 +103,7 @@ class _DatapathBuilder(OperatorBuilder):
         self._used: set[int] = set()
 
     def add_logic(self, op: Operation) -> None:
-        if op.name == LATENCY:
-            latency = ir.integer(op, "latency")
+        if not op.name.startswith(PLAIN_LOGIC) and (latency := own_latency(op)) is not None:
             if ir.integer(op, "gaus.latency") not in (None, latency):
                 raise IRError(op, f"'gaus.latency' contradicts this op's own latency of {latency}")
             self._add_results(op, self.add_op(op, default=Operator(), latency=latency, bits=0))
@@ -111,8 +118,8 @@ class _DatapathBuilder(OperatorBuilder):
 
     def _add_results(self, op: Operation, index: int) -> None:
         """Gives each result an operation in the cycle where `op` ends, to hold it from there."""
-        own = op.name == LATENCY
-        latency = ir.integer(op, "latency") if own else self.library.operator(op).latency
+        if (latency := own_latency(op)) is None:
+            latency = self.library.operator(op).latency
         for result in op.results:
             bits = self.library.bits(result.type)
             held = self.producers[result] = self.add_operation(op.name, latency=0, bits=bits)

@@ -52,11 +52,8 @@ class ModuleAdapter(TreeAdapter):
             (boundaries if _is_boundary(inner, context.library) else logic).append(inner)
         if not boundaries or not all(map(is_constant, logic)):
             inputs = list(body.arguments)
-            return [
-                RegionNode.of(
-                    datapath_region(op, context.library, inputs, [*logic, terminator], boundaries)
-                )
-            ]
+            region = datapath_region(op, context.library, inputs, [*logic, terminator], boundaries)
+            return [RegionNode.of(region)]
         return []
 
     def reads_attribute(self, op: Operation, name: str) -> bool:

@@ -17,11 +17,8 @@ class PipelineAdapter(TreeAdapter):
     def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
         """The body. Its last argument is the enable, of which each stage has its own for free."""
         body = body_of(op)
-        return [
-            RegionNode.of(
-                datapath_region(op, context.library, list(body.arguments)[:-1], ir.operations(body))
-            )
-        ]
+        inputs = list(body.arguments)[:-1]
+        return [RegionNode.of(datapath_region(op, context.library, inputs, ir.operations(body)))]
 
     def reads_attribute(self, op: Operation, name: str) -> bool:
         """Only the attributes of scheduled ops count, and the pass reads those itself."""

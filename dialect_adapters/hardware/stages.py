@@ -99,6 +99,7 @@ class _Stages:
     def __init__(self, pipeline: Operation, ports: Ports, count: int, enable: Value | None) -> None:
         self._mlir = ir_of(pipeline)
         self._pipeline, self._ports, self._enable = pipeline, ports, enable
+        self._has_stallability = "stallability" in pipeline.attributes
         self._homes: dict[Value, tuple[Value, int]] = {}
         self._sources: dict[tuple[Value, int], Value] = {}
         types = [value.type for value in (*ports.inputs, ports.go)]
@@ -124,6 +125,8 @@ class _Stages:
         # The last register of an op that we build is the stage's own, which `gaus.cost` counts.
         own = has_own_registers(op)
         cycles = latency if own else latency - 1
+        if not own and self._has_stallability:  # Only the stages' own registers stall as stated.
+            cycles = 0
         if cycles > 0 and op.name != LATENCY and len(op.results):
             holder = self._wrap(op, stage, cycles, registers=0 if own else cycles)
         else:

@@ -1,18 +1,18 @@
 """Writes and reads a schedule as the dialect's own `t<>`, `z<>` and `II<>`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 
 from dialect_adapters.ssp.properties import PROPERTIES, Properties, properties_without
-from gaus_pass.mlir import IRError, PassContext, Region
+from gaus_pass.mlir import Diagnostic, IRError, PassContext, Region
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
 from gaus_pass.mlir.export.ssp_writer import MAX_UNSIGNED
-from gaus_pass.model.errors import ProblemError
+from gaus_pass.model.errors import IllegalScheduleError, ProblemError
 from gaus_pass.model.schedule import Schedule, Solution
-from gaus_pass.model.verify import arrival_times
+from gaus_pass.model.verify import arrival_times, verify
 
 
 @dataclass(eq=False, kw_only=True)
@@ -27,8 +27,31 @@ class InstanceRegion(Region):
         latest = max(int(solution.start.max(initial=0)), solution.ii or 0)
         if latest > MAX_UNSIGNED:
             raise ProblemError(f"the schedule reaches cycle {latest:,}, but ssp counts in 32 bits")
-        if self.chaining and self.context.options_at(self.owner).cycle_time is None:
-            self.context.warn(self.owner, "without cycle-time, chains may have any length")
+
+    def diagnostics(self) -> Sequence[Diagnostic]:
+        cycle_time = self.context.options_at(self.owner).cycle_time
+        if self.chaining and cycle_time is None:
+            message = "without cycle-time, chains may have any length"
+        elif self.chaining and (cause := self._broken_if_carried(cycle_time)):
+            message = (
+                "an auxiliary dependence carries no value, so no chain follows it into a later "
+                f"iteration; if one here does carry a value, then {cause}"
+            )
+        else:
+            return ()
+        return [Diagnostic.at(self.owner, "warning", message)]
+
+    def _broken_if_carried(self, cycle_time: float | None) -> str | None:
+        """In this class only auxiliary dependences have distances, so they may stand for values."""
+        edges = self.problem.dependences
+        if edges.distance.any():
+            carried = edges._replace(carries_value=edges.carries_value | (edges.distance > 0))
+            schedule = Schedule(self.schedule.start, self.schedule.ii)
+            try:
+                verify(replace(self.problem, dependences=carried), schedule, cycle_time=cycle_time)
+            except IllegalScheduleError as error:
+                return str(error)
+        return None
 
     def write(self, solution: Solution) -> None:
         mlir = ir_of(self.owner)

@@ -11,9 +11,10 @@ from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
 from gaus_pass.mlir.export.ssp import export_ssp
 from gaus_pass.mlir.export.verilog import export_verilog
+from gaus_pass.mlir.ir.advice import with_advice
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.ir.source import Source
-from gaus_pass.mlir.ir.stand_ins import user_spelling
+from gaus_pass.mlir.ir.stand_ins import has_stand_ins, user_spelling
 from gaus_pass.mlir.passes.compiler import Compiler
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.passes.pipeline import Element
@@ -93,7 +94,7 @@ class Driver:
         return None if _has_error(diagnostics) else result, list(diagnostics)
 
     def _hear(self, native: Any) -> bool:
-        self._compiler.diagnostics.append(_convert(native))
+        self._compiler.diagnostics.append(with_advice(_convert(native)))
         return True
 
     def _print(self, module: Any) -> bytes:
@@ -101,10 +102,14 @@ class Driver:
         if output.ssp_options is not None:
             context = PassContext(self._ssp_options)
             context.diagnostics = self._compiler.diagnostics
-            return export_ssp(module.operation, self._compiler.adapters, context).encode()
+            exported = export_ssp(module.operation, self._compiler.adapters, context)
+            return user_spelling(exported).encode()
         if output.verilog:
             return export_verilog(module).encode()
         if output.bytecode:
+            if has_stand_ins(module.operation.get_asm(binary=True, assume_verified=True)):
+                message = "bytecode cannot hold this frontend's own types; print the text instead"
+                raise IRError(module.operation, message)
             bytecode = io.BytesIO()
             module.operation.write_bytecode(bytecode)
             return bytecode.getvalue()

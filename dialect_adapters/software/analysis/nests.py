@@ -95,6 +95,7 @@ def _between(outer: Step, inner: Step) -> str | None:
         if step.inner and step is not inner:
             return "it holds loops side by side"
         is_harmless = is_pure(step.name) and is_speculatable(step.name)
+        is_harmless &= not step.divides_by_a_symbol
         if step is not inner and (not is_harmless or set(step.inputs) & set(inner.results)):
             return (
                 f"'{step.name}' lies between its loops; move that into the innermost loop, "

@@ -5,6 +5,7 @@ Branches are predicated, so their ops belong to the body around them, under guar
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value
 from gaus_pass.mlir.library import is_constant
 
 MAX_NESTING = 100
+_BY_A_SYMBOL = re.compile(r"(?:div|mod) (?![1-9])")
 
 COUNTED_LOOPS = frozenset({"affine.for", "scf.for"})
 BRANCHES = frozenset({"affine.if", "scf.if", "scf.index_switch"})
@@ -81,7 +83,15 @@ class Step:
     @property
     def predicated(self) -> bool:
         """Whether it must wait for its guards, and run only if they hold."""
-        return bool(self.guards) and self.name not in BRANCHES and not is_speculatable(self.name)
+        if not self.guards or self.name in BRANCHES:
+            return False
+        return not is_speculatable(self.name) or self.divides_by_a_symbol
+
+    @property
+    def divides_by_a_symbol(self) -> bool:
+        """Whether its affine map or set has a divisor that could be zero."""
+        stated = ir.attribute(self.op, "condition" if self.name == "affine.if" else "map")
+        return self.name.startswith("affine.") and bool(_BY_A_SYMBOL.search(str(stated)))
 
     def needs(self) -> list[Value]:
         """The values that must be there when it starts: its inputs, and what decides if it runs."""

@@ -1,7 +1,6 @@
 """Creates arith ops, also in place of affine maps, which are not valid inside a stage."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 from dialect_adapters.software.analysis.affine import Applied
@@ -86,7 +85,12 @@ class Emitter:
         return self.create("arith.select", [condition, chosen, other], [chosen.type]).result
 
     def reduce(self, name: str, values: Sequence[Value]) -> Value:
-        return reduce(lambda a, b: self.create(name, [a, b], [a.type]).result, values)
+        """A balanced tree of the op `name` over `values`."""
+        if len(values) == 1:
+            return values[0]
+        half = (len(values) + 1) // 2
+        halves = [self.reduce(name, values[:half]), self.reduce(name, values[half:])]
+        return self.create(name, halves, [halves[0].type]).result
 
     def expand(self, applied: Applied, current: Callable[[Value], Value]) -> list[Value]:
         """The results of an affine map, where `current` stands in for each operand."""

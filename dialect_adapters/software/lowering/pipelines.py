@@ -1,15 +1,19 @@
 """Replaces scheduled loops with `loopschedule.pipeline`."""
 
+import math
 from collections.abc import Sequence
 
 from dialect_adapters.software.analysis.affine import bounds_of
 from dialect_adapters.software.analysis.domains import is_unsigned
 from dialect_adapters.software.lowering.emitter import Emitter
 from dialect_adapters.software.lowering.predication import StageWriter, check_step
+from dialect_adapters.software.lowering.selection import Levels
 from dialect_adapters.software.lowering.stages import StagePlan
+from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.regions import CYCLES, FLATTENED, BodyRegion
 from gaus_pass.mlir import IRError, PassContext, Region, ir
 from gaus_pass.mlir.bindings import Operation, Value
+from gaus_pass.mlir.library import Operator
 
 _PIPELINE = "loopschedule.pipeline"
 
@@ -17,7 +21,7 @@ _PIPELINE = "loopschedule.pipeline"
 def build_pipelines(regions: Sequence[Region], context: PassContext) -> None:
     """Rewrites the pipelined loops among the regions of one function, or none of them."""
     loops = [r for r in regions if isinstance(r, BodyRegion) and r.problem.pipelined]
-    builders = [_PipelineBuilder(region) for region in loops]
+    builders = [_PipelineBuilder(region, context) for region in loops]
     for nest in (region.nest for region in loops if region.nest and region.is_flattened):
         message = (
             f"'{_PIPELINE}' cannot hold a flattened nest, so only its innermost loop becomes one, "
@@ -35,13 +39,17 @@ def build_pipelines(regions: Sequence[Region], context: PassContext) -> None:
 
 
 class _PipelineBuilder:
-    def __init__(self, region: BodyRegion) -> None:
+    def __init__(self, region: BodyRegion, context: PassContext) -> None:
         assert region.body.parent and region.iterations
         _check(region)
         self._region = region
         self._loop = region.body.parent
         self._trips = region.iterations.trips
-        self._plan = StagePlan(region)
+        cycle_time = context.options_at(region.owner).cycle_time
+        logic = Logic(context.library, cycle_time)
+        if cycle_time is not None:
+            _warn_of_slow_logic(region, logic, cycle_time, context)
+        self._plan = StagePlan(region, logic)
         self._emit = Emitter(self._loop.op)
         self._less = "ult" if is_unsigned(self._loop) else "slt"
 
@@ -95,7 +103,10 @@ class _PipelineBuilder:
             read = {value: arguments[value] for value in plan.arguments.get(cycle, ())}
             writer = StageWriter(emit, outputs.get(cycle - 1, {}) | constants | read)
             for each in plan.steps.get(cycle, ()):
-                writer.add(each)
+                if isinstance(each, Levels):
+                    writer.select(each)
+                else:
+                    writer.add(each)
             emit.location = pipeline.location
             registered = list(map(writer.current, passed))
             if cycle == 0:
@@ -131,3 +142,19 @@ def _check(region: BodyRegion) -> None:
         )
     for step in region.body.steps:
         check_step(step)
+
+
+def _warn_of_slow_logic(
+    region: BodyRegion, logic: Logic, cycle_time: float, context: PassContext
+) -> None:
+    """No schedule helps where an op and the logic in front of it do not fit in one cycle."""
+    for step in region.body.steps:
+        if delays := [delay for delay, _ in logic.before(step)]:
+            total = max(delays) + context.library.operator(step.op, Operator()).delay
+            if total > cycle_time + 1e-9:
+                need = "a multiplier or divider" if math.isinf(total) else f"{total:.3g} ns"
+                context.warn(
+                    step.op,
+                    f"with its affine arithmetic and its predicate, this op needs {need} in one "
+                    f"cycle of {cycle_time:g} ns; run lower-affine on that part before scheduling",
+                )

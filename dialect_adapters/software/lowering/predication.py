@@ -6,6 +6,7 @@ from dialect_adapters.software.analysis.affine import condition_of, map_of
 from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
 from dialect_adapters.software.analysis.structure import BRANCHES, Guard, Step, required
 from dialect_adapters.software.lowering.emitter import Emitter, is_float
+from dialect_adapters.software.lowering.selection import Levels, Wire, width, wires
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Value
 
@@ -17,6 +18,8 @@ _MAPS = {"affine.apply": "", "affine.max": "arith.maxsi", "affine.min": "arith.m
 def check_step(step: Step) -> None:
     """Refuses a step that no stage can hold."""
     if step.name in BRANCHES:
+        if step.guards and step.results and step.divides_by_a_symbol:
+            raise IRError(step.op, "cannot predicate a condition that may divide by zero")
         return
     if len(step.op.regions):
         raise IRError(step.op, f"cannot move '{step.name}' into a stage, as it has regions")
@@ -37,7 +40,7 @@ class StageWriter:
 
     def __init__(self, emit: Emitter, values: Mapping[Value, Value]) -> None:
         self._emit = emit
-        self._values = dict(values)
+        self._values: dict[Value | Wire, Value] = dict(values)
         self._predicates: dict[Guard, Value] = {}
 
     def current(self, value: Value) -> Value:
@@ -45,27 +48,57 @@ class StageWriter:
 
     def add(self, step: Step) -> None:
         self._emit.location = step.op.location
-        predicates = [self._predicate(guard) for guard in step.guards if step.predicated]
-        self._values.update(zip(step.results, self._guarded(step, predicates), strict=True))
+        guards = step.guards if step.predicated else ()
+        self._values.update(zip(step.results, self._guarded(step, guards), strict=True))
 
-    def _guarded(self, step: Step, predicates: Sequence[Value]) -> Sequence[Value]:
-        if not predicates:
+    def select(self, levels: Levels) -> None:
+        """Adds some levels of the tree with which a branch selects its results."""
+        branch, emit, values = levels.branch, self._emit, self._values
+        emit.location = branch.op.location
+        sides = list(range(len(branch.yields)))
+        if branch.name == "scf.index_switch":  # Its default comes first, and is the fallback.
+            sides = sides[1:] + sides[:1]
+        for wire in wires(branch, 0) if levels.has_leaves else ():
+            side = sides[wire.node]
+            if wire.result is None:
+                values[wire] = self._predicate(Guard(branch, side))
+            else:
+                values[wire] = self.current(branch.yields[side][wire.result])
+        for level in range(levels.first, levels.last):
+            for wire in wires(branch, level + 1):
+                left, right = (Wire(branch, level, 2 * wire.node + i, wire.result) for i in (0, 1))
+                if right.node == width(branch, level):
+                    values[wire] = values[left]
+                elif wire.result is None:
+                    values[wire] = emit.reduce("arith.ori", [values[left], values[right]])
+                else:
+                    chosen = values[left._replace(result=None)]
+                    values[wire] = emit.select(chosen, values[left], values[right])
+        if width(branch, levels.last) == 1:
+            roots = (values[wire] for wire in wires(branch, levels.last))
+            values.update(zip(branch.results, roots, strict=True))
+
+    def _guarded(self, step: Step, guards: Sequence[Guard]) -> Sequence[Value]:
+        if not guards:
             return self._copy(step)
-        emit, after = self._emit, self._emit.point
+        # A test that may divide by zero stays inside the guards around it.
+        for guard in guards:
+            if guard != guards[0] and guard.branch.divides_by_a_symbol:
+                break
+            self._predicate(guard)
+        emit, after, known = self._emit, self._emit.point, dict(self._predicates)
         types = [result.type for result in step.results]
-        branch = emit.create("scf.if", predicates[:1], types, regions=2)
+        branch = emit.create("scf.if", [self._predicate(guards[0])], types, regions=2)
         emit.enter(branch)
-        emit.create("scf.yield", self._guarded(step, predicates[1:]))
+        emit.create("scf.yield", self._guarded(step, guards[1:]))
         if types:
             emit.enter(branch, 1)
             emit.create("scf.yield", [emit.constant(0, kind) for kind in types])
-        emit.point = after
+        emit.point, self._predicates = after, known
         return list(branch.results)
 
     def _copy(self, step: Step) -> Sequence[Value]:
         emit = self._emit
-        if step.name in BRANCHES:
-            return [self._selected(step, choices) for choices in zip(*step.yields, strict=True)]
         if step.name in _MAPS:
             return [emit.reduce(_MAPS[step.name], emit.expand(map_of(step), self.current))]
         operands = list(map(self.current, step.operands))
@@ -79,13 +112,6 @@ class StageWriter:
         for position, operand in enumerate(operands):
             copy.operands[position] = operand
         return list(copy.results)
-
-    def _selected(self, branch: Step, choices: Sequence[Value]) -> Value:
-        result = self.current(choices[-1])
-        for side, choice in enumerate(choices[:-1]):
-            taken = self._predicate(Guard(branch, side))
-            result = self._emit.select(taken, self.current(choice), result)
-        return result
 
     def _predicate(self, guard: Guard) -> Value:
         if guard not in self._predicates:

@@ -1,8 +1,11 @@
 """Plans the stages of a scheduled loop: which ops each runs, and which values it passes on."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from dialect_adapters.software.analysis.structure import BRANCHES, Step
+from dialect_adapters.software.lowering.selection import Levels, wires
+from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir import IRError
 from gaus_pass.mlir.bindings import Value
@@ -14,18 +17,20 @@ MAX_REGISTERS = 1_000_000
 class StagePlan:
     """Each table is by cycle. A value passes through every cycle from its birth to its last use."""
 
-    def __init__(self, region: BodyRegion) -> None:
+    def __init__(self, region: BodyRegion, logic: Logic) -> None:
         body = region.body
         self._ii = region.schedule.ii or 1
         self._carried = body.carried()
         self.constants = [step for step in body.steps if is_constant(step.op)]
-        self.steps: dict[int, list[Step]] = defaultdict(list)
+        self.steps: dict[int, list[Step | Levels]] = defaultdict(list)
         self._born = {body.arguments[0]: 0}
         self._finished = dict(self._born)
         self._uses: list[tuple[Value, int]] = []
         starts, latencies = region.schedule.start.tolist(), region.problem.latency.tolist()
         for step, start, latency in zip(body.steps, starts, latencies, strict=False):
-            if not is_constant(step.op) and (step.results or step.name not in BRANCHES):
+            if step.name in BRANCHES and step.results:
+                self._add_selection(step, start, latency, logic.selection(step).levels)
+            elif step.name not in BRANCHES and not is_constant(step.op):
                 self._add(step, start, latency)
         #: The block arguments that a stage reads. Later stages get them from its registers.
         self.arguments: dict[int, list[Value]] = defaultdict(list, {0: [body.arguments[0]]})
@@ -40,6 +45,21 @@ class StagePlan:
         self._uses += ((value, start) for value in step.needs())
         for result in step.results:
             self._born[result], self._finished[result] = start, start + max(latency - 1, 0)
+
+    def _add_selection(self, branch: Step, start: int, latency: int, levels: Sequence[int]) -> None:
+        if len(levels) - 1 != latency:  # The user gave it a latency, so it is one piece of logic.
+            levels = [sum(levels)]
+        self._uses += ((value, start) for value in branch.needs())
+        done = 0
+        for cycle, count in enumerate(levels, start):
+            for wire in wires(branch, done) if cycle > start else ():
+                self._born[wire] = cycle - 1
+                self._uses.append((wire, cycle))
+            self.steps[cycle].append(Levels(branch, done, done + count, cycle == start))
+            done += count
+        for result in branch.results:
+            self._born[result] = start + len(levels) - 1
+            self._finished[result] = max(self._born[result], start + latency - 1)
 
     def _place_iter_args(self) -> None:
         """Reads each after the previous iteration has written it, and before this one does."""

@@ -73,7 +73,9 @@ class BodyProblem:
         )
         footprints = {step: _footprint(step, inner) for step in body.steps if step.inner}
         graph = BodyGraph(body, builder, pipelined=nest is not None)
-        graph.add_steps(self._effects, ports, footprints, self._cycle_time)
+        # Older schedules gave that logic no time, and they stay legal.
+        times_logic = not context.reads_schedules
+        graph.add_steps(self._effects, ports, footprints, self._cycle_time, times_logic=times_logic)
         graph.add_values()
         graph.add_order(self._order)
         graph.keep_units_apart(footprints)

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dialect_adapters.software.analysis.effects import Effect
 from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
 from dialect_adapters.software.analysis.structure import BRANCHES, Body, Step
 from dialect_adapters.software.problem.claims import Claim, Sharing
+from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.ports import PortUse
-from dialect_adapters.software.problem.selection import selection
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Value
 from gaus_pass.mlir.library import Operator, OperatorBuilder, is_constant
@@ -52,23 +52,29 @@ class BodyGraph:
         ports: PortUse,
         footprints: Mapping[Step, Footprint],
         cycle_time: float | None,
+        *,
+        times_logic: bool,
     ) -> None:
-        builder = self._builder
+        """`times_logic` gives subscripts and predicates their delay, where it adds to a chain."""
+        builder, logic = self._builder, Logic(self._builder.library, cycle_time)
         for index, (step, effect) in enumerate(zip(self._body.steps, effects, strict=True)):
             if step.inner:
                 self._add_compound(step, footprints[step], cycle_time)
-            elif step.name in MEMREF_OPERAND:
-                held = [builder.resource(port) for port in ports.held.get(index, ())]
+                continue
+            properties: dict[str, Any] = {}
+            default = _WAIT if step.name in _OF_UNKNOWN_DURATION else None
+            if step.name in MEMREF_OPERAND:
                 names = " or ".join(memory.name for memory in effect.memories)
-                builder.add_op(step.op, resources=held, name=f"{step.name} {names}")
+                properties["name"] = f"{step.name} {names}"
+                properties["resources"] = [builder.resource(p) for p in ports.held.get(index, ())]
             elif step.name in BRANCHES:
-                builder.add_op(step.op, default=selection(step, builder.library))
-            elif step.name in _OF_UNKNOWN_DURATION:
-                builder.add_op(step.op, default=_WAIT)
-                if builder.library.operator(step.op, _WAIT) is _WAIT:
-                    self.waits.append(step)
-            else:
-                builder.add_op(step.op)
+                default = logic.selection(step).operator
+            elif default and not builder.library.has_latency(step.op):
+                self.waits.append(step)
+            if times_logic and cycle_time is not None and (delay := self._chained(step, logic)):
+                own = builder.library.operator(step.op, default).delay
+                properties["incoming_delay"] = max(min(own + delay, cycle_time), own)
+            builder.add_op(step.op, default=default, **properties)
         for first, *others in ports.bundles:
             for other in others:
                 builder.add_separation(first, other, minimum=0, maximum=0)
@@ -149,6 +155,18 @@ class BodyGraph:
             is_logic = latency[index] == 0 and index not in self._constants
             if is_logic and serial[index] < earliest[end] and not self._is_constrained(index):
                 self._builder.add_separation(index, end, minimum=1)
+
+    def _chained(self, step: Step, logic: Logic) -> float:
+        """The delay of the logic between `step` and the other steps, if there is such logic."""
+        delays = (
+            delay
+            for delay, values in logic.before(step)
+            if (
+                step.results and step.name.startswith("affine.") and step.name not in MEMREF_OPERAND
+            )
+            or any(v in self._sources and self._sources[v] not in self._constants for v in values)
+        )
+        return max(delays, default=0.0)
 
     def _is_constrained(self, index: int) -> bool:
         return "gaus.after" in self._body.steps[index].op.attributes

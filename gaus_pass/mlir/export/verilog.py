@@ -14,8 +14,11 @@ _LOWERINGS = (
     ("pipeline.", "lower-pipeline-to-hw"),
     ("hwarith.", "lower-hwarith-to-hw"),
     ("synth.", "hw.module(convert-synth-to-comb)"),
+    ("seq.hlmem", "hw.module(lower-seq-hlmem)"),
     ("", "lower-seq-to-sv"),  # a clock port needs it too
 )
+_VARIADIC = ("comb.add", "comb.and", "comb.mul", "comb.or", "comb.xor")
+_KEPT = ("sv.namehint", "twoState")
 _NOT_LOWERED = {
     "pipeline.unscheduled": "run gaus-schedule and gaus-apply first",
     "calyx.component": "take it to hw with CIRCT's Calyx passes or the Calyx compiler",
@@ -32,6 +35,9 @@ def export_verilog(module: Any) -> str:
                 op, f"--export-verilog does not lower '{op.name}'; {_NOT_LOWERED[op.name]}"
             )
         names.add(op.name)
+        if op.name in _VARIADIC and len(op.operands) > 2:
+            # CIRCT splits such an op only if it has no other attributes, and aborts otherwise.
+            ir.remove(op, *(name for name in ir.attribute_names(op) if name not in _KEPT))
     for library in ir.outermost(module.operation, lambda op: op.name == "ssp.library"):
         if library.parent == module.operation:
             library.erase()

@@ -20,6 +20,8 @@ from gaus_pass.support.guard import in_circt
 SPLIT_MARKER = b"// -----"
 MAX_SHOWN_LINE = 240
 _BYTECODE_MAGIC = b"ML\xefR"
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_UTF_16_TEXT = re.compile(rb"\0?(?:[\t-~]\0){4}")
 _UNNAMED = "-"  # what the bindings call text that came from memory
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
 _GENERIC_NAME = re.compile(rb'(?m)(?:^|[={])[ \t]*"((?:[^"\\\n]|\\.)*)"\(')
@@ -82,6 +84,8 @@ class Source:
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
                 "from bytecode; save the file as text"
             )
+        if self.data.startswith(_UTF_16_MARKS) or _UTF_16_TEXT.match(self.data):
+            raise GausError(f"{self.path}: the file is in UTF-16 or UTF-32; save it as UTF-8")
         if context.allow_unregistered_dialects and not self.is_bytecode:
             self._check_op_names()
         text = self.data.removeprefix(codecs.BOM_UTF8)

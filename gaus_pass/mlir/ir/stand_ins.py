@@ -48,6 +48,10 @@ def user_spelling(printed: AnyStr) -> AnyStr:
     return _ELEMENT.sub(lambda match: _element_spellings.get(match[0], match[0]), text)
 
 
+def has_stand_ins(printed: bytes) -> bool:
+    return user_spelling(printed) != printed
+
+
 def type_stand_ins(text: bytes) -> list[Edit]:
     """The edits that make every memref and vector type of `text` acceptable with no dialect."""
     aliases = _aliases(text)

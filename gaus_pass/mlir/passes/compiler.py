@@ -12,6 +12,7 @@ from gaus_pass.mlir.design.reading import Adapters
 from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.ir.diagnostics import Diagnostic
 from gaus_pass.mlir.passes.definition import PassRun
+from gaus_pass.mlir.passes.native_checks import check_native
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.passes.pipeline import Element
 from gaus_pass.mlir.passes.registry import PASSES, load_pass
@@ -59,6 +60,8 @@ class Compiler:
             raise OptionError(_explain(str(error))) from None
 
         def run(roots: Sequence[Operation]) -> None:
+            for root in roots:
+                check_native(elements, root)
             with in_circt(f"in its passes '{','.join(map(str, elements))}'"):
                 for root in roots:
                     manager.run(root)

@@ -5,7 +5,7 @@ export PATH := $(BIN):$(PATH)
 
 # The plugin is built for the MLIR of the tool that will load it.
 HOST := $(realpath $(shell command -v circt-opt || command -v mlir-opt-22 || command -v mlir-opt))
-MLIR_DIR ?= $(if $(HOST),$(realpath $(dir $(HOST))../lib/cmake/mlir))
+MLIR_DIR ?= $(if $(HOST),$(shell sh plugin/find-mlir.sh "$(HOST)"))
 PLUGIN_IF_POSSIBLE := $(if $(and $(MLIR_DIR),$(shell command -v cmake)),plugin)
 PYTEST := "$(BIN)/pytest" -q -n auto --dist worksteal
 LIT := "$(BIN)/lit" -sv --show-unsupported lit_tests
@@ -38,7 +38,10 @@ lint: $(VENV)/installed
 	"$(BIN)/lint-imports" --no-logo
 
 plugin: $(VENV)/installed
-	cmake -S . -B build/plugin $(if $(MLIR_DIR),-DMLIR_DIR="$(MLIR_DIR)") -DGAUS_OPT="$(BIN)/gaus-opt"
+	$(if $(HOST),$(if $(MLIR_DIR),,$(error cannot tell which MLIR $(HOST) was built with; set MLIR_DIR)))
+	rm -f build/plugin/CMakeCache.txt
+	cmake -S . -B build/plugin $(if $(MLIR_DIR),-DMLIR_DIR="$(MLIR_DIR)") \
+		$(if $(filter file,$(origin MLIR_DIR)),-DGAUS_HOST="$(HOST)") -DGAUS_OPT="$(BIN)/gaus-opt"
 	cmake --build build/plugin
 
 # WITHOUT_TORCH=1 saves a download of gigabytes. Only a GPU and scheduler=gaus-paper need torch.

@@ -1,6 +1,7 @@
 // gaus-schedule and gaus-verify for circt-opt and mlir-opt. The passes hand the IR to gaus-opt,
 // and copy its attributes and diagnostics back, so the host's ops stay as they are.
 
+#include "HostVersion.h"
 #include "PortablePrinter.h"
 #include "Worker.h"
 
@@ -10,6 +11,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Config/llvm-config.h"
 
 #include <optional>
 
@@ -126,6 +128,7 @@ struct GausVerify : ForwardingPass<GausVerify> {
 } // namespace gaus
 
 extern "C" LLVM_ATTRIBUTE_WEAK PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  gaus::requireHostVersion(LLVM_VERSION_MAJOR);
   return {MLIR_PLUGIN_API_VERSION, "GausPlugin", "1", [] {
             PassRegistration<gaus::GausSchedule>();
             PassRegistration<gaus::GausVerify>();

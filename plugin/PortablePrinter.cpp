@@ -1,11 +1,9 @@
-// This is the generic form, but for three things that would tie it to the host's version and
-// dialects: properties are plain attributes, locations are file:line:column, and a memref or a
-// vector holds nothing that only a loaded dialect makes legal.
+// This is the generic form, but for two things that would tie it to the host's version and
+// dialects: properties are plain attributes, and locations are file:line:column.
 
 #include "PortablePrinter.h"
 
 #include "mlir/IR/AsmState.h"
-#include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
@@ -16,22 +14,6 @@ using namespace mlir;
 
 namespace gaus {
 namespace {
-
-template <typename AttributeOrType> bool isForeign(AttributeOrType value) {
-  return value && value.getDialect().getNamespace() != "builtin";
-}
-
-Type portableElement(Type type) {
-  return isForeign(type) ? IndexType::get(type.getContext()) : type;
-}
-
-Attribute portableMemorySpace(Attribute space) {
-  if (!isForeign(space))
-    return space;
-  std::string text;
-  llvm::raw_string_ostream(text) << space;
-  return StringAttr::get(space.getContext(), text);
-}
 
 NamedAttrList attributesOf(Operation *op) {
   NamedAttrList attributes(op->getAttrDictionary());
@@ -45,21 +27,7 @@ class Printer {
 public:
   Printer(MLIRContext *context, std::string &text)
       // Large constants, such as weights, have no bearing on a schedule.
-      : os(text), state(context, OpPrintingFlags().elideLargeElementsAttrs(1024)) {
-    replacer.addReplacement([](MemRefType type) -> Type {
-      return MemRefType::get(type.getShape(), portableElement(type.getElementType()),
-                             isForeign(type.getLayout()) ? nullptr : type.getLayout(),
-                             portableMemorySpace(type.getMemorySpace()));
-    });
-    replacer.addReplacement([](UnrankedMemRefType type) -> Type {
-      return UnrankedMemRefType::get(portableElement(type.getElementType()),
-                                     portableMemorySpace(type.getMemorySpace()));
-    });
-    replacer.addReplacement([](VectorType type) -> Type {
-      return VectorType::get(type.getShape(), portableElement(type.getElementType()),
-                             type.getScalableDims());
-    });
-  }
+      : os(text), state(context, OpPrintingFlags().elideLargeElementsAttrs(1024)) {}
 
   void print(Operation *op) {
     list(op->getResults());
@@ -82,7 +50,7 @@ public:
     }
   }
 
-  void print(Attribute attribute) { replacer.replace(attribute).print(os, state); }
+  void print(Attribute attribute) { attribute.print(os, state); }
 
 private:
   void print(Region &region) {
@@ -102,7 +70,7 @@ private:
     os << '}';
   }
 
-  void print(Type type) { replacer.replace(type).print(os, state); }
+  void print(Type type) { type.print(os, state); }
   void print(Value value) { os << "%v" << number(value.getAsOpaquePointer()); }
   void print(Block *block) { os << "^b" << number(block); }
 
@@ -122,7 +90,6 @@ private:
 
   llvm::raw_string_ostream os;
   AsmState state;
-  AttrTypeReplacer replacer;
   DenseMap<const void *, unsigned> numbers;
 };
 

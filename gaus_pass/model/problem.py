@@ -1,5 +1,6 @@
 """A scheduling problem, as arrays indexed by operation."""
 
+from typing import Any, Self
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -24,21 +25,40 @@ CLOCK_TOLERANCE = 1 + 1e-6
 ResourceKind = Literal["unit", "memory", "stream"]
 
 
-class Resource(NamedTuple):
+class _NameLimitCost(NamedTuple):
+    name: str
+    limit: int = 0
+    cost: int = 1
+
+
+class Resource(_NameLimitCost):
     """Something that operations share: functional units of one kind, memory ports, or a stream.
 
     At most `limit` operations hold it in any cycle; 0 is no limit. `name` tells it from the other
     resources of its problem. `of` names the unit, memory or stream that it belongs to, since one
     memory can have a resource for each bank and for its read and write ports. `width` is that of
-    its data in bits, or 0 if unknown. The schedulers read only `limit` and `cost`.
+    its data in bits, or 0 if unknown. It unpacks and compares as (name, limit, cost).
     """
 
-    name: str
-    limit: int = 0
-    cost: int = 1
     kind: ResourceKind = "unit"
     of: str | None = None
     width: int = 0
+
+    def __new__(
+        cls,
+        name: str,
+        limit: int = 0,
+        cost: int = 1,
+        kind: ResourceKind = "unit",
+        of: str | None = None,
+        width: int = 0,
+    ) -> Self:
+        resource = super().__new__(cls, name, limit, cost)
+        resource.kind, resource.of, resource.width = kind, of, width
+        return resource
+
+    def _replace(self, **changes: Any) -> Self:  # type: ignore[misc]
+        return type(self)(**(self._asdict() | vars(self) | changes))
 
     @property
     def owner(self) -> str:

@@ -16,7 +16,7 @@ from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.discrete.polish import COOLINGS, Annealer, make_landscape
 from gaus_pass.solver.discrete.repair import repair
-from gaus_pass.solver.relax.devices import choose_device, exclusive
+from gaus_pass.solver.relax.devices import choose_device, run_on
 from gaus_pass.solver.relax.population import run_population
 from gaus_pass.solver.relax.rounding import roundings
 from gaus_pass.support.threads import thread_map
@@ -83,10 +83,12 @@ class Stages:
 
         device = choose_device(self._options.device, len(self.program.graph.forward.lag))
         best = Incumbent(self._frame, self._options, None)
-        with exclusive(device):
-            paper.optimize(
-                self._frame, self._options, budget, device, best.offer_wish, paper.Settings()
-            )
+        optimize = partial(paper.optimize, self._frame, self._options, budget)
+        run_on(
+            self._options.device,
+            device,
+            lambda chosen: optimize(chosen, best.offer_wish, paper.Settings()),
+        )
         self.best.offer(best.start)
         self.record("relaxation")
         return [(start, None) for start in (best.start, self.best.start) if start is not None]

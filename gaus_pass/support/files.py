@@ -1,5 +1,7 @@
 """Output files, which are replaced in one step or not at all."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 import os
 import shutil
 import tempfile
@@ -24,26 +26,41 @@ def check_writable(path: str) -> None:
 
 def write_file(path: str, data: bytes) -> None:
     """A reader sees the old file or the new one, and never a part."""
-    if _is_stream(path):
-        Path(path).write_bytes(data)
-        return
-    try:
-        _replace(Path(os.path.realpath(path)), data)
-    except OSError as error:
-        raise GausError(f"cannot write '{path}': {error.strerror}") from error
+    with replacing({path: data}):
+        pass
+
+
+@contextmanager
+def replacing(files: Mapping[str, bytes]) -> Iterator[None]:
+    """Writes drafts of `files`, and puts them in place only if that and the body succeed."""
+    with unwinding(), ExitStack() as scratches:
+        drafts = {}
+        for path in sorted(files, key=_is_stream):  # What goes to a stream cannot be taken back.
+            with _naming(path):
+                if _is_stream(path):
+                    Path(path).write_bytes(files[path])
+                    continue
+                target = Path(os.path.realpath(path))
+                scratch = tempfile.TemporaryDirectory(prefix=".gaus-opt-", dir=target.parent)
+                drafts[path] = draft = Path(scratches.enter_context(scratch), "output")
+                draft.write_bytes(files[path])
+                if target.exists():
+                    shutil.copymode(target, draft)
+        yield
+        for path, draft in drafts.items():
+            with _naming(path):
+                draft.replace(os.path.realpath(path))
 
 
 def _is_stream(path: str) -> bool:
     return os.path.exists(path) and not os.path.isfile(path)
 
 
-def _replace(target: Path, data: bytes) -> None:
-    with (
-        unwinding(),
-        tempfile.TemporaryDirectory(prefix=".gaus-opt-", dir=target.parent) as scratch,
-    ):
-        draft = Path(scratch, "output")
-        draft.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise GausError(f"cannot write '{path}': {error.strerror}") from error

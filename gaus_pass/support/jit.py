@@ -3,6 +3,8 @@
 Numba's cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
 """
 
+from typing import Any
+from numba.core.caching import FunctionCache
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
@@ -16,12 +18,28 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 _SHARED = {"error_model": "numpy", "fastmath": {"nnan", "nsz"}, "no_cfunc_wrapper": True}
 
 
+class _ForgivingCache(FunctionCache):
+    """A damaged entry is compiled anew, and one that cannot be saved is not kept."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Damaged pickles raise errors of any type.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def kernel(function: _Function) -> _Function:
     """Called from Python, and free to run on several threads at once."""
     compiled = numba.njit(nogil=True, **_SHARED)(function)  # type: ignore[call-overload]
     # With no folder to write to, Numba refuses to cache. Each process then compiles for itself.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)
     return compiled
 
 

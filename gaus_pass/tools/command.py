@@ -1,5 +1,6 @@
 """What `gaus-opt` and `gaus-sweep` share: a guarded process, and errors without a traceback."""
 
+from collections.abc import Mapping
 import argparse
 import os
 import sys
@@ -8,7 +9,7 @@ from functools import partial
 from typing import NoReturn
 
 from gaus_pass.model.errors import GausError, OptionError
-from gaus_pass.support.files import write_file
+from gaus_pass.support.files import replacing
 from gaus_pass.support.guard import INTERRUPTED, run_guarded
 
 
@@ -21,6 +22,8 @@ def run_command(
     program: str, run: Callable[[Sequence[str]], int], arguments: Sequence[str] | None
 ) -> int:
     """The exit status of `run`. Without `arguments` it takes the process's, and runs in a child."""
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (it lasts as long as the process)
     if arguments is None:
         return run_guarded(program, partial(run_command, program, run, sys.argv[1:]))
     try:
@@ -28,8 +31,7 @@ def run_command(
     except GausError as error:
         message = str(error)
     except BrokenPipeError:
-        # The reader has left. Python would complain when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has left, and so needs no message.
         return 1
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
@@ -48,10 +50,24 @@ def check_apart(what: str, paths: Collection[str], others: Collection[str]) -> N
             raise OptionError(f"the {what} would replace '{path}', which is the input or output")
 
 
-def write_output(path: str, data: bytes) -> None:
-    """Replaces a file, or for '-' writes to standard output."""
-    if path == "-":
-        sys.stdout.buffer.write(data)
+def write_output(path: str, data: bytes, others: Mapping[str, bytes] | None = None) -> None:
+    """Replaces a file, or for '-' writes to standard output. If that fails, `others` stay too."""
+    with replacing({**(others or {}), **({} if path == "-" else {path: data})}):
+        if path == "-":
+            _write_standard_output(data)
+
+
+def _write_standard_output(data: bytes) -> None:
+    if sys.stdout is None:
+        raise GausError("cannot write to standard output: it is closed")
+    try:
+        rest = memoryview(data)
+        while rest:  # Under PYTHONUNBUFFERED, a write may take only a part.
+            rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.buffer.flush()
-    else:
-        write_file(path, data)
+    except OSError as error:
+        # Python would try again, and complain, when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise GausError(f"cannot write to standard output: {error.strerror}") from error

@@ -57,7 +57,8 @@ def _serves_plugin(arguments: Sequence[str]) -> bool:
 
 def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
     if flags.help or flags.version:
-        print(_help() if flags.help else f"gaus-opt {version('gaus-pass')}")
+        text = _help() if flags.help else f"gaus-opt {version('gaus-pass')}"
+        write_output("-", f"{text}\n".encode())
         return 0
     output = Output(
         generic=flags.mlir_print_op_generic,
@@ -83,9 +84,8 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
         sys.stderr.write("".join(messages))
         results.append(result or b"")
     if not failed:
-        driver.reports.write()
         sys.stderr.write(driver.reports.take_summary())
-        write_output(flags.o, (SPLIT_MARKER + b"\n").join(results))
+        write_output(flags.o, (SPLIT_MARKER + b"\n").join(results), driver.reports.rendered())
     return int(failed)
 
 

@@ -5,6 +5,9 @@ form whose last op is the pass's root. A reply is a series of (kind, op, name, t
 is `set`, `remove`, a severity, or `end`, and ops are numbered in the order of `ir.walk`.
 """
 
+from gaus_pass.mlir.bindings import Attribute
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.ir.stand_ins import user_spelling
 import os
 import select
 import socket
@@ -72,10 +75,12 @@ def _answer(element: Element, text: bytes, reports: Reports) -> list[Record]:
     context.allow_unregistered_dialects = True
     with entered(context):
         try:
-            module = mlir.Module.parse(text)
+            module = Source("<host>", text).parse(context)
         except mlir.MLIRError as error:
             cause = "; ".join(each.message for each in error.error_diagnostics)
             return [("error", "", "", f"{element.name}: cannot read this tool's IR: {cause}")]
+        except GausError as error:
+            return [("error", "", "", f"{element.name}: {error}")]
         return list(_run(element, ir.walk(module.operation)[:-1], reports))
 
 
@@ -84,7 +89,7 @@ def _run(element: Element, operations: list[Operation], reports: Reports) -> Ite
     # A nested pass sends one request for each op, and all of them belong in its report.
     if root.name == "builtin.module":
         reports.forget()
-    before = [dict(op.attributes.items()) for op in operations]
+    before = [_attributes(op) for op in operations]
     progress = TerminalProgress()
     diagnostics: list[Diagnostic] = []
     try:
@@ -93,6 +98,7 @@ def _run(element: Element, operations: list[Operation], reports: Reports) -> Ite
         compiler = Compiler(
             root.context, adapters_by_name(), progress.callback, diagnostics, reports
         )
+        compiler.sees_whole_module = root.name == "builtin.module"
         with progress:
             compiler.compile([element])([root])
     except GausError as error:
@@ -100,10 +106,14 @@ def _run(element: Element, operations: list[Operation], reports: Reports) -> Ite
     numbers = {op: number for number, op in enumerate(operations)} if diagnostics else {}
     for diagnostic in (each for main in diagnostics for each in (main, *main.notes)):
         yield diagnostic.severity, numbers.get(diagnostic.operation, ""), "", diagnostic.message
-    spell = cache(str)
+    spell = cache(lambda value: user_spelling(str(value)))
     for number, (op, old) in enumerate(zip(operations, before, strict=True)):
-        for name, value in op.attributes.items():
+        for name, value in _attributes(op).items():
             if name not in old or old.pop(name) != value:
                 yield "set", number, name, spell(value)
         for name in old:
             yield "remove", number, name, ""
+
+
+def _attributes(op: Operation) -> dict[str, Attribute]:
+    return {name: op.attributes[name] for name in ir.attribute_names(op)}

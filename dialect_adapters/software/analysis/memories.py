@@ -127,12 +127,12 @@ def _origins(function: Function, symbol: Symbols) -> dict[Value, Memory]:
     for step in function.all_steps():
         if step.name in ALLOCATIONS:
             value, name = step.results[0], f"%alloc{len(memories)}"
-            directives = read(step.op, ir.attributes(step.op), value.type)
+            directives = read(step.op, step.op.attributes, value.type)
             names[value], memories[name] = name, Memory(name, value.type, (name,), directives)
         elif step.name == "memref.get_global":
             value, declared = step.results[0], symbol(ir.string(step.op, "name"))
             names[value] = name = f"@{ir.string(step.op, 'name')}"
-            holder, stated = (op, {}) if declared is None else (declared, ir.attributes(declared))
+            holder, stated = (op, {}) if declared is None else (declared, declared.attributes)
             outside[name] = value.type, read(holder, stated, value.type)
     if flag(op, MAY_ALIAS, ir.attribute(op, MAY_ALIAS)):
         aliasing = set(outside)

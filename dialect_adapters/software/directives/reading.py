@@ -46,7 +46,7 @@ def flag(op: Operation, name: str, stated: Attribute | None) -> bool:
 
 
 def _stated(op: Operation, holder: Holder) -> Iterator[tuple[Spelling, Attribute]]:
-    attributes = ir.attributes(op)
+    attributes = op.attributes
     for spelling in SPELLINGS:
         if spelling.holder == holder and spelling.attribute in attributes:
             yield spelling, attributes[spelling.attribute]

@@ -31,6 +31,8 @@ class PassContext:
         #: Whether the pass reads the schedules that the IR carries, as `gaus-verify` does. An
         #: adapter then follows what the IR records, and not what a directive asks for.
         self.reads_schedules = False
+        #: False if the plugin runs nested, so that the other kernels of the module are not there.
+        self.sees_whole_module = True
         self._apply_options = apply_options or {}
         self._shared: dict[Hashable, Any] = {}
         self._library = cache(partial(_load_library, options.library))

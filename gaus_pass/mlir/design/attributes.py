@@ -56,10 +56,6 @@ class StatedAttributes:
             if close and not self._is_read(op, name):
                 message = f"'{name}' is ignored; did you mean 'gaus.{close[0]}'?"
                 yield Diagnostic.at(op, "warning", message)
-            elif not self._is_read(op, name) and self._knows_all_readers(op):
-                yield Diagnostic.at(
-                    op, "warning", f"'{name}' is ignored: no attribute has that name"
-                )
 
     def without_effect(self, regions: Collection[Region]) -> Iterator[Diagnostic]:
         stated = [(op, name) for op, name in self._stated if name in _PLACES]

@@ -62,7 +62,7 @@ class Reports:
         if options.report is not None:
             self.files[options.report] += entries
             if self._write_at_once:
-                self._write(options.report)
+                write_file(options.report, self._render(options.report))
         if options.summary:
             self._summary = (self._summary or []) + entries
 
@@ -79,17 +79,16 @@ class Reports:
 
         return summary_table(entries)
 
-    def write(self) -> None:
-        """Replaces each report file."""
-        for path in self.files:
-            self._write(path)
+    def rendered(self) -> dict[str, bytes]:
+        """The content of each report file."""
+        return {path: self._render(path) for path in self.files}
 
-    def _write(self, path: str) -> None:
+    def _render(self, path: str) -> bytes:
         if path.lower().endswith(".json"):
             from gaus_pass.report.document import json_report as render
         else:
             from gaus_pass.report.page import html_report as render
-        write_file(path, render(self.files[path]).encode(errors="replace"))
+        return render(self.files[path]).encode(errors="replace")
 
 
 class _Places:

@@ -1,5 +1,6 @@
 """Exports the problem of every region as an `ssp.instance`."""
 
+from gaus_pass.mlir.design.separations import AFTER
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
@@ -31,10 +32,27 @@ def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str
         writer = InstanceWriter(region.problem, chaining)
         for loss in writer.losses():
             context.warn(region.owner, f"ssp cannot express {loss}")
+        stated = _stated_options(region)
+        if stated:
+            message = f"'gaus.options' is exported as \"{stated}\", which CIRCT does not read"
+            context.warn(region.owner, message)
+        followers = [op for op in region.operations if op is not None and AFTER in op.attributes]
+        if followers:
+            message = (
+                f"ssp cannot express '{AFTER}', except where it equals a dependence: "
+                "the exported problem may allow more schedules"
+            )
+            context.warn(followers[0], message)
         places = [None if op is None else str(op.location) for op in region.operations]
         instances.append(f"// {region.owner.name} {region.owner.location}")
-        instances += writer.lines(f"region{number}", places)
+        instances += writer.lines(f"region{number}", places, stated)
     return "".join(f"{line}\n" for line in instances)
+
+
+def _stated_options(region: Region) -> str:
+    """The region's own options as text. Its `units` are in its limits already."""
+    stated = {name: value for name, value in region.overrides.items() if value is not None}
+    return " ".join(f"{name.replace('_', '-')}={str(value).lower()}" for name, value in stated.items())
 
 
 class _OnDemand:

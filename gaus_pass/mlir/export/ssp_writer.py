@@ -56,8 +56,8 @@ class InstanceWriter:
             if present:
                 yield f"{feature}: gaus-schedule reads that from the export, but CIRCT does not"
 
-    def lines(self, name: str, comments: Sequence[str | None]) -> Iterator[str]:
-        """The text, with a comment for each operation."""
+    def lines(self, name: str, comments: Sequence[str | None], options: str = "") -> Iterator[str]:
+        """The text, with a comment for each operation, and with `options` as `gaus.options`."""
         problem = self._problem
         operators: dict[str, str] = {}
         graph = list(self._graph(operators, comments))
@@ -70,7 +70,8 @@ class InstanceWriter:
             yield f"    resource_type {_symbol(resource.name, index)}{limit}{cost}"
         yield "  }\n  graph {"
         yield from graph
-        yield f"  }}\n}}{_attributes(target_ii=(problem.target_ii, None))}"
+        stated = _attributes(target_ii=(problem.target_ii, None), options=(f'"{options}"', '""'))
+        yield f"  }}\n}}{stated}"
 
     def _problem_class(self) -> str:
         problem = self._problem

@@ -1,5 +1,6 @@
 """Walks operations, and reads their attributes as Python values."""
 
+from contextlib import suppress
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -84,9 +85,12 @@ def attribute(op: Operation, name: str) -> Any:
 
 
 def attribute_names(op: Operation) -> list[str]:
-    """The names of all attributes of `op`."""
-    # Older bindings iterate over named attributes, and newer ones over names.
-    return [each if isinstance(each, str) else each.name for each in op.attributes]
+    """The names of the attributes of `op`, without those that are not UTF-8."""
+    attributes, names = op.attributes, []
+    for index in range(len(attributes)):
+        with suppress(RuntimeError, TypeError, UnicodeDecodeError):
+            names.append(attributes[index].name)
+    return names
 
 
 def attributes(op: Operation) -> dict[str, Attribute]:

@@ -49,6 +49,8 @@ class Source:
     @classmethod
     def read(cls, path: str) -> "Source":
         """Reads a file, or standard input for '-'."""
+        if path == "-" and sys.stdin is None:
+            raise GausError("cannot read standard input: it is closed")
         raw = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         # MLIR ends a comment at a lone carriage return, but does not count it as a line.
         data = raw if raw.startswith(_BYTECODE_MAGIC) else re.sub(rb"\r(?!\n)", b"\n", raw)

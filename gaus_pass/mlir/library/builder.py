@@ -51,7 +51,7 @@ class OperatorBuilder(RegionBuilder):
     def resource(self, resource: Resource) -> int:
         """The index of `resource`, which is added when it is first asked for."""
         if resource not in self._indices:
-            self._indices[resource] = self.add_resource(**resource._asdict())
+            self._indices[resource] = self.add_resource(**resource._asdict(), **vars(resource))
         return self._indices[resource]
 
     def add_input(self, value_type: Type, name: str = "input") -> int:
@@ -65,5 +65,5 @@ class OperatorBuilder(RegionBuilder):
         if key not in self._memories:
             memory = self.library.memory(name, ir.type_text(memory_type))
             memory = memory if ports is None else memory._replace(limit=ports)
-            self._memories[key] = self.add_resource(**memory._asdict())
+            self._memories[key] = self.add_resource(**memory._asdict(), **vars(memory))
         return self._memories[key]

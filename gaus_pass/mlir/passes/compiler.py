@@ -33,6 +33,7 @@ class Compiler:
     progress: Progress | None = None
     diagnostics: list[Diagnostic] = field(default_factory=list)
     reports: Reports = field(default_factory=Reports)
+    sees_whole_module: bool = True
 
     def compile(self, elements: Sequence[Element], anchor: str = "builtin.module") -> Step:
         """A function that runs `elements` on ops named `anchor`."""
@@ -90,6 +91,7 @@ class Compiler:
         def run(roots: Sequence[Operation]) -> None:
             context = PassContext(*options)
             context.diagnostics = self.diagnostics
+            context.sees_whole_module = self.sees_whole_module
             ours.run(PassRun(roots, self.adapters, context, self.reports, self.progress))
             if ours.rewrites:
                 for root in roots:

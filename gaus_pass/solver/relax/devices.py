@@ -1,5 +1,8 @@
 """Chooses where a relaxation runs, with which engine, and with how many members."""
 
+import os
+from concurrent.futures import CancelledError
+from gaus_pass.model.errors import GausError
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
@@ -21,7 +24,19 @@ _LEAST_GPU_EDGES = 300_000
 _GPU_ITEMS = 3_000_000
 _MOST_GPU_MEMBERS = 64
 _LEAST_TRITON = (3, 4)  # the oldest release that the kernels were compiled with
-_GPU_LOCK = Lock()
+_WAY_OUT = "device=cpu works"
+# Other threads stay off the GPU, as they would break the capture of a CUDA graph.
+_gpu_lock = Lock()
+
+
+def _renew_lock() -> None:
+    """The thread that holds the lock does not exist in a forked child."""
+    global _gpu_lock
+    _gpu_lock = Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class Batch(NamedTuple):
@@ -45,13 +60,28 @@ def choose_device(device: str, edges: int) -> str:
     return "cuda" if worthwhile and _gpus() else "cpu"
 
 
-def exclusive(device: str) -> AbstractContextManager[object]:
-    """Keeps other threads off the GPU, as they would break the capture of a CUDA graph."""
-    return nullcontext() if device == "cpu" else _GPU_LOCK
+def run_on(device: str, chosen: str, run: Callable[[str], _Result]) -> _Result:
+    """Calls `run` for the `chosen` device. If that is a GPU which fails, `auto` takes the CPU."""
+    if chosen == "cpu":
+        return run(chosen)
+    try:
+        with _gpu_lock:
+            return run(chosen)
+    except (GausError, CancelledError):
+        raise
+    # The driver, torch, Triton and the C compiler that it calls each fail in their own way.
+    except Exception as error:
+        if device != "auto":
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            if "out of memory" in cause:
+                raise OptionError(f"device={device} has too little free memory; {_WAY_OUT}") from error
+            raise OptionError(f"device={device} failed: {cause}; {_WAY_OUT}") from error
+    return run("cpu")
 
 
 def choose_batch(program: "Program", device: str, members: int) -> Batch:
-    device = choose_device(device, len(program.graph.forward.lag))
+    if device != "cpu":
+        device = choose_device(device, len(program.graph.forward.lag))
     if device == "cpu":
         return Batch("numba", device, members)
     if not _has_triton():
@@ -68,19 +98,19 @@ def run_batch(
     program: "Program", device: str, members: int, run: Callable[[Batch], _Result]
 ) -> _Result:
     """Calls `run`, and again with half the batch whenever the GPU's memory runs out."""
-    batch = choose_batch(program, device, members)
-    while batch.size:
-        try:
-            with exclusive(batch.device):
+
+    def run_halving(chosen: str) -> _Result:
+        batch = choose_batch(program, chosen, members)
+        while True:
+            try:
                 return run(batch)
-        except RuntimeError as error:
-            # torch's allocator, CUDA and Triton each have their own type for this.
-            if "out of memory" not in str(error):
-                raise
-        batch = batch._replace(size=batch.size // 2)
-    if device != "auto":
-        raise OptionError(f"device={device} has too little free memory; device=cpu works")
-    return run(Batch("numba", "cpu", members))
+            except RuntimeError as error:
+                # torch's allocator, CUDA and Triton each have their own type for this.
+                if "out of memory" not in str(error) or batch.size == 1:
+                    raise
+            batch = batch._replace(size=batch.size // 2)
+
+    return run_on(device, choose_device(device, len(program.graph.forward.lag)), run_halving)
 
 
 def _has_triton() -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from dialect_adapters.software.problem import graph, regions
+from dialect_adapters.software.problem import bodies, graph
 from gaus_pass import mlir
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import ir_of
@@ -85,13 +85,14 @@ def _kind(effects, source, target, distance):
 @pytest.mark.parametrize("carried", ["", "carried "])
 @pytest.mark.parametrize("kind", ["flow", "anti", "output", "call"])
 def test_the_replay_notices_a_dropped_dependence(carried, kind, parse, tmp_path, monkeypatch):
-    complete = regions.memory_dependences
+    complete = bodies.memory_dependences
 
     def incomplete(effects, conflicts):
-        edges = complete(effects, conflicts)
-        return [edge for edge in edges if _kind(effects, *edge) != carried + kind]
+        order = complete(effects, conflicts)
+        kept = [edge for edge in order.edges if _kind(effects, *edge) != carried + kind]
+        return order._replace(edges=kept)
 
-    monkeypatch.setattr(regions, "memory_dependences", incomplete)
+    monkeypatch.setattr(bodies, "memory_dependences", incomplete)
     assert any(Trial(seed, parse, tmp_path).goes_wrong() for seed in range(200))
 
 

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dialect_adapters.calyx import sequences
 from dialect_adapters.calyx.compaction import compact
+from dialect_adapters.calyx.components import Components
 from dialect_adapters.calyx.editor import Editor
 from dialect_adapters.calyx.handshake import release_primitives
-from dialect_adapters.calyx.netlist import Netlist
-from dialect_adapters.calyx.program import Program
-from dialect_adapters.calyx.references import aliased_cells
-from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter, ir
+from dialect_adapters.calyx.sequences import COUNTS_CALLEES, Trees
+from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter
 from gaus_pass.mlir.bindings import Operation
 
 
@@ -28,11 +26,19 @@ class CalyxAdapter(TreeAdapter):
     """Schedules each `calyx.seq` of a component, and compacts it."""
 
     operation_names = ("calyx.component",)
+    output_attributes = (COUNTS_CALLEES,)
     apply_options = CalyxOptions
 
     def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
         """One region for each `calyx.seq`."""
-        return sequences.region_tree(self._program(op, context))
+        components = Components.around(op, context)
+        if components.has_unseen_callers(op):
+            message = (
+                "the callers of this component cannot be seen from here, so any two of its cells "
+                "may be one reference cell, and keep their order; run the pass on the module"
+            )
+            context.warn(op, message)
+        return context.shared(components, lambda: Trees(components, context)).of(op).nodes
 
     def reads_attribute(self, op: Operation, name: str) -> bool:
         """A group, a cell or a component may state its latency."""
@@ -42,15 +48,9 @@ class CalyxAdapter(TreeAdapter):
         """Compacts the control of the component."""
         if not regions:
             return
-        program = self._program(op, context)
+        components = Components.around(op, context)
+        program = components.program(op)
         par = context.options_of(CalyxOptions).calyx_par
         compact(program, regions, Editor(program.netlist), par=par)
-        compacted = self._program(op, context)
+        compacted = components.program(op)
         release_primitives(compacted, Editor(compacted.netlist))
-
-    def _program(self, component: Operation, context: PassContext) -> Program:
-        module = next(ir.ancestors(component), component)
-        # Aliases come from the callers, so a run of a pass looks for them once in each module.
-        aliases = context.shared((aliased_cells, module), lambda: aliased_cells(module))
-        aliased = aliases.get(ir.string(component, "sym_name") or "", ())
-        return Program(Netlist(component, aliased), context)

@@ -8,6 +8,7 @@ from dialect_adapters.calyx.editor import Editor
 from dialect_adapters.calyx.layout import Item, Nest, in_sequence
 from dialect_adapters.calyx.netlist import Netlist
 from dialect_adapters.calyx.program import Program, Step
+from dialect_adapters.calyx.sequences import COUNTS_CALLEES
 from gaus_pass.mlir import Region, ir
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS
 from gaus_pass.mlir.bindings import Operation
@@ -34,7 +35,7 @@ def compact(program: Program, regions: Iterable[Region], editor: Editor, *, par:
             editor.append(sequence.op, _build(part, static, editor))
     # Only now, as an op's hash changes with its attributes.
     for step in program.steps:
-        ir.remove(step.op, *OPERATION_OUTPUTS, *OWNER_OUTPUTS)
+        ir.remove(step.op, *OPERATION_OUTPUTS, *OWNER_OUTPUTS, COUNTS_CALLEES)
     for op in replaced:
         op.erase()
     _erase_unused_groups(program.netlist)

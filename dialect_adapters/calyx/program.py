@@ -7,7 +7,7 @@ from functools import cache
 from dialect_adapters.calyx import effects
 from dialect_adapters.calyx.effects import Effects
 from dialect_adapters.calyx.netlist import Cell, Netlist
-from dialect_adapters.calyx.timing import Path, Timing, declared_latency
+from dialect_adapters.calyx.timing import STATIC, Path, Timing
 from gaus_pass.mlir import PassContext, ir
 from gaus_pass.mlir.bindings import Operation
 
@@ -56,7 +56,7 @@ class Step:
 class Program:
     """`steps` lists the control ops of a component, each after those inside it."""
 
-    def __init__(self, netlist: Netlist, context: PassContext) -> None:
+    def __init__(self, netlist: Netlist, context: PassContext, *, is_static: bool) -> None:
         self.netlist = netlist
         self._effects_of = cache(lambda group: effects.of_group(group, netlist))
         self._timing_of = cache(lambda group: Timing(group, netlist, context))
@@ -67,7 +67,7 @@ class Program:
         self._pin_unreleased()
         for step in self.steps:
             self._summarize(step)
-        self.steps[-1].frozen = declared_latency(netlist.component) is not None
+        self.steps[-1].frozen = is_static
         for step in reversed(self.steps):
             for child in step.children:
                 child.frozen |= step.frozen
@@ -89,7 +89,7 @@ class Program:
             step.effects = effects.of_access(set(), op.operands, self.netlist)
             if "groupName" in op.attributes:
                 step.effects.include(self._effects_of(self.netlist.group_of(op)))
-            step.frozen = "static" in op.attributes or "calyx.static" in op.attributes
+            step.frozen = any(name in op.attributes for name in STATIC)
         else:
             step.effects.barrier = step.frozen = True
         return step

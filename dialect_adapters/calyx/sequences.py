@@ -2,42 +2,96 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
+from dialect_adapters.calyx.components import Components, component_latency
 from dialect_adapters.calyx.program import PARALLEL, Program, Step
 from dialect_adapters.calyx.timing import declared_latency
-from gaus_pass.mlir import Region, RegionBuilder, RegionNode, ir
-from gaus_pass.mlir.bindings import Operation
-from gaus_pass.model.schedule import Schedule
+from gaus_pass.mlir import PassContext, Region, RegionBuilder, RegionNode, ir
+from gaus_pass.mlir.bindings import Operation, ir_of
+from gaus_pass.model.schedule import Schedule, Solution
 
 # Loops multiply their estimates, which must stay far below the limit on cycles.
 MAX_ESTIMATE = 2**24
+#: On a `seq` in which an invoke takes the time of its component. Otherwise it takes one cycle.
+COUNTS_CALLEES = "gaus.counts_callees"
+_MAX_CALL_DEPTH = 32
 
 
-def region_tree(program: Program) -> list[RegionNode]:
-    """The node of each `seq`, inner ones first."""
-    nodes: dict[Step, RegionNode] = {}
-    # The steps below each step, children first, down to and including the nearest `seq`s.
-    below: dict[Step, list[Step]] = {}
-    for step in program.steps:
-        below[step] = [each for child in step.children for each in (*below.pop(child, ()), child)]
-        if step.op.name == "calyx.seq":
-            steps = below.pop(step)
-            inputs = [nodes[each] for each in steps if each in nodes]
-            nodes[step] = RegionNode(partial(_build, step, steps), inputs)
-    return list(nodes.values())
+class Tree(NamedTuple):
+    """The node of each `seq` of a component, inner ones first."""
+
+    nodes: list[RegionNode]
+    #: The steps on which its time depends, down to the nearest `seq`s. Its control comes last.
+    outline: list[Step]
 
 
-def _build(sequence: Step, steps: list[Step], inner: Sequence[Region | None]) -> Region:
-    lengths = (region.length for region in inner if region)
-    cycles: dict[Step, int] = {}
-    for step in steps:
-        if step.op.name == "calyx.seq":
-            estimate = next(lengths)
-        else:
-            estimate = _estimate(step, [cycles[child] for child in step.children])
-        cycles[step] = _declared(step) or min(max(estimate, 1), MAX_ESTIMATE)
-    return _region(sequence, cycles)
+class Trees:
+    """The tree of each component, which is read when it or a caller first asks for it."""
+
+    def __init__(self, components: Components, context: PassContext) -> None:
+        self._components, self._context = components, context
+        self._trees: dict[Operation, Tree] = {}
+        self._being_read: list[Operation] = []
+        self._nodes: dict[Step, RegionNode] = {}
+        #: For an invoke, the latency that its component states, or else that component's control.
+        self._callees: dict[Step, int | Step] = {}
+
+    def of(self, component: Operation) -> Tree:
+        if component not in self._trees:
+            self._being_read.append(component)
+            self._trees[component] = self._read(self._components.program(component))
+            self._being_read.pop()
+        return self._trees[component]
+
+    def _read(self, program: Program) -> Tree:
+        nodes = []
+        below: dict[Step, list[Step]] = {}
+        for step in program.steps:
+            inside = (each for child in step.children for each in (*below.pop(child, ()), child))
+            below[step] = list(dict.fromkeys((*inside, *self._callee_outline(step))))
+            if step.op.name == "calyx.seq":
+                steps = below.pop(step)
+                inputs = [self._nodes[each] for each in steps if each in self._nodes]
+                self._nodes[step] = RegionNode(partial(self._build, step, steps), inputs)
+                nodes.append(self._nodes[step])
+        return Tree(nodes, [*below[program.steps[-1]], program.steps[-1]])
+
+    def _callee_outline(self, step: Step) -> list[Step]:
+        callee = self._components.instantiated_by(step.callee)
+        if callee is None or _declared(step) or not self._counts_callee(step.op):
+            return []
+        if stated := component_latency(callee):
+            self._callees[step] = stated
+        elif callee not in self._being_read and len(self._being_read) <= _MAX_CALL_DEPTH:
+            outline = self.of(callee).outline
+            self._callees[step] = outline[-1]
+            return outline
+        return []
+
+    def _counts_callee(self, invoke: Operation) -> bool:
+        around = (op for op in ir.ancestors(invoke) if op.name == "calyx.seq")
+        nearest = next(around, None)
+        return (
+            not self._context.reads_schedules
+            or nearest is None
+            or COUNTS_CALLEES in nearest.attributes
+        )
+
+    def _build(self, sequence: Step, steps: list[Step], inner: Sequence[Region | None]) -> Region:
+        lengths = (region.length for region in inner if region)
+        cycles: dict[Step, int] = {}
+        for step in steps:
+            if step.op.name == "calyx.seq":
+                estimate = next(lengths)
+            elif (callee := self._callees.get(step)) is not None:
+                estimate = callee if isinstance(callee, int) else cycles[callee]
+            else:
+                estimate = _estimate(step, [cycles[child] for child in step.children])
+            cycles[step] = _declared(step) or min(max(estimate, 1), MAX_ESTIMATE)
+        return _region(sequence, cycles, any(step in self._callees for step in steps))
 
 
 def _declared(step: Step) -> int | None:
@@ -63,7 +117,7 @@ def _has_known_latency(step: Step) -> bool:
     return bool(inferred or _declared(step))
 
 
-def _region(sequence: Step, cycles: dict[Step, int]) -> Region:
+def _region(sequence: Step, cycles: dict[Step, int], counts_callees: bool) -> Region:
     builder = RegionBuilder(sequence.op)
     steps = sequence.children
     # A combinational cell keeps nothing, so its users may come in any order, one at a time.
@@ -86,10 +140,24 @@ def _region(sequence: Step, cycles: dict[Step, int]) -> Region:
         order.add(index, reads, writes, barrier=sequence.frozen or step.effects.barrier)
     region = builder.region()
     # No option can make a second copy of a cell.
-    return _Sequence(region.owner, region.problem, region.operations, overrides={"units": None})
+    return _Sequence(
+        region.owner,
+        region.problem,
+        region.operations,
+        overrides={"units": None},
+        counts_callees=counts_callees,
+    )
 
 
+@dataclass(eq=False, kw_only=True)
 class _Sequence(Region):
+    counts_callees: bool
+
+    def write(self, solution: Solution) -> None:
+        super().write(solution)
+        if self.counts_callees:
+            self.owner.attributes[COUNTS_CALLEES] = ir_of(self.owner).UnitAttr.get()
+
     def read(self) -> Schedule:
         """An invoke with no start gets its earliest: CIRCT prints it without attributes."""
         stated = [None if op is None or _lost_start(op) else op for op in self.operations]

@@ -10,6 +10,7 @@ from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.model.problem import MAX_CYCLES
 
 MAX_STAGES = 64
+STATIC = ("static", "calyx.static")
 
 
 class Stage(NamedTuple):
@@ -109,7 +110,7 @@ class Timing:
 def declared_latency(op: Operation) -> int | None:
     """The latency that `op` states, in our attribute or in one of Calyx's."""
     own = ("latency",) if op.name == "calyx.static_group" else ()
-    for name in ("gaus.latency", *own, "static", "calyx.static"):
+    for name in ("gaus.latency", *own, *STATIC):
         latency = ir.integer(op, name)
         if latency is not None:
             if not 1 <= latency <= MAX_CYCLES:

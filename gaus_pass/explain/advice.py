@@ -48,18 +48,27 @@ def advise(
         changes = _interval_changes(constraints, interval, solution, options)
     else:
         changes = _length_changes(constraints, frame, solution, options)
-    quick = replace(options, scheduler="list", objective="latency", effort=min(options.effort, 1))
     tried: list[Change] = []
     for change in changes:
-        if change in tried or change == Change() or budget.expired():
+        if change in tried or change == Change():
             continue
         tried.append(change)
-        try:
-            found = solve(*change.apply(problem, replace(quick, time_limit=budget.seconds_left())))
-        except GausError:
-            continue
-        if (found.ii or found.length) < (solution.ii or solution.length):
+        found = solve_quickly(*change.apply(problem, options), budget)
+        if found and (found.ii or found.length) < (solution.ii or solution.length):
             yield Advice(change.promise(problem, _outcome(found)), change, found.ii, found.length)
+
+
+def solve_quickly(problem: Problem, options: Options, budget: Budget) -> Solution | None:
+    """The II and the length that list scheduling reaches, unless it fails or the time is up."""
+    quick = replace(options, scheduler="list", objective="latency", effort=min(options.effort, 1))
+    try:
+        return (
+            None
+            if budget.expired()
+            else solve(problem, replace(quick, time_limit=budget.time_limit()))
+        )
+    except GausError:
+        return None
 
 
 def _outcome(found: Solution) -> str:

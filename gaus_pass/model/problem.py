@@ -1,9 +1,8 @@
 """A scheduling problem, as arrays indexed by operation."""
 
-from typing import Any, Self
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray

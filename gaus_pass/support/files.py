@@ -1,10 +1,10 @@
 """Output files, which are replaced in one step or not at all."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gaus_pass.model.errors import GausError

@@ -3,14 +3,13 @@
 Numba's cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
 """
 
-from typing import Any
-from numba.core.caching import FunctionCache
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 

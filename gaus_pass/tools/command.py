@@ -1,10 +1,9 @@
 """What `gaus-opt` and `gaus-sweep` share: a guarded process, and errors without a traceback."""
 
-from collections.abc import Mapping
 import argparse
 import os
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import NoReturn
 

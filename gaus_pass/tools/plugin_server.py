@@ -5,9 +5,6 @@ form whose last op is the pass's root. A reply is a series of (kind, op, name, t
 is `set`, `remove`, a severity, or `end`, and ops are numbered in the order of `ir.walk`.
 """
 
-from gaus_pass.mlir.bindings import Attribute
-from gaus_pass.mlir.ir.source import Source
-from gaus_pass.mlir.ir.stand_ins import user_spelling
 import os
 import select
 import socket
@@ -21,9 +18,11 @@ from io import BufferedIOBase
 
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
-from gaus_pass.mlir.bindings import Operation, circt, entered
+from gaus_pass.mlir.bindings import Attribute, Operation, circt, entered
 from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, diagnostic_of
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.ir.stand_ins import user_spelling
 from gaus_pass.mlir.passes.compiler import Compiler
 from gaus_pass.mlir.passes.pass_options import split_options
 from gaus_pass.mlir.passes.pipeline import Element

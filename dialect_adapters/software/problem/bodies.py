@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dialect_adapters.software.analysis.conflicts import Conflicts
 from dialect_adapters.software.analysis.dependences import memory_dependences
 from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
+from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.structure import COUNTED_LOOPS, Body, Step
-from dialect_adapters.software.directives.meanings import Directives
+from dialect_adapters.software.directives.meanings import Directives, Partition
 from dialect_adapters.software.problem.graph import BodyGraph, Footprint
 from dialect_adapters.software.problem.ports import MemoryPorts, PortUse
 from dialect_adapters.software.problem.regions import BodyRegion
@@ -41,10 +42,7 @@ class BodyProblem:
         failures = domains.polyhedra.failures
         self._effects = [analyses.effects.of(step, nest.depth if nest else None) for step in steps]
         self._order = self._dependences()
-        first_depth = nest.depth if nest else body.depth + 1
-        self._ports = MemoryPorts(
-            steps, self._effects, context.library, domains.algebra, first_depth
-        )
+        self._ports = self.ports()
         is_counted = body.parent is not None and body.parent.name in COUNTED_LOOPS
         self._iterations = domains.iterations(body.parent) if body.parent and is_counted else None
         counted = nest or self._iterations
@@ -55,14 +53,19 @@ class BodyProblem:
             )
         self._warn_of_coarse_memories()
 
-    def port_uses(self) -> list[PortUse]:
+    def ports(self, added: Mapping[Memory, Partition] | None = None) -> MemoryPorts:
+        """The ports of its memories, if they were divided further as `added` says."""
+        first_depth = self.nest.depth if self.nest else self.body.depth + 1
+        library, algebra = self._context.library, self._analyses.domains.algebra
+        return MemoryPorts(self.body.steps, self._effects, library, algebra, first_depth, added)
+
+    def port_uses(self, ports: MemoryPorts | None = None) -> list[PortUse]:
         """The ways to use the ports that are worth a try, the plainest first."""
-        separate, steps = self._ports.separate(), self.body.steps
+        ports, steps = ports or self._ports, self.body.steps
+        separate = ports.separate()
         if self._context.reads_schedules:  # Whatever starts together is a bundle.
-            return [
-                self._ports.bundled(lambda i: ir.integer(steps[i].op, "gaus.start")) or separate
-            ]
-        bundled = self._ports.bundled(self._rounds().__getitem__)
+            return [ports.bundled(lambda i: ir.integer(steps[i].op, "gaus.start")) or separate]
+        bundled = ports.bundled(self._rounds().__getitem__)
         return [separate, bundled] if bundled else [separate]
 
     def region(self, ports: PortUse, inner: Mapping[Body, BodyRegion]) -> BodyRegion:

@@ -33,6 +33,13 @@ class Pipelining:
             for loop in loops:
                 self._warn_if_unmet(loop)
 
+    def widest_around(self, nest: Nest) -> Nest | None:
+        """The largest nest that ends in `nest` and could be flattened, if there is a larger one."""
+        loops = list(nest.loops)
+        while (outer := loops[0].body.parent) and not self._why_not_flattened([outer, *loops]):
+            loops.insert(0, outer)
+        return Nest(loops, self._analyses.domains) if len(loops) > len(nest.loops) else None
+
     def _consider_flattening(self, loop: Step) -> None:
         context, stated = self._context, self.directives[loop]
         is_asked = FLATTENED in loop.op.attributes if context.reads_schedules else stated.flatten

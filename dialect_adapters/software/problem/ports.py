@@ -1,7 +1,7 @@
 """The ports of each memory, and of each of its banks, as the resources of a problem."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from dialect_adapters.software.analysis.banks import Banks
@@ -10,6 +10,7 @@ from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
 from dialect_adapters.software.analysis.linear import Algebra
 from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.structure import Step
+from dialect_adapters.software.directives.meanings import Partition
 from gaus_pass.library.schema import Ports
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.library import Library
@@ -37,7 +38,9 @@ class MemoryPorts:
         library: Library,
         algebra: Algebra,
         first_depth: int,
+        added: Mapping[Memory, Partition] | None = None,
     ) -> None:
+        """`added` divides some memories further than their directives do."""
         self._steps, self._library = steps, library
         self._accesses = defaultdict[Memory, list[int]](list)
         for position, step in enumerate(steps):
@@ -48,9 +51,12 @@ class MemoryPorts:
         for memory, positions in self._accesses.items():
             ports = self._ports(memory)
             groups: dict[tuple[int, ...], list[int]] = {(): list(range(len(positions)))}
-            if memory.directives.partitions and any(ports):
+            partitions = memory.directives.partitions
+            if added and memory in added:
+                partitions = tuple(sorted((*partitions, added[memory])))
+            if partitions and any(ports):
                 elements = [effects[position].element for position in positions]
-                banks = Banks(memory.directives.partitions, elements, algebra, first_depth)
+                banks = Banks(partitions, elements, algebra, first_depth)
                 self._banks[memory], groups = banks, banks.groups()
             self._holders[memory] = [
                 pair
@@ -61,6 +67,17 @@ class MemoryPorts:
     def too_many_banks(self) -> list[str]:
         """The memories of which some partition counts as absent."""
         return [memory.name for memory, banks in self._banks.items() if banks.gave_up]
+
+    def busy_cycles(self) -> dict[Memory, int]:
+        """The cycles that each memory's accesses take on its busiest port, bundled at best."""
+        busy = {}
+        for memory, positions in self._accesses.items():
+            kinds, banks = [self._kind(each) for each in positions], self._banks.get(memory)
+            bundles = (
+                [[positions[i] for i in each] for each in banks.bundles(kinds)] if banks else []
+            )
+            busy[memory] = max(self._cycles(memory, bundles), default=1)
+        return busy
 
     def separate(self) -> PortUse:
         """Every access holds a port of each bank that it may touch."""

@@ -1,6 +1,6 @@
 """The region of a body: how many cycles it takes in all, and what it claims meanwhile."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.structure import Body, Step
 from dialect_adapters.software.problem.claims import Claim
 from gaus_pass.mlir import Diagnostic, Region
+from gaus_pass.mlir.adapter.region import Alternative
 from gaus_pass.mlir.bindings import ir_of
 from gaus_pass.mlir.library import is_constant
 from gaus_pass.model.costs import peak_holders
@@ -37,6 +38,7 @@ class BodyRegion(Region):
     only_read: frozenset[str] = frozenset()
     #: Warnings that hold for the inner schedules on which this region was built.
     warnings: Sequence[Diagnostic] = ()
+    find_alternatives: Callable[["BodyRegion"], Iterable[Alternative]] | None = None
 
     @property
     def is_flattened(self) -> bool:
@@ -78,6 +80,9 @@ class BodyRegion(Region):
 
     def diagnostics(self) -> Sequence[Diagnostic]:
         return self.warnings
+
+    def alternatives(self) -> Iterable[Alternative]:
+        return self.find_alternatives(self) if self.find_alternatives else ()
 
     def write(self, solution: Solution) -> None:
         super().write(solution)

@@ -1,19 +1,20 @@
 """The regions of a function as a tree: each body depends on the bodies inside it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import cast
 
 from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.structure import Body, Step
+from dialect_adapters.software.problem.alternatives import flattened, with_banks
 from dialect_adapters.software.problem.bodies import BodyProblem
 from dialect_adapters.software.problem.checks import check_function, check_promised_latency
 from dialect_adapters.software.problem.pipelining import Pipelining, nest_cycles
 from dialect_adapters.software.problem.ports import PortUse
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir import PassContext, Region, RegionNode, ir
+from gaus_pass.mlir.adapter.region import Alternative
 from gaus_pass.mlir.bindings import Operation
 
 # Reading a callee from its caller takes stack, so a longer chain of calls is not followed.
@@ -101,7 +102,16 @@ class _Reader:
         broken = [w for call in calls for w in check_promised_latency(call, next(given), library)]
         problem, ports = _best(variants, list(given))
         region = problem.region(ports, inner)
-        return replace(region, warnings=[*region.warnings, *broken]) if broken else region
+        region.warnings = [*region.warnings, *broken]
+        region.find_alternatives = None if inner else partial(self._alternatives, problem)
+        return region
+
+    def _alternatives(self, problem: BodyProblem, region: BodyRegion) -> Iterator[Alternative]:
+        yield from with_banks(problem, region)
+        if problem.nest and (nest := self._pipelining.widest_around(problem.nest)):
+            body, directives = nest.loops[-1].inner[0], self._pipelining.directives
+            wider = BodyProblem(body, nest, self._analyses, directives, self._context)
+            yield from flattened(wider, region)
 
 
 def _best(variants: list[_Variant], trials: Sequence[BodyRegion | None]) -> _Variant:

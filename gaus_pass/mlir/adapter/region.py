@@ -1,10 +1,10 @@
 """A scheduling problem tied to the IR that it came from, and its `gaus.*` attributes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,17 @@ from gaus_pass.model.schedule import Schedule, Solution
 OPERATION_OUTPUTS = ("gaus.start", "gaus.start_in_cycle")
 OWNER_OUTPUTS = ("gaus.length", "gaus.ii", "gaus.cost", "gaus.bound")
 MAX_NOTES = 8
+
+
+class Alternative(NamedTuple):
+    """What a region would be after a `change` to the IR, which `explain` may advise.
+
+    `gain` receives `region` with a schedule, and says what it achieves, or None if it is no better.
+    """
+
+    change: str
+    region: "Region"
+    gain: Callable[["Region"], str | None]
 
 
 @dataclass(eq=False)
@@ -65,6 +76,10 @@ class Region:
 
     def diagnostics(self) -> Sequence[Diagnostic]:
         """Override it to say something about the final `schedule`."""
+        return ()
+
+    def alternatives(self) -> Iterable[Alternative]:
+        """Override it to offer changes to the IR. Each is scheduled before it is advised."""
         return ()
 
     def write(self, solution: Solution) -> None:

@@ -22,6 +22,7 @@ from gaus_pass.solver.budget import Budget
 from gaus_pass.support.files import check_writable, write_file
 
 if TYPE_CHECKING:
+    from gaus_pass.explain.advice import Advice
     from gaus_pass.explain.explanation import Explanation
     from gaus_pass.report.entry import Entry, Place
 
@@ -126,8 +127,27 @@ def _explanations(context: PassContext, budget: Budget) -> Iterator[tuple[Region
         with_advice = wants_advice and around.isdisjoint(region.operations)
         solution = cast(Solution, region.schedule)
         options = replace(options_for(region, context.options), time_limit=budget.time_limit())
-        yield region, explain(region.problem, solution, options, with_advice=with_advice)
+        explanation = explain(region.problem, solution, options, with_advice=with_advice)
+        if with_advice:
+            advice = (*explanation.advice, *_advised_alternatives(region, options))
+            explanation = replace(explanation, advice=advice)
+        yield region, explanation
         around.update((region.owner, *ir.ancestors(region.owner)))
+
+
+def _advised_alternatives(region: Region, options: Options) -> Iterator[Advice]:
+    from gaus_pass.explain.advice import MOST_OPERATIONS, Advice, solve_quickly
+    from gaus_pass.explain.changes import Change
+
+    budget = Budget(seconds=options.time_limit)
+    limits = {resource.name: resource.limit for resource in region.problem.resources}
+    for change, other, gain in (
+        region.alternatives() if len(region.problem) <= MOST_OPERATIONS else ()
+    ):
+        if found := solve_quickly(other.problem.with_limits(limits), options, budget):
+            other.schedule = found
+            if outcome := gain(other):
+                yield Advice(f"{change} gives {outcome}", Change(), found.ii, found.length)
 
 
 def _entry(region: Region, explanation: Explanation, places: _Places) -> Entry:

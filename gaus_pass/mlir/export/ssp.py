@@ -1,11 +1,11 @@
 """Exports the problem of every region as an `ssp.instance`."""
 
-from gaus_pass.mlir.design.separations import AFTER
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.evaluation import Evaluation, options_for
 from gaus_pass.mlir.design.reading import Adapters, Design
+from gaus_pass.mlir.design.separations import AFTER
 from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.model.errors import UnschedulableError
@@ -52,7 +52,9 @@ def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str
 def _stated_options(region: Region) -> str:
     """The region's own options as text. Its `units` are in its limits already."""
     stated = {name: value for name, value in region.overrides.items() if value is not None}
-    return " ".join(f"{name.replace('_', '-')}={str(value).lower()}" for name, value in stated.items())
+    return " ".join(
+        f"{name.replace('_', '-')}={str(value).lower()}" for name, value in stated.items()
+    )
 
 
 class _OnDemand:

@@ -1,7 +1,7 @@
 """Walks operations, and reads their attributes as Python values."""
 
-from contextlib import suppress
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from gaus_pass.mlir.bindings import Attribute, Block, Operation, Type, Value, ir_of

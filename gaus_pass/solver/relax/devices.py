@@ -1,16 +1,14 @@
 """Chooses where a relaxation runs, with which engine, and with how many members."""
 
 import os
-from concurrent.futures import CancelledError
-from gaus_pass.model.errors import GausError
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import CancelledError
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from gaus_pass.model.errors import OptionError
+from gaus_pass.model.errors import GausError, OptionError
 
 if TYPE_CHECKING:
     from gaus_pass.analysis.program import Program
@@ -74,7 +72,9 @@ def run_on(device: str, chosen: str, run: Callable[[str], _Result]) -> _Result:
         if device != "auto":
             cause = str(error).partition("\n")[0] or type(error).__name__
             if "out of memory" in cause:
-                raise OptionError(f"device={device} has too little free memory; {_WAY_OUT}") from error
+                raise OptionError(
+                    f"device={device} has too little free memory; {_WAY_OUT}"
+                ) from error
             raise OptionError(f"device={device} failed: {cause}; {_WAY_OUT}") from error
     return run("cpu")
 

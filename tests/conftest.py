@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import NamedTuple
 
 import pytest
 
@@ -28,6 +29,53 @@ def gaus_opt(tmp_path, capsys):
         diagnostics = capsys.readouterr().err
         assert status == int(fails), diagnostics
         return diagnostics if fails else result.read_text()
+
+    return run
+
+
+class Scheduled(NamedTuple):
+    """The output and the diagnostics of `gaus-opt`."""
+
+    text: str
+    diagnostics: str
+
+    def figures(self, name):
+        return [int(number) for number in re.findall(rf"gaus\.{name} = (\d+)", self.text)]
+
+    @property
+    def ii(self):
+        return self.figures("ii")
+
+    def of_function(self, name):
+        """A figure of the last function, or None."""
+        header = [line for line in self.text.splitlines() if "func.func" in line][-1]
+        return next(iter(Scheduled(header, "").figures(name)), None)
+
+    @property
+    def cycles(self):
+        return self.of_function("cycles")
+
+    def start(self, tag):
+        [line] = [line for line in self.text.splitlines() if f'tag = "{tag}"' in line]
+        return Scheduled(line, "").figures("start")[0]
+
+
+@pytest.fixture
+def scheduled(gaus_opt, tmp_path, capsys):
+    """Schedules text, and checks that the printed result verifies."""
+
+    def run(text, options="", library=None, before=()):
+        if library is not None:
+            (tmp_path / "library.toml").write_text(f"version = 1\n{library}")
+            options += f" library={tmp_path / 'library.toml'}"
+        source, result = tmp_path / "kernel.mlir", tmp_path / "scheduled.mlir"
+        source.write_text(text)
+        flags = [f"--{name}={options}" for name in (*before, "gaus-schedule")]
+        status = cli.main([str(source), "--allow-unregistered-dialect", *flags, "-o", str(result)])
+        diagnostics = capsys.readouterr().err
+        assert status == 0, diagnostics
+        gaus_opt(result.read_text(), "--allow-unregistered-dialect", f"--gaus-verify={options}")
+        return Scheduled(result.read_text(), diagnostics)
 
     return run
 

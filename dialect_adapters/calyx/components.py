@@ -17,7 +17,6 @@ class Components:
         self._context = context
         found = ir.outermost(module, lambda op: op.name == "calyx.component")
         self._by_name = {ir.string(op, "sym_name"): op for op in found}
-        self._entry_point = ir.string(module, "calyx.entrypoint")
         self._aliased = aliased_cells(module)
         self._static = self._relied_on()
 
@@ -36,8 +35,7 @@ class Components:
         return Program(netlist, self._context, is_static=is_static)
 
     def has_unseen_callers(self, component: Operation) -> bool:
-        is_entry_point = ir.string(component, "sym_name") == self._entry_point
-        return not (self._context.sees_whole_module or is_entry_point)
+        return not (self._context.sees_whole_module or "toplevel" in component.attributes)
 
     def instantiated_by(self, cell: Cell | None) -> Operation | None:
         if cell is None or cell.op is None or cell.op.name != "calyx.instance":

@@ -1,6 +1,6 @@
 """Writes and reads a schedule as the dialect's own `t<>`, `z<>` and `II<>`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -29,17 +29,42 @@ class InstanceRegion(Region):
             raise ProblemError(f"the schedule reaches cycle {latest:,}, but ssp counts in 32 bits")
 
     def diagnostics(self) -> Sequence[Diagnostic]:
+        messages = (*self._about_chains(), *self._rejected_by_circt())
+        return [Diagnostic.at(self.owner, "warning", message) for message in messages]
+
+    def _about_chains(self) -> Iterator[str]:
         cycle_time = self.context.options_at(self.owner).cycle_time
         if self.chaining and cycle_time is None:
-            message = "without cycle-time, chains may have any length"
+            yield "without cycle-time, chains may have any length"
         elif self.chaining and (cause := self._broken_if_carried(cycle_time)):
-            message = (
+            yield (
                 "an auxiliary dependence carries no value, so no chain follows it into a later "
                 f"iteration; if one here does carry a value, then {cause}"
             )
-        else:
-            return ()
-        return [Diagnostic.at(self.owner, "warning", message)]
+
+    def _rejected_by_circt(self) -> Iterator[str]:
+        """Where CIRCT's verifier disagrees with ours about a legal schedule."""
+        if ir.string(self.owner, "problemName") in ("SharedOperatorsProblem", "ModuloProblem"):
+            types = (op for op in self._resource_types() if Properties(op).integer("limit") == 0)
+            used = {resource.name for resource in self.problem.resources}
+            for name in sorted({ir.string(op, "sym_name") or "" for op in types} & used):
+                yield (
+                    f"limit<0> of @{name} is taken as no limit, but CIRCT's verifier takes it as "
+                    "no units and rejects every schedule; remove the limit"
+                )
+        _, target, distance, _ = self.problem.dependences
+        latest = self.schedule.start[target] + distance * (self.schedule.ii or 0)
+        if latest.max(initial=0) > MAX_UNSIGNED:
+            yield (
+                "start + distance × II exceeds 32 bits, so CIRCT's verifier may overflow and "
+                "reject this legal schedule; a smaller distance avoids that"
+            )
+
+    def _resource_types(self) -> Iterator[Operation]:
+        libraries = (op for op in ir.children(self.owner) if op.name != "ssp.graph")
+        return (
+            op for each in libraries for op in ir.children(each) if op.name == "ssp.resource_type"
+        )
 
     def _broken_if_carried(self, cycle_time: float | None) -> str | None:
         """In this class only auxiliary dependences have distances, so they may stand for values."""

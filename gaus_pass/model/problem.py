@@ -56,7 +56,7 @@ class Resource(_NameLimitCost):
         resource.kind, resource.of, resource.width = kind, of, width
         return resource
 
-    def _replace(self, **changes: Any) -> Self:  # type: ignore[misc]
+    def _replace(self, **changes: Any) -> Self:
         return type(self)(**(self._asdict() | vars(self) | changes))
 
     @property

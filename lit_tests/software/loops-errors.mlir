@@ -22,7 +22,7 @@ func.func @target_on_an_outer_loop() {
 // -----
 
 func.func @target_of_zero() {
-  // expected-error @below {{the target II must be an integer from 1}}
+  // expected-error @below {{'gaus.target_ii' must be at least 1}}
   affine.for %i = 0 to 8 {} {gaus.target_ii = 0}
   return
 }

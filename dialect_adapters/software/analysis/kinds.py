@@ -44,6 +44,11 @@ _PURE = (VIEWS - {"memref.reshape"}) | {
     "memref.rank",
     "ub.poison",
 }
+#: They only select, repeat or relabel bits.
+WIRING = frozenset(
+    f"arith.{name}"
+    for name in ("bitcast", "extsi", "extui", "index_cast", "index_castui", "trunci")
+)
 _DIVISIONS = ("div", "ceildiv", "floordiv", "rem", "mod")
 
 

@@ -14,6 +14,7 @@ from dialect_adapters.software.analysis.kinds import (
     ALLOCATIONS,
     MEMREF_OPERAND,
     VIEWS,
+    WIRING,
     is_memref,
     is_pure,
     is_speculatable,
@@ -79,6 +80,11 @@ class Step:
         """Whether `gaus.pure` says that it does nothing but read the memories that it is given."""
         stated = ir.attribute(self.op, "gaus.pure")
         return flag(self.op, "gaus.pure", stated) and not len(self.op.regions)
+
+    @property
+    def is_wiring(self) -> bool:
+        """Whether it is built from no gates, unless a library gives it a latency."""
+        return self.name in WIRING or is_constant(self.op)
 
     @property
     def predicated(self) -> bool:

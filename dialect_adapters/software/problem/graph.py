@@ -152,7 +152,7 @@ class BodyGraph:
                 cycles = max(latency[source], occupancy[source]) if takes_time else 0
                 serial[index] = min(serial[index] + serial[source] + cycles, MAX_CYCLES)
         for index in range(len(self._body.steps)):
-            is_logic = latency[index] == 0 and index not in self._constants
+            is_logic = latency[index] == 0 and not self._body.steps[index].is_wiring
             if is_logic and serial[index] < earliest[end] and not self._is_constrained(index):
                 self._builder.add_separation(index, end, minimum=1)
 

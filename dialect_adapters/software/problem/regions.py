@@ -12,7 +12,6 @@ from dialect_adapters.software.problem.claims import Claim
 from gaus_pass.mlir import Diagnostic, Region
 from gaus_pass.mlir.adapter.region import Alternative
 from gaus_pass.mlir.bindings import ir_of
-from gaus_pass.mlir.library import is_constant
 from gaus_pass.model.costs import peak_holders
 from gaus_pass.model.problem import NO_DEADLINE
 from gaus_pass.model.schedule import Solution
@@ -59,7 +58,7 @@ class BodyRegion(Region):
     def iteration_cycles(self) -> int:
         """Unlike the length, this counts a last cycle that has only combinational ops."""
         steps = self.body.steps
-        working = np.array([not is_constant(step.op) for step in steps], bool)
+        working = np.array([not step.is_wiring for step in steps], bool)
         ends = self.schedule.start + np.maximum(self.problem.latency, self.problem.occupancy)
         # What runs next expects its inputs at the very start of a cycle.
         times = self.schedule.start_in_cycle

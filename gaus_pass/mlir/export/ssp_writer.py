@@ -41,6 +41,11 @@ class InstanceWriter:
                 f"some loop-carried values: {demoted} written as auxiliary dependences, "
                 "which neither chain nor cost storage"
             )
+        if np.bincount(problem.holdings.operation).max(initial=0) > 1:
+            yield (
+                "operations with several resources for CIRCT's schedulers, which take one each; "
+                "CIRCT's verifier and gaus-schedule read them all"
+            )
         # An input that is pinned to cycle 0 constrains nothing else.
         windowed = (problem.release > 0) | (problem.deadline < NO_DEADLINE)
         inputs = problem.deadline == 0

@@ -3,7 +3,8 @@
 Cai, Bakhtazad, Yu and Zhang, arXiv 2602.20427. docs/method.md says what is our reconstruction.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -76,6 +77,18 @@ class Formulation:
         return temperature * (load / temperature[..., None]).logsumexp(-1)
 
 
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """On CUDA, torch otherwise adds up the gradients of an index in a different order each time."""
+    before = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(before, warn_only=only_warned)
+
+
 def optimize(
     frame: Frame,
     options: Options,
@@ -85,6 +98,18 @@ def optimize(
     settings: Settings,
 ) -> None:
     """Hands each rounding of μ to `legalize`, and restarts from the schedule that comes back."""
+    with nullcontext() if device == "cpu" else _repeatable():
+        _descend(frame, options, budget, device, legalize, settings)
+
+
+def _descend(
+    frame: Frame,
+    options: Options,
+    budget: Budget,
+    device: str,
+    legalize: Callable[[Ints], Ints | None],
+    settings: Settings,
+) -> None:
     formulation = Formulation(frame, options, device, settings.softness)
     tensor = formulation.expected.tensor
     earliest = tensor(frame.earliest.astype(float))

@@ -37,6 +37,7 @@ BINARY = {
     "arith.minsi": min,
     "arith.mulf": operator.mul,
     "arith.muli": operator.mul,
+    "arith.ori": operator.or_,
     "arith.remsi": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
     "arith.subi": operator.sub,
     "arith.xori": operator.xor,
@@ -73,7 +74,8 @@ def wrap(number, value):
 class Interpreter:
     """An environment maps each value to its number and to the cycle in which that is ready."""
 
-    def __init__(self, latencies=None, ports=None):
+    def __init__(self, latencies=None, ports=None, bank=lambda address: address[0]):
+        self._bank = bank
         self.latencies, self.ports = latencies or {}, ports
         self.now = 0
         #: For each address, all that was ever written to it, in order.
@@ -191,10 +193,11 @@ class Interpreter:
         raise NotImplementedError(op.name)
 
     def _address(self, op, view, *indices):
-        self._accesses[view.buffer] += 1
-        if self.ports and self._accesses[view.buffer] > self.ports:
-            raise ReplayError(f"{view.buffer} is out of ports in cycle {self.now}")
-        return view.address(affine(op, "map", indices)[0] if "map" in op.attributes else indices)
+        address = view.address(affine(op, "map", indices)[0] if "map" in op.attributes else indices)
+        self._accesses[bank := self._bank(address)] += 1
+        if self.ports and self._accesses[bank] > self.ports:
+            raise ReplayError(f"{bank} is out of ports in cycle {self.now}")
+        return address
 
     def _load(self, address):
         return self.memory.get(address, [zlib.crc32(repr(address).encode()) % 1000])[-1]

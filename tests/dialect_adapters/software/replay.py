@@ -43,7 +43,7 @@ class ScheduleReplay(Interpreter):
             _advance(running)
             awaited = []
             for op, guards in starting.pop(cycle, ()):
-                if op.name != "arith.constant":
+                if op.name not in ("arith.constant", "arith.index_cast"):
                     busy_until = max(busy_until, self.now + max(self.latency(op), 1))
                 for process in self._start(op, guards, env):
                     (running if "gaus.cycles" in op.attributes else awaited).append(process)
@@ -82,8 +82,8 @@ class ScheduleReplay(Interpreter):
             while (checked := (yield from self._once(before, env, operands)))[0]:
                 operands = yield from self._once(after, env, checked[1:])
             results = checked[1:]
-        elif "gaus.ii" in op.attributes:
-            results = yield from self._pipelined(op, env, *self.iterations(op, operands))
+        elif "gaus.ii" in op.attributes or "gaus.flattened" in op.attributes:
+            results = yield from self._pipelined(op, env, operands)
         else:
             indices, results = self.iterations(op, operands)
             for index in indices:
@@ -95,14 +95,17 @@ class ScheduleReplay(Interpreter):
         yield from self._body(block, env)
         return self.read(_passed_on(block), env)
 
-    def _pipelined(self, loop, outer, indices, initial):
-        block, ii = ir.blocks(loop)[0], ir.integer(loop, "gaus.ii")
-        carried = [(number, 0) for number in initial]
-        running, waiting, cycle = [], list(indices), 0
+    def _pipelined(self, loop, outer, operands):
+        innermost = next(op for op in ir.walk(loop) if "gaus.ii" in op.attributes)
+        block, ii = ir.blocks(innermost)[0], ir.integer(innermost, "gaus.ii")
+        carried = [(number, 0) for number in self.iterations(loop, operands)[1]]
+        running, waiting, cycle = [], list(self._rows(loop, outer, innermost)), 0
         while True:
             if waiting and cycle % ii == 0:
-                entries = [(waiting.pop(0), 0), *carried]
-                env = outer.new_child(dict(zip(block.arguments, entries, strict=True)))
+                around, index = waiting.pop(0)
+                env = around.new_child(
+                    dict(zip(block.arguments, [(index, 0), *carried], strict=True))
+                )
                 carried = [partial(env.get, value) for value in _passed_on(block)]
                 running.append(self._body(block, env))
             _advance(running)
@@ -110,6 +113,17 @@ class ScheduleReplay(Interpreter):
                 return self.read(range(len(carried)), dict(enumerate(carried)))
             yield
             cycle += 1
+
+    def _rows(self, loop, env, innermost):
+        """Each iteration of a nest: the environment around the innermost body, and its index."""
+        block = ir.blocks(loop)[0]
+        for index in self.iterations(loop, self.read(loop.operands, env))[0]:
+            if loop == innermost:
+                yield env, index
+                continue
+            inside = self.scope(block, env, [index, *[0] * len(loop.results)])
+            [inner] = ir.operations(block)[:-1]
+            yield from self._rows(inner, inside, innermost)
 
 
 class PipelineReplay(Interpreter):

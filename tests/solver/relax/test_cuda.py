@@ -11,6 +11,9 @@ import numpy as np
 import pytest
 import torch
 
+from gaus_pass import Options, solve
+from tests.problems import layered_problem
+
 pytest.importorskip("triton")
 
 from benchmarks.gpu import __main__ as gpu
@@ -137,3 +140,10 @@ def test_a_failed_check_fails_the_command_before_anything_is_timed(monkeypatch, 
     assert gpu.main(["--device", DEVICE]) == 1
     output = capsys.readouterr().out
     assert "passed  sound" in output and "FAILED  broken" in output and "cost" not in output
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="needs a GPU")
+def test_the_published_method_repeats_on_a_gpu():
+    options = Options(scheduler="gaus-paper", objective="memory", device="cuda", polish=False)
+    first, second = (solve(layered_problem(0), options).start.tolist() for _ in range(2))
+    assert first == second

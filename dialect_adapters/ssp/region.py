@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from dialect_adapters.ssp.properties import PROPERTIES, Properties, properties_without
-from gaus_pass.mlir import Diagnostic, IRError, PassContext, Region
+from gaus_pass.mlir import Diagnostic, IRError, PassContext, Region, ir
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
 from gaus_pass.mlir.export.ssp_writer import MAX_UNSIGNED
 from gaus_pass.model.errors import IllegalScheduleError, ProblemError

@@ -30,7 +30,8 @@ TABLE = """hw.module @dut(in %at: i2, in %data: i8, in %we: i1, in %go: i1, in %
     in %rst: i1, out y: i8, out done: i1) {
   %m = seq.hlmem @m %clk, %rst : <4xi8>
   seq.write %m[%at] %data wren %we {latency = 1 : i64} : !seq.hlmem<4xi8>
-  %y, %done = pipeline.unscheduled(%a: i2 = %at) clock(%clk) reset(%rst) go(%go) entryEn(%e) -> (y: i8) {
+  %y, %done = pipeline.unscheduled(%a: i2 = %at) clock(%clk) reset(%rst) go(%go)
+      entryEn(%e) -> (y: i8) {
     %word = seq.read %m[%a] rden %e {latency = 1 : i64} : !seq.hlmem<4xi8>
     pipeline.return %word : i8
   }

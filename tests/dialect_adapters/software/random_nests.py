@@ -69,7 +69,8 @@ class RandomNest:
         pick = self._random.choice
         outer = [self._variables[depth - 1]] if depth else []
         if self._dialect == "scf":
-            return f"{pick(['%c0', '%c1', *outer])} to {pick(['%c2', '%c4', '%c5', *outer])} step {pick(('%c1', '%c1', '%c2'))}"
+            lower, upper = pick(["%c0", "%c1", *outer]), pick(["%c2", "%c4", "%c5", *outer])
+            return f"{lower} to {upper} step {pick(('%c1', '%c1', '%c2'))}"
         moving = [f"affine_map<(d) -> (d + {pick((0, 1))})>({each})" for each in outer]
         return f"{pick([0, 1, *moving])} to {pick([2, 3, 5, *moving])} step {pick((1, 1, 2))}"
 
@@ -90,7 +91,8 @@ class RandomNest:
             place = f"%{pick('AAB')}[{', '.join(at)}] : {MEMORY}"
             if pick((True, True, False)):
                 yield f"%l{number} = {dialect}.load {place}"
-                yield f"%v{number} = arith.{pick(('addi', 'muli', 'xori'))} %l{number}, {pick(values)} : i32"
+                name = pick(("addi", "muli", "xori"))
+                yield f"%v{number} = arith.{name} %l{number}, {pick(values)} : i32"
                 values.append(f"%v{number}")
             else:
                 yield f"{dialect}.store {values[-1]}, {place}"

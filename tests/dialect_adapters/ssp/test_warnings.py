@@ -41,7 +41,7 @@ def test_a_distance_that_overflows(scheduled, distance, warns):
         (
             function(
                 '%y = arith.muli %k, %k {gaus.name = "y"} : i32;'
-                '%z = arith.muli %k, %k {gaus.after = [{op = "y", min = 2}]} : i32'
+                '%z = arith.muli %k, %k {gaus.after = {op = "y", min = 2}} : i32'
             ),
             "'gaus.after'",
         ),

@@ -2,6 +2,9 @@
 
 import pytest
 
+from gaus_pass.mlir.design.reporting import Reports
+from gaus_pass.mlir.passes.pipeline import Element
+from gaus_pass.tools.plugin_server import _answer
 from tests.dialect_adapters.software.snippets import function, loop
 
 COPY = loop("%x = A[i];B[i] = %x")
@@ -43,3 +46,11 @@ def test_an_alignment_in_the_attribute_dictionary_is_kept(scheduled, name):
 )
 def test_what_cannot_be_read_gets_the_way_out(gaus_opt, text, way_out):
     assert way_out in gaus_opt(text, "--allow-unregistered-dialect", "--gaus-schedule", fails=True)
+
+
+def test_the_plugins_server_reads_a_hosts_own_types(gaus_opt):
+    memory = "memref<16x!allo.Fixed<12, 4>, #hls.partition<[cyclic], [2]>>"
+    text = function(loop("%x = A[2 * i];%y = A[2 * i + 1]"), A=memory)
+    generic = gaus_opt(text, "--allow-unregistered-dialect", "--mlir-print-op-generic")
+    records = _answer(Element("gaus-schedule", ""), generic.encode(), Reports())
+    assert [value for _, _, name, value in records if name == "gaus.ii"] == ["1 : i64"]

@@ -87,8 +87,11 @@ def attribute(op: Operation, name: str) -> Any:
 def attribute_names(op: Operation) -> list[str]:
     """The names of the attributes of `op`, without those that are not UTF-8."""
     attributes, names = op.attributes, []
+    with suppress(RuntimeError):  # Older bindings list the entries, and newer ones their names.
+        return [each if isinstance(each, str) else each.name for each in attributes]
     for index in range(len(attributes)):
-        with suppress(RuntimeError, TypeError, UnicodeDecodeError):
+        with suppress(RuntimeError):
+            repr(attributes[index])  # This raises for a name on which `.name` would abort.
             names.append(attributes[index].name)
     return names
 

@@ -12,10 +12,15 @@ LIT := "$(BIN)/lit" -sv --show-unsupported lit_tests
 LIST_REQUIREMENTS := import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
     print(*p["dependencies"], *p["optional-dependencies"]["dev"], sep="\n")
 
-.PHONY: demo test test-mlir test-install lint plugin
+.PHONY: demo check test test-mlir test-install lint plugin
 
 demo: $(VENV)/installed
 	@sh examples/demo.sh
+
+check: lint
+	$(PYTEST) tests/model tests/analysis tests/library tests/compatibility tests/explain tests/mlir/ir \
+		tests/mlir/library tests/dialect_adapters/ssp tests/dialect_adapters/software tests/test_*.py \
+		tests/dialect_adapters/calyx/test_dependences.py tests/solver/discrete -k 'not notices'
 
 test: lint $(PLUGIN_IF_POSSIBLE)
 	$(PYTEST)

@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
-from gaus_pass.model.costs import Objective
 from gaus_pass.model.errors import OptionError
+from gaus_pass.model.objectives import OBJECTIVES
 from gaus_pass.model.problem import MAX_CYCLES, MAX_REQUEST, MAX_WEIGHT
 
 Scheduler = Literal["auto", "gaus", "gaus-paper", "list", "cpsat"]
@@ -15,15 +16,23 @@ Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
 LEAST_EFFORT = 1e-3
 
 
-def _option(default: Any, meaning: str, *, within: tuple[float, float] | None = None) -> Any:
-    return field(default=default, metadata={"help": meaning, "within": within})
+def _option(
+    default: Any,
+    meaning: str,
+    *,
+    within: tuple[float, float] | None = None,
+    choices: Collection[str] = (),
+) -> Any:
+    return field(default=default, metadata={"help": meaning, "within": within, "choices": choices})
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """How to schedule. A pass option is the field's name with dashes."""
+class SolverOptions:
+    """How one problem is solved."""
 
-    objective: Objective = _option("registers", "What to minimize, after II and latency.")
+    objective: str = _option(
+        "registers", "What to minimize, after II and latency.", choices=OBJECTIVES
+    )
     ii: int | None = _option(
         None,
         "Initiation interval of pipelined regions. Default: least found.",
@@ -38,10 +47,7 @@ class Options:
     resource_weight: int = _option(
         100, "Weight of functional units against wires in `resources`.", within=(0, MAX_WEIGHT)
     )
-    library: str | None = _option(None, "Operator library file. Default: built in.")
     units: str | None = _option(None, "Limits of each region, as in multiplier:2,divider:1.")
-    pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
-    flatten: bool = _option(False, "Run a loop nest as one pipeline wherever that saves cycles.")
     scheduler: Scheduler = _option("auto", "Which algorithms run.")
     polish: bool = _option(True, "Discrete search after the relaxation.")
     family: Family = _option("gaussian", "Distribution of the relaxed start times.")
@@ -56,23 +62,52 @@ class Options:
     )
     seed: int = _option(0, "Seed of every random choice.", within=(0, 2**63 - 1))
     device: str = _option("auto", "Where the relaxation runs: auto, cpu or cuda[:N].")
-    explain: bool = _option(False, "Emit remarks on what sets each II, length and peak.")
-    summary: bool = _option(False, "Print a table of the regions on standard error.")
-    report: str | None = _option(None, "Write a report to this .json or .html file.")
 
     def __post_init__(self) -> None:
         for option in fields(self):
             value = getattr(self, option.name)
             expected = _unmet_expectation(value, option.type, option.metadata["within"])
+            if (choices := option.metadata["choices"]) and (expected or value not in choices):
+                expected = "one of " + ", ".join(choices)
             if expected:
                 name = option.name.replace("_", "-")
                 raise OptionError(f"option '{name}' must be {expected}, not {value!r}")
         if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,3})?", self.device):
             raise OptionError(f"option 'device' must be auto, cpu or cuda[:N], not {self.device!r}")
+        unit_counts(self.units, "option 'units'")
+
+    def for_solver(self) -> "SolverOptions":
+        """These options, without those that a subclass adds."""
+        return SolverOptions(
+            **{each.name: getattr(self, each.name) for each in fields(SolverOptions)}
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassOptions(SolverOptions):
+    """Adds how IR becomes problems."""
+
+    library: str | None = _option(None, "Operator library file. Default: built in.")
+    pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
+    flatten: bool = _option(False, "Run a loop nest as one pipeline wherever that saves cycles.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        unit_counts(self.pool, "option 'pool'")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(PassOptions):
+    """How to schedule, and what to tell of it. A pass option is the field's name with dashes."""
+
+    explain: bool = _option(False, "Emit remarks on what sets each II, length and peak.")
+    summary: bool = _option(False, "Print a table of the regions on standard error.")
+    report: str | None = _option(None, "Write a report to this .json or .html file.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if self.report is not None and not re.fullmatch(r"(?i)[^\0]*\.(json|html)", self.report):
             raise OptionError(f"option 'report' must end in .json or .html, not {self.report!r}")
-        for name in ("units", "pool"):
-            unit_counts(getattr(self, name), f"option '{name}'")
 
 
 def unit_counts(text: str | None, what: str = "a list of units") -> dict[str, int]:
@@ -89,7 +124,7 @@ def unit_counts(text: str | None, what: str = "a list of units") -> dict[str, in
     return counts
 
 
-def option_text(options: Options) -> str:
+def option_text(options: SolverOptions) -> str:
     """What is not at its default, as `gaus-schedule` takes it."""
     words = []
     for option in fields(options):

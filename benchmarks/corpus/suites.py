@@ -43,6 +43,6 @@ def _instance(corpus: Path, suite: str, row: dict[str, str]) -> Instance:
         load = partial(read_dag, corpus, name, limit=figure["limit"])
         options = Options(objective="memory", ii=figure["ii"], max_latency=figure["max_latency"])
         return Instance(suite, name, load, options, figure["memory_best"])
-    options = Options(objective=suite, max_latency=figure["depth"])  # type: ignore[arg-type]
+    options = Options(objective=suite, max_latency=figure["depth"])
     best = figure.get("registers_optimum" if suite == "registers" else f"{suite}_best")
     return Instance(suite, name, partial(read_dag, corpus, name), options, best)

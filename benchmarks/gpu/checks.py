@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from benchmarks.gpu.problems import datapath, program_of
 from gaus_pass import Options, verify
 from gaus_pass.analysis.program import Program
-from gaus_pass.model.costs import Objective, cost
+from gaus_pass.model.costs import cost
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
 from gaus_pass.solver.relax.cuda.judge import TritonJudge
@@ -23,7 +23,7 @@ from gaus_pass.solver.relax.tunings import TUNINGS, plan_rounds
 
 
 class Case(NamedTuple):
-    objective: Objective
+    objective: str
     ii: int | None = None
     limit: int | None = None
     operations: int = 60
@@ -123,11 +123,11 @@ def children_lie_between_their_parents(device: str) -> None:
 def _population(case: Case, batch: Batch, effort: float = 1) -> tuple[int, bytes]:
     """The least cost of two results, which are verified, and all that they hold."""
     program = case.program()
-    frame, costs, contents = program.frame, [], b""
+    windows, costs, contents = program.windows, [], b""
     for start, member in evolve(program, case.options(), Budget(effort), batch, 2, Scheme()):
         assert start is not None, "no legal schedule"
-        verify(frame.problem, frame.schedule(start), max_latency=frame.horizon)
-        costs.append(cost(frame.problem, frame.schedule(start), case.objective))
+        verify(windows.problem, windows.schedule(start), max_latency=windows.horizon)
+        costs.append(cost(windows.problem, windows.schedule(start), case.objective))
         contents += b"".join(array.tobytes() for array in (start, *member))
     assert len(costs) == 2
     return min(costs), contents

@@ -12,12 +12,13 @@ import numpy as np
 
 from benchmarks.corpus.suites import Instance, instances
 from gaus_pass import Options
-from gaus_pass.analysis.constraints import Constraints, Frame
+from gaus_pass.analysis.constraints import Constraints, Windows
 from gaus_pass.model.problem import Floats
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.devices import Batch
 from gaus_pass.solver.relax.population import Scheme, evolve
-from gaus_pass.solver.stages import Stages
+from gaus_pass.solver.search import Search
+from gaus_pass.solver.stages import polish
 
 _SMALL = ("router", "cavlc", "priority", "i2c", "rand_graph_1000_1", "rand_graph_sparse_1000_1")
 _DEFAULT = [
@@ -34,23 +35,24 @@ _METHODS = {
 _MOST_POLISHED = 4
 
 
-def costs(frame: Frame, options: Options, members: int, scheme: Scheme) -> tuple[float, float]:
+def costs(windows: Windows, options: Options, members: int, scheme: Scheme) -> tuple[float, float]:
     """The least cost before polish, and after polishing the best few members."""
-    stages = Stages(frame, options, None)
+    search = Search(windows, options, None)
     batch = Batch("numba", "cpu", members)
-    program = stages.program
+    program = search.program
     seeds = [
         (start, member.price)
         for start, member in evolve(program, options, Budget(), batch, members, scheme)
         if start is not None
     ]
-    seeds.sort(key=lambda seed: Stages(frame, options, seed[0]).best.cost)
+    seeds.sort(key=lambda seed: Search(windows, options, seed[0]).best.cost)
     if not seeds:
         return np.inf, np.inf
-    stages.best.offer(seeds[0][0])
-    before = stages.best.cost
-    stages.polish(list(seeds[:_MOST_POLISHED]), Budget())
-    return before, stages.best.cost
+    search.best.offer(seeds[0][0])
+    before = search.best.cost
+    search.seeds += seeds[:_MOST_POLISHED]
+    polish(search, Budget())
+    return before, search.best.cost
 
 
 def ratios(chosen: list[Instance], members: int, scheme: Scheme, seeds: int) -> Floats:
@@ -58,8 +60,10 @@ def ratios(chosen: list[Instance], members: int, scheme: Scheme, seeds: int) -> 
     table = []
     for instance in chosen:
         options = instance.options
-        frame = Constraints(instance.load(), None).frame(options.ii, options.max_latency)
-        runs = [costs(frame, replace(options, seed=seed), members, scheme) for seed in range(seeds)]
+        windows = Constraints(instance.load(), None).windows(options.ii, options.max_latency)
+        runs = [
+            costs(windows, replace(options, seed=seed), members, scheme) for seed in range(seeds)
+        ]
         table.append(np.array(runs) / instance.best)
     return np.array(table)
 

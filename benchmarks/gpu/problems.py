@@ -36,7 +36,7 @@ def datapath(
 
 def program_of(problem: Problem, options: Options, slack: int = 0) -> Program:
     """Without `max_latency`, the horizon is `slack` cycles past the critical path."""
-    frame = Constraints(problem, None).frame(options.ii, options.max_latency)
+    windows = Constraints(problem, None).windows(options.ii, options.max_latency)
     if options.max_latency is None:
-        frame = frame.within(frame.length(frame.earliest) + slack)
-    return make_program(frame, options.objective, options.resource_weight)
+        windows = windows.within(windows.length(windows.earliest) + slack)
+    return make_program(windows, options.objective, options.resource_weight)

@@ -48,13 +48,13 @@ class Race:
         if batch not in self._warm:
             self._warm.add(batch)
             self.run(batch, _WARM_UP_EFFORT)
-        frame, scheme, began = self.program.frame, scheme_for(batch), time.perf_counter()
+        windows, scheme, began = self.program.windows, scheme_for(batch), time.perf_counter()
         results = evolve(self.program, self._options, Budget(effort), batch, _MEMBERS, scheme)
         seconds = time.perf_counter() - began
-        schedules = [frame.schedule(start) for start, _ in results if start is not None]
+        schedules = [windows.schedule(start) for start, _ in results if start is not None]
         for schedule in schedules:
-            verify(frame.problem, schedule, max_latency=frame.horizon)
-        costs = [cost(frame.problem, schedule, self._options.objective) for schedule in schedules]
+            verify(windows.problem, schedule, max_latency=windows.horizon)
+        costs = [cost(windows.problem, schedule, self._options.objective) for schedule in schedules]
         return Result(min(costs), seconds)
 
     def chase(self, target: int, batch: Batch) -> Iterator[tuple[float, Result]]:
@@ -74,7 +74,7 @@ def step_traffic(program: Program, batch: Batch) -> tuple[float, int]:
     count = 1 if batch.device == "cpu" else _TIMED_ROUNDS
     rounds = np.tile(plan_rounds(system, TUNINGS[0], count), (batch.size, 1))
     seconds = _median_seconds(lambda: engine.run(rounds), batch.device)
-    variables, edges, events = len(system.width), len(system.lag), len(system.event_row)
+    variables, edges, events = len(system.width), len(system.lag), len(system.event_profile)
     # Each array counts once for each kernel that reads it, and once for each that writes it.
     shared = 4 * (3 * variables + 3 * edges + 4 * events)
     position, mean, multiplier, gradient = 3 * 4, 2 * 4, 2 * 4, 4 * 8

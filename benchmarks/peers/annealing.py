@@ -6,7 +6,7 @@ from threading import Lock
 import numpy as np
 
 from benchmarks.peers.attempt import Attempt, TooLargeError
-from gaus_pass.solver.discrete.polish import Annealer, Cooling, make_landscape
+from gaus_pass.solver.discrete.polish import Annealer, Cooling, make_annealing_model
 
 # The first did best where there is time for thousands of sweeps, the second where there is not.
 COOLINGS = (Cooling(0.6, 0.05, 0.008, 0.15, price_rate=0.03), Cooling(0.25, 0.02, 0.03, 0.5))
@@ -17,7 +17,7 @@ _SHARE_OF_TIME = 0.97
 def run(attempt: Attempt) -> bool:
     """Runs a chain for each cooling, side by side."""
     program, start = attempt.program, attempt.offer_plain()
-    if (landscape := make_landscape(program)) is None:
+    if (landscape := make_annealing_model(program)) is None:
         raise TooLargeError(f"{program.period:,} cycles")
     if start is None or len(program.width) == 1:
         return True

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gaus_pass import Options, Problem, Schedule, cost, verify
-from gaus_pass.analysis.constraints import Constraints, Frame
+from gaus_pass.analysis.constraints import Constraints, Windows
 from gaus_pass.analysis.program import Program, make_program
 from gaus_pass.model.problem import Ints
 from gaus_pass.solver.budget import Budget
@@ -51,14 +51,16 @@ class Attempt:
         self._memory, self._listener, self._began = memory, listener, time.monotonic()
 
     @cached_property
-    def frame(self) -> Frame:
+    def windows(self) -> Windows:
         """At the II and the latency limit that the options give."""
         options = self.options
-        return Constraints(self.problem, options.cycle_time).frame(options.ii, options.max_latency)
+        return Constraints(self.problem, options.cycle_time).windows(
+            options.ii, options.max_latency
+        )
 
     @cached_property
     def program(self) -> Program:
-        return make_program(self.frame, self.options.objective, self.options.resource_weight)
+        return make_program(self.windows, self.options.objective, self.options.resource_weight)
 
     def elapsed(self) -> float:
         return time.monotonic() - self._began
@@ -77,9 +79,9 @@ class Attempt:
 
     def offer_start(self, start: Ints | None) -> None:
         if start is not None:
-            self.offer(self.frame.schedule(start))
+            self.offer(self.windows.schedule(start))
 
-    def offer_wish(self, wish: Ints) -> Ints | None:
+    def legalize(self, wish: Ints) -> Ints | None:
         """Offers, and returns, a legal schedule near one that may break the resource limits."""
         start = wish if self._legalizer is None else self._legalizer.legalize(wish)
         self.offer_start(start)
@@ -87,9 +89,9 @@ class Attempt:
 
     def offer_plain(self) -> Ints | None:
         """Offers, and returns, the better of ASAP and ALAP: where the searches start."""
-        plain = Incumbent(self.frame, self.options, None)
-        for wish in (self.frame.earliest, self.frame.latest):
-            plain.offer_wish(wish)
+        plain = Incumbent(self.windows, self.options, None)
+        for wish in (self.windows.earliest, self.windows.latest):
+            plain.legalize(wish)
         self.offer_start(plain.start)
         return plain.start
 
@@ -101,7 +103,7 @@ class Attempt:
     @cached_property
     def _legalizer(self) -> ListScheduler | None:
         limited = any(resource.limit for resource in self.problem.resources)
-        return ListScheduler(self.frame, self.options.seed) if limited else None
+        return ListScheduler(self.windows, self.options.seed) if limited else None
 
 
 class Peer(NamedTuple):

@@ -53,7 +53,7 @@ def search(
     class Reporter(cp_model.CpSolverSolutionCallback):
         def on_solution_callback(self) -> None:
             x = read(np.array(list(self.response_proto.solution), np.int64))
-            attempt.offer(program.frame.schedule(program.start(x)))
+            attempt.offer(program.windows.schedule(program.start(x)))
 
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = attempt.cores

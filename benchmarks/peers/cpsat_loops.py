@@ -8,9 +8,9 @@ from ortools.sat.python import cp_model
 
 from benchmarks.peers.attempt import Attempt
 from benchmarks.peers.cpsat import reader, search
-from gaus_pass.analysis.constraints import Constraints, Frame
-from gaus_pass.analysis.program import Row, make_program
-from gaus_pass.analysis.timing_bounds import resource_ii
+from gaus_pass.analysis.constraints import Constraints, Windows
+from gaus_pass.analysis.program import Profile, make_program
+from gaus_pass.analysis.timing_bounds import res_mii
 from gaus_pass.solver.discrete.cpsat import Model
 
 # In its favour, an II counts as refuted if no schedule ends within this many IIs of the critical
@@ -21,28 +21,30 @@ _SPARE_TURNS = 3
 def least_ii(attempt: Attempt, *, slots: bool) -> bool:
     """Goes up from the recurrence and resource bound. `slots` chooses the time-indexed model."""
     constraints = Constraints(attempt.problem, attempt.options.cycle_time)
-    for ii in count(constraints.recurrence_bound(resource_ii(attempt.problem))):
-        frame = constraints.frame(ii, attempt.options.max_latency)
-        horizon = min(frame.horizon, frame.length(frame.earliest) + _SPARE_TURNS * ii)
-        if (status := _least_length(attempt, frame.within(horizon), slots)) != cp_model.INFEASIBLE:
+    for ii in count(constraints.rec_mii(res_mii(attempt.problem))):
+        windows = constraints.windows(ii, attempt.options.max_latency)
+        horizon = min(windows.horizon, windows.length(windows.earliest) + _SPARE_TURNS * ii)
+        if (
+            status := _least_length(attempt, windows.within(horizon), slots)
+        ) != cp_model.INFEASIBLE:
             break
     return status == cp_model.OPTIMAL
 
 
-def _least_length(attempt: Attempt, frame: Frame, slots: bool) -> cp_model.CpSolverStatus:
-    problem, program = frame.problem, make_program(frame, "latency", 0)
-    model = Model(replace(program, rows=()) if slots else program)
-    for row in program.rows if slots else ():
-        _add_reservation_table(model, row, program.period, frame.horizon)
-    length = model.model.new_int_var(frame.length(frame.earliest), frame.horizon, "")
-    ends, (source, _, distance, _) = frame.earliest + problem.latency, problem.dependences
+def _least_length(attempt: Attempt, windows: Windows, slots: bool) -> cp_model.CpSolverStatus:
+    problem, program = windows.problem, make_program(windows, "latency", 0)
+    model = Model(replace(program, profiles=()) if slots else program)
+    for row in program.profiles if slots else ():
+        _add_reservation_table(model, row, program.period, windows.horizon)
+    length = model.model.new_int_var(windows.length(windows.earliest), windows.horizon, "")
+    ends, (source, _, distance, _) = windows.earliest + problem.latency, problem.dependences
     for op in np.setdiff1d(np.arange(len(problem)), source[distance == 0]):
         model.model.add(model.x[program.variable_of[op]] + int(ends[op]) <= length)
     model.model.minimize(length)
     return search(attempt, program, model.model, reader(model))
 
 
-def _add_reservation_table(model: Model, row: Row, ii: int, horizon: int) -> None:
+def _add_reservation_table(model: Model, row: Profile, ii: int, horizon: int) -> None:
     """start = turn·II + slot, with a Boolean for each slot."""
     sat = model.model
     holders: list[list[cp_model.IntVar]] = [[] for _ in range(ii)]

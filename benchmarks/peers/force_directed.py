@@ -1,7 +1,7 @@
-"""Force-directed scheduling (Paulin and Knight, 1989), with gradual time-frame reduction.
+"""Force-directed scheduling (Paulin and Knight, 1989), with gradual time-windows reduction.
 
-Each variable is uniform in its time frame. A round computes all forces at once, in O(|V| + |E|),
-and halves the frames that gain most: one frame if there is time, and else as many as it takes.
+Each variable is uniform in its time windows. A round computes all forces at once, in O(|V| + |E|),
+and halves the windows that gain most: one windows if there is time, and else as many as it takes.
 """
 
 import time
@@ -34,7 +34,7 @@ def run(attempt: Attempt, stiffness: float = STIFFNESS) -> bool:
         low[later], high[earlier] = middle[later] + 1, middle[earlier]
         low = program.graph.raised(low)
         high = program.graph.lowered(np.maximum(high, low))
-    attempt.offer_wish(program.start(low))
+    attempt.legalize(program.start(low))
     return not hurried
 
 
@@ -44,19 +44,25 @@ class _Forces:
         self._edges, events = program.graph.edges(), program.events
         last = int((events.offset + program.width[events.variable]).max(initial=0))
         self._turns = (last + 1) // program.period + 1
-        self._cell = events.row * self._turns * program.period + events.offset
+        self._cell = events.profile * self._turns * program.period + events.offset
 
     def towards_later(self, low: Ints, middle: Ints, high: Ints) -> Floats:
         """The force of keeping [low, middle], less that of keeping (middle, high].
 
         Each is the variable's own force and that on its direct neighbours. A neighbour's is
-        interpolated between keeping its whole frame and keeping only the far end.
+        interpolated between keeping its whole windows and keeping only the far end.
         """
         potential = self._potential(low, high)
         past_middle = np.minimum(middle + 1, high)
         whole, at_low, at_high, earlier, later = (
-            self._energy(potential, *frame)
-            for frame in ((low, high), (low, low), (high, high), (low, middle), (past_middle, high))
+            self._energy(potential, *windows)
+            for windows in (
+                (low, high),
+                (low, low),
+                (high, high),
+                (low, middle),
+                (past_middle, high),
+            )
         )
         source, target, lag = self._edges
         width, count = np.maximum(high - low, 1), len(low)
@@ -69,7 +75,7 @@ class _Forces:
     def _potential(self, low: Ints, high: Ints) -> Floats:
         """The spring constants of the distribution graphs, summed twice over the cycles."""
         program, events = self._program, self._program.events
-        rows, cycles = len(program.rows), self._turns * program.period
+        rows, cycles = len(program.profiles), self._turns * program.period
         density = events.weight / (high - low + 1)[events.variable]
         bends = np.bincount(self._cell + low[events.variable], density, rows * cycles)
         bends -= np.bincount(self._cell + high[events.variable] + 1, density, rows * cycles)

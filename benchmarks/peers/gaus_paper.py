@@ -16,7 +16,7 @@ def run(attempt: Attempt) -> bool:
     attempt.offer_plain()
     options, settings = attempt.options, paper.Settings()
     while not attempt.budget.expired():
-        paper.optimize(attempt.frame, options, attempt.budget, "cpu", attempt.offer_wish, settings)
+        paper.optimize(attempt.windows, options, attempt.budget, "cpu", attempt.legalize, settings)
         options = replace(options, seed=options.seed + 1_000)
         settings = settings._replace(
             steps=2 * settings.steps, sigma_rate=settings.sigma_rate / 2, rho=settings.rho / 2

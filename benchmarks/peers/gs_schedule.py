@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from benchmarks.peers.attempt import Attempt
-from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import Adjacency
 from gaus_pass.model.problem import Ints
 from gaus_pass.solver.relax.expectations import ranges
@@ -38,8 +38,8 @@ def run(attempt: Attempt, settings: Settings = SETTINGS) -> bool:
     """The logits soon freeze, so the time is filled with fresh runs, each twice as slow."""
     torch.set_num_threads(attempt.cores)
     attempt.offer_plain()
-    formulation = Formulation(attempt.frame, attempt.options, "cpu", settings.softness)
-    sampler = _Sampler(attempt.frame, attempt.options.seed)
+    formulation = Formulation(attempt.windows, attempt.options, "cpu", settings.softness)
+    sampler = _Sampler(attempt.windows, attempt.options.seed)
     while not attempt.budget.expired():
         _descend(attempt, formulation, sampler, settings)
         settings = settings._replace(
@@ -56,7 +56,7 @@ def _descend(
     temperatures = np.geomspace(*settings.temperatures, settings.steps)
     for step in attempt.budget.pace("sampling", settings.steps):
         start, f = sampler.sample(logits, float(temperatures[step]), settings.hardness)
-        attempt.offer_wish(attempt.frame.graph.raised(start))
+        attempt.legalize(attempt.windows.graph.raised(start))
         adam.zero_grad()
         (formulation.objective(f) + formulation.overuse(f)).backward()
         adam.step()
@@ -65,23 +65,27 @@ def _descend(
 class _Sampler:
     """A choice is an operation and a cycle of its window. All lie in one flat tensor."""
 
-    def __init__(self, frame: Frame, seed: int) -> None:
-        self._frame, self._random = frame, torch.Generator().manual_seed(seed)
-        op, cycle = ranges(frame.earliest, frame.latest + 1)
+    def __init__(self, windows: Windows, seed: int) -> None:
+        self._windows, self._random = windows, torch.Generator().manual_seed(seed)
+        op, cycle = ranges(windows.earliest, windows.latest + 1)
         self._op, self._cycle = torch.from_numpy(op), torch.from_numpy(cycle)
-        self._choice_at_zero = np.flatnonzero(cycle == frame.earliest[op]) - frame.earliest
-        self._before_last = torch.from_numpy(np.flatnonzero(cycle < frame.latest[op]))
+        self._choice_at_zero = np.flatnonzero(cycle == windows.earliest[op]) - windows.earliest
+        self._before_last = torch.from_numpy(np.flatnonzero(cycle < windows.latest[op]))
 
     def delays(self) -> Tensor:
-        return (self._cycle - self._spread(self._frame.earliest)).float()
+        return (self._cycle - self._spread(self._windows.earliest)).float()
 
     def sample(self, logits: Tensor, temperature: float, hardness: float) -> tuple[Ints, Tensor]:
         """A schedule, and its relaxed distribution functions as `Expectations` lays them out."""
-        frame, at_zero = self._frame, self._choice_at_zero
+        windows, at_zero = self._windows, self._choice_at_zero
         uniform = torch.rand(len(logits), generator=self._random).clamp(min=1e-20)
         scores = (logits - (-uniform.log()).log()) / temperature
         start, floor, blocker, gap = _draw(
-            frame.graph.forward, frame.earliest, frame.latest, at_zero, scores.detach().numpy()
+            windows.graph.forward,
+            windows.earliest,
+            windows.latest,
+            at_zero,
+            scores.detach().numpy(),
         )
         top = self._spread(scores.detach().numpy()[at_zero + start])
         weight, since = (scores - top).clamp(-30, 0).exp(), self._cycle - self._spread(start)
@@ -93,16 +97,16 @@ class _Sampler:
 
     def _through_mask(self, softening: Tensor, blocker: Ints, gap: Ints) -> Tensor:
         """Zeros, with the gradient of a mask that is the binding predecessor's distribution."""
-        frame, cycle = self._frame, self._cycle - self._spread(gap)
-        inside = cycle < self._spread(np.where(blocker < 0, -1, frame.latest[blocker]))
-        inside &= cycle >= self._spread(frame.earliest[blocker])
+        windows, cycle = self._windows, self._cycle - self._spread(gap)
+        inside = cycle < self._spread(np.where(blocker < 0, -1, windows.latest[blocker]))
+        inside &= cycle >= self._spread(windows.earliest[blocker])
         choice = self._spread(self._choice_at_zero[blocker]) + cycle
         passed = softening.index_select(0, inside * choice)
         return inside * (passed - passed.detach())
 
     def _softening(self, weight: Tensor, chosen: Tensor) -> Tensor:
         """The softmax's distribution function less the draw's. It is 0 at each window's end."""
-        total = weight.new_zeros(len(self._frame.problem)).index_add(0, self._op, weight)
+        total = weight.new_zeros(len(self._windows.problem)).index_add(0, self._op, weight)
         return (weight / total.index_select(0, self._op) - chosen).cumsum(0)
 
     def _spread(self, by_operation: np.ndarray) -> Tensor:

@@ -82,7 +82,7 @@ def indexed_terms(program: Program) -> int:
 
 
 def compact_terms(program: Program) -> int:
-    return int(program.width.sum()) * bool(program.rows) + len(program.graph.forward.lag)
+    return int(program.width.sum()) * bool(program.profiles) + len(program.graph.forward.lag)
 
 
 def indexed(program: Program) -> Linear:
@@ -98,7 +98,7 @@ def compact(program: Program) -> Linear:
     source, target, lag = program.graph.edges()
     dependences = _differences(source, target, len(program.width))
     x = sparse.eye_array(len(program.width), dtype=np.int64, format="csr")
-    if not program.rows:
+    if not program.profiles:
         return Linear(program.slope, program.width, dependences, -lag, x)
     steps = Steps(program)
     (loads, room), sums = steps.loads(), steps.sums()

@@ -7,12 +7,12 @@ from gaus_pass import solve
 
 
 def asap(attempt: Attempt) -> bool:
-    attempt.offer_wish(attempt.frame.earliest)
+    attempt.legalize(attempt.windows.earliest)
     return True
 
 
 def alap(attempt: Attempt) -> bool:
-    attempt.offer_wish(attempt.frame.latest)
+    attempt.legalize(attempt.windows.latest)
     return True
 
 

@@ -11,7 +11,7 @@ from gaus_pass.solver.discrete.flow import minimize_slope
 
 def run(attempt: Attempt) -> bool:
     by_mean = attempt.options.objective == "memory"
-    program = make_program(attempt.frame, "registers", 0) if by_mean else attempt.program
+    program = make_program(attempt.windows, "registers", 0) if by_mean else attempt.program
     if (x := minimize_slope(program)) is not None:
-        attempt.offer_wish(program.start(x))
+        attempt.legalize(program.start(x))
     return True

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from benchmarks.corpus.graphs import read_dag
-from gaus_pass.analysis.constraints import Constraints, Frame
+from gaus_pass.analysis.constraints import Constraints, Windows
 from gaus_pass.analysis.program import make_program
 from gaus_pass.solver.relax.fused_cpu import CpuEngine
 from gaus_pass.solver.relax.system import STEPS_PER_ROUND, initial_state, make_system
@@ -20,9 +20,9 @@ from gaus_pass.solver.relax.tunings import TUNINGS, plan_rounds
 _ROUNDS = 100
 
 
-def fused_step_seconds(frame: Frame) -> float:
+def fused_step_seconds(windows: Windows) -> float:
     """The mean over a whole annealing run, with its repricing."""
-    system = make_system(make_program(frame, "memory", 0), "gaussian")
+    system = make_system(make_program(windows, "memory", 0), "gaussian")
     rounds = plan_rounds(system, TUNINGS[0], _ROUNDS)[None]
 
     def run() -> None:
@@ -32,15 +32,17 @@ def fused_step_seconds(frame: Frame) -> float:
     return min(timeit.repeat(run, number=1, repeat=3)) / (_ROUNDS * STEPS_PER_ROUND)
 
 
-def dense_step_seconds(frame: Frame) -> float:
+def dense_step_seconds(windows: Windows) -> float:
     """Formulation B on a table of operations by cycles, for unit latencies and widths."""
-    source, target = (torch.tensor(ends) for ends in frame.problem.dependences[:2])
+    source, target = (torch.tensor(ends) for ends in windows.problem.dependences[:2])
     mean = torch.tensor(
-        (frame.earliest + frame.latest) / 2, dtype=torch.float32, requires_grad=True
+        (windows.earliest + windows.latest) / 2, dtype=torch.float32, requires_grad=True
     )
-    sigma = torch.tensor(np.maximum((frame.latest - frame.earliest) / 6, 0.1), dtype=torch.float32)
+    sigma = torch.tensor(
+        np.maximum((windows.latest - windows.earliest) / 6, 0.1), dtype=torch.float32
+    )
     adam = torch.optim.Adam([mean, sigma.requires_grad_()], lr=0.01)
-    cycles = torch.arange(frame.horizon) + 0.5
+    cycles = torch.arange(windows.horizon) + 0.5
 
     def step() -> None:
         started = torch.special.ndtr((cycles - mean[:, None]) / sigma[:, None])
@@ -62,9 +64,9 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     for name in arguments.names:
-        frame = Constraints(read_dag(arguments.corpus, name), None).frame(None, None)
-        frame = frame.within(frame.length(frame.earliest))
-        fused, dense = fused_step_seconds(frame), dense_step_seconds(frame)
+        windows = Constraints(read_dag(arguments.corpus, name), None).windows(None, None)
+        windows = windows.within(windows.length(windows.earliest))
+        fused, dense = fused_step_seconds(windows), dense_step_seconds(windows)
         print(
             f"{name}: fused {fused * 1e3:.3f} ms, dense {dense * 1e3:.0f} ms, {dense / fused:.0f}x"
         )

@@ -24,8 +24,8 @@ _MAX_HORIZON = 2**52
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """A problem at one II, in which every operation ends by `horizon`.
+class Windows:
+    """The cycles in which each operation may start, at one II, if all must end by `horizon`.
 
     `earliest` and `latest` are the ASAP and ALAP schedules, which ignore resource limits.
     """
@@ -37,8 +37,8 @@ class Frame:
     earliest: Ints
     latest: Ints
 
-    def within(self, horizon: int) -> "Frame":
-        """The same frame with a nearer horizon, which is at least the critical path."""
+    def within(self, horizon: int) -> "Windows":
+        """The same windows with a nearer horizon, which is at least the critical path."""
         ceiling = np.minimum(self.latest, horizon - self.problem.latency)
         return replace(self, horizon=horizon, latest=self.graph.lowered(ceiling))
 
@@ -83,7 +83,7 @@ class Constraints:
             self._shape.backward._replace(lag=lag[self._by_target]),
         )
 
-    def frame(self, ii: int | None, max_latency: int | None) -> Frame:
+    def windows(self, ii: int | None, max_latency: int | None) -> Windows:
         """Raises `InfeasibleError`, with the cause, if an operation has no cycle to start in."""
         problem, graph = self.problem, self.graph(ii)
         earliest, parent, on_cycle = longest_paths(graph.forward, problem.release)
@@ -99,10 +99,10 @@ class Constraints:
                 raise causes.critical_path(problem, trace(parent, int(end.argmax())), end.max())
             horizon = min(horizon, max_latency)
         latest = graph.lowered(np.minimum(problem.deadline, horizon - problem.latency))
-        return Frame(problem, ii, horizon, graph, earliest, latest)
+        return Windows(problem, ii, horizon, graph, earliest, latest)
 
-    def recurrence_bound(self, ii: int) -> int:
-        """The least II from `ii` on that every recurrence allows: Σ delay ≤ II · Σ distance."""
+    def rec_mii(self, ii: int) -> int:
+        """RecMII, or `ii` if that is more: Σ delay ≤ II · Σ distance around each recurrence."""
         while True:
             _, parent, on_cycle = longest_paths(self.graph(ii).forward, self.problem.release)
             if on_cycle < 0:

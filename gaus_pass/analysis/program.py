@@ -3,9 +3,9 @@
     minimize    constant + slope·x + Σ_r cost_r · max_d load_r(d)
     subject to  0 ≤ x ≤ width,  x[u] + lag ≤ x[v],  load_r(d) ≤ limit_r
 
-A row's load is the weight of its spans that cover cycle d, modulo the period. A variable is the
-delay of an operation, or of a value's last use, past its earliest cycle, the `origin`. Variable 0
-stands for all that cannot move.
+A profile is the use of one resource, or of storage, over time: its load in cycle d is the weight of
+its spans that cover d, modulo the period. A variable is the delay of an operation, or of a value's
+last use, past its earliest cycle, the `origin`. Variable 0 stands for all that cannot move.
 """
 
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import Graph, make_graph
-from gaus_pass.model.costs import Objective
 from gaus_pass.model.errors import ProblemError
+from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Floats, Ints
 
 
@@ -35,7 +35,7 @@ class Times(NamedTuple):
         return Times(self.variable[index], self.offset[index])
 
 
-class Row(NamedTuple):
+class Profile(NamedTuple):
     """Spans [begin, end) with weights. It has a cost or a limit, and the other is 0."""
 
     begin: Times
@@ -44,24 +44,28 @@ class Row(NamedTuple):
     cost: int
     limit: int
 
+    def joined(self, other: "Profile") -> "Profile":
+        begin, end = (Times(*_joined(pair, 2)) for pair in zip(self[:2], other[:2], strict=True))
+        return self._replace(begin=begin, end=end, weight=np.append(self.weight, other.weight))
+
 
 class Events(NamedTuple):
-    """The load of `row` changes by `weight` in cycle x[variable] + offset. Sorted by variable."""
+    """The load of `profile` changes by `weight` in cycle x[variable] + offset; by variable."""
 
     variable: Ints
     offset: Ints
-    row: Ints
+    profile: Ints
     weight: Ints
 
-    def of(self, row: int) -> "Events":
-        return Events(*(column[self.row == row] for column in self))
+    def of(self, profile: int) -> "Events":
+        return Events(*(column[self.profile == profile] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
     """Variables from `first_use` on are last uses: each is as early as its predecessors allow."""
 
-    frame: Frame
+    windows: Windows
     variable_of: Ints
     first_use: int
     origin: Ints
@@ -69,104 +73,107 @@ class Program:
     graph: Graph
     constant: int
     slope: Ints
-    rows: tuple[Row, ...]
+    profiles: tuple[Profile, ...]
     period: int
 
     def start(self, x: Ints) -> Ints:
-        return self.frame.earliest + x[self.variable_of]
+        return self.windows.earliest + x[self.variable_of]
 
     def point(self, start: Ints) -> Ints:
-        """The variables of a schedule that keeps the frame's constraints."""
+        """The variables of a schedule that keeps the windows' constraints."""
         x = np.zeros_like(self.width)
-        x[self.variable_of] = start - self.frame.earliest
+        x[self.variable_of] = start - self.windows.earliest
         return self.graph.raised(x)
 
     def loads(self, x: Ints) -> Ints:
         """load_r(d), for a period that is small enough to tabulate."""
-        events, load = self.events, np.zeros((len(self.rows), self.period), np.int64)
+        events, load = self.events, np.zeros((len(self.profiles), self.period), np.int64)
         turns, cycle = np.divmod(x[events.variable] + events.offset, self.period)
-        np.add.at(load, (events.row, cycle), events.weight)
-        np.subtract.at(load[:, 0], events.row, events.weight * turns)
+        np.add.at(load, (events.profile, cycle), events.weight)
+        np.subtract.at(load[:, 0], events.profile, events.weight * turns)
         return load.cumsum(axis=1)
 
     @cached_property
     def costs(self) -> Ints:
-        return np.array([row.cost for row in self.rows], np.int64)
+        return np.array([profile.cost for profile in self.profiles], np.int64)
 
     @cached_property
     def limits(self) -> Ints:
-        return np.array([row.limit for row in self.rows], np.int64)
+        return np.array([profile.limit for profile in self.profiles], np.int64)
 
     @cached_property
     def exposure(self) -> Floats:
-        """How much a row's load changes, on average, when a variable moves by one cycle."""
+        """How much a profile's load changes, on average, when a variable moves by one cycle."""
         events = self.events
         weight = np.abs(events.weight) * (events.variable > 0)
-        return np.bincount(events.row, weight, len(self.rows)) / len(self.width)
+        return np.bincount(events.profile, weight, len(self.profiles)) / len(self.width)
 
     @cached_property
     def events(self) -> Events:
         parts = [
-            (*times, np.full_like(row.weight, index), sign * row.weight)
-            for index, row in enumerate(self.rows)
-            for times, sign in ((row.begin, 1), (row.end, -1))
+            (*times, np.full_like(profile.weight, index), sign * profile.weight)
+            for index, profile in enumerate(self.profiles)
+            for times, sign in ((profile.begin, 1), (profile.end, -1))
         ]
-        variable, offset, row, weight = _joined(parts, 4)
-        order, first = _sorted_runs(variable, row, offset)
+        variable, offset, profile, weight = _joined(parts, 4)
+        order, first = _sorted_runs(variable, profile, offset)
         total = np.add.reduceat(weight[order], first)
         kept = order[first[total != 0]]
-        return Events(variable[kept], offset[kept], row[kept], total[total != 0])
+        return Events(variable[kept], offset[kept], profile[kept], total[total != 0])
 
 
-def make_program(frame: Frame, objective: Objective, resource_weight: int) -> Program:
-    problem = frame.problem
-    order = frame.graph.forward.order
-    movable = order[(frame.latest > frame.earliest)[order]]
+def make_program(windows: Windows, objective: str, resource_weight: int) -> Program:
+    problem, terms = windows.problem, load_objective(objective)
+    order = windows.graph.forward.order
+    movable = order[(windows.latest > windows.earliest)[order]]
     variable_of = np.zeros(len(problem), np.int64)
     variable_of[movable] = np.arange(1, len(movable) + 1)
-    starts = Times(variable_of, frame.earliest)
-    width = np.concatenate(([0], (frame.latest - frame.earliest)[movable]))
-    origin = np.concatenate(([0], frame.earliest[movable]))
+    starts = Times(variable_of, windows.earliest)
+    width = np.concatenate(([0], (windows.latest - windows.earliest)[movable]))
+    origin = np.concatenate(([0], windows.earliest[movable]))
     first_use = len(width)
-    source, target, lag = frame.graph.edges()
+    source, target, lag = windows.graph.edges()
     edges = [
         (
             variable_of[source],
             variable_of[target],
-            lag + frame.earliest[source] - frame.earliest[target],
+            lag + windows.earliest[source] - windows.earliest[target],
         )
     ]
 
     producer, user, distance, _ = problem.dependences.values()
-    uses = Times(variable_of[user], frame.earliest[user] + distance * (frame.ii or 0))
-    rows = _resource_rows(frame, starts, resource_weight if objective == "resources" else 0)
-    summed = Row(starts.take(producer[:0]), uses.take(user[:0]), user[:0], 0, 0)
-    if objective == "resources":
-        summed = Row(starts.take(producer), uses, np.ones_like(user), 0, 0)
-    elif objective != "latency":
-        stored = np.flatnonzero(problem.bits[producer])
+    uses = Times(variable_of[user], windows.earliest[user] + distance * (windows.ii or 0))
+    profiles = _resource_profiles(windows, starts, resource_weight if terms.units else 0)
+    summed = Profile(starts.take(producer[:0]), uses.take(user[:0]), user[:0], 0, 0)
+    if terms.wires:
+        summed = Profile(starts.take(producer), uses, terms.wires(problem), 0, 0)
+    if terms.storage:
+        bits = terms.bits(problem)
+        stored = np.flatnonzero(bits[producer])
         values, last, use_width, use_edges = _last_uses(producer[stored], uses.take(stored), width)
         width = np.concatenate((width, use_width))
         origin = np.concatenate((origin, last.offset[last.variable >= first_use]))
         edges.append(use_edges)
-        born = frame.earliest[values] + np.maximum(problem.latency[values] - 1, 0)
-        lifetimes = Row(Times(variable_of[values], born), last, problem.bits[values], 1, 0)
-        if objective == "registers" or frame.ii == 1:
-            summed = lifetimes
+        born = windows.earliest[values] + np.maximum(problem.latency[values] - 1, 0)
+        lifetimes = Profile(Times(variable_of[values], born), last, bits[values], 1, 0)
+        if terms.storage == "sum" or windows.ii == 1:
+            summed = summed.joined(lifetimes)
         elif len(values):
-            rows.append(lifetimes)
+            profiles.append(lifetimes)
 
     slope = np.zeros_like(width)
     np.add.at(slope, summed.end.variable, summed.weight)
     np.subtract.at(slope, summed.begin.variable, summed.weight)
-    for row in (summed, *rows):
+    for profile in (summed, *profiles):
         if (
-            max(row.cost, 1) * row.weight.astype(float) @ (row.end.at(width) - row.begin.offset)
+            max(profile.cost, 1)
+            * profile.weight.astype(float)
+            @ (profile.end.at(width) - profile.begin.offset)
             > 2**62
         ):
             raise ProblemError(f"the {objective} cost may not fit in 64 bits")
     return Program(
-        frame=frame,
+        windows=windows,
         variable_of=variable_of,
         first_use=first_use,
         origin=origin,
@@ -174,23 +181,25 @@ def make_program(frame: Frame, objective: Objective, resource_weight: int) -> Pr
         graph=_binding_graph(edges, width),
         constant=int(summed.weight @ (summed.end.offset - summed.begin.offset)),
         slope=slope * (width > 0),
-        rows=tuple(rows),
-        period=max((frame.ii or 1 + int(row.end.at(width).max()) for row in rows), default=1),
+        profiles=tuple(profiles),
+        period=max(
+            (windows.ii or 1 + int(profile.end.at(width).max()) for profile in profiles), default=1
+        ),
     )
 
 
-def _resource_rows(frame: Frame, starts: Times, resource_weight: int) -> list[Row]:
-    rows = []
-    for index, resource in enumerate(frame.problem.resources):
-        holders = frame.problem.holders(index)
-        begin, occupancy = starts.take(holders), frame.problem.occupancy[holders]
+def _resource_profiles(windows: Windows, starts: Times, resource_weight: int) -> list[Profile]:
+    profiles = []
+    for index, resource in enumerate(windows.problem.resources):
+        holders = windows.problem.holders(index)
+        begin, occupancy = starts.take(holders), windows.problem.occupancy[holders]
         spans = (begin, Times(begin.variable, begin.offset + occupancy), np.ones_like(holders))
-        most = len(holders) if frame.ii is None else (-(-occupancy // frame.ii)).sum()
-        if 0 < resource.limit < most and frame.ii != 1:
-            rows.append(Row(*spans, cost=0, limit=resource.limit))
+        most = len(holders) if windows.ii is None else (-(-occupancy // windows.ii)).sum()
+        if 0 < resource.limit < most and windows.ii != 1:
+            profiles.append(Profile(*spans, cost=0, limit=resource.limit))
         if resource.cost * resource_weight and len(holders):
-            rows.append(Row(*spans, cost=resource.cost * resource_weight, limit=0))
-    return rows
+            profiles.append(Profile(*spans, cost=resource.cost * resource_weight, limit=0))
+    return profiles
 
 
 def _last_uses(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gaus_pass.analysis import causes
-from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import longest_paths
 from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
 
@@ -23,49 +23,49 @@ def limited(problem: Problem) -> Iterator[tuple[int, int, Ints]]:
             yield index, resource.limit, holders
 
 
-def resource_ii(problem: Problem) -> int:
-    """max over resources of ⌈Σ occupancy / limit⌉."""
+def res_mii(problem: Problem) -> int:
+    """ResMII: the maximum over the resources of ⌈Σ occupancy / limit⌉."""
     needs = (-(-problem.occupancy[ops].sum() // limit) for _, limit, ops in limited(problem))
     return int(max(needs, default=1))
 
 
-def least_length(frame: Frame) -> int:
+def least_length(windows: Windows) -> int:
     """The critical path, raised where the holders of a resource must queue."""
-    problem = frame.problem
-    tail = -frame.graph.lowered(-problem.latency)
-    bound = frame.length(frame.earliest)
+    problem = windows.problem
+    tail = -windows.graph.lowered(-problem.latency)
+    bound = windows.length(windows.earliest)
     for _, limit, holders in limited(problem):
-        bound = max(bound, _queue(problem, holders, limit, frame.earliest, tail)[0])
+        bound = max(bound, _queue(problem, holders, limit, windows.earliest, tail)[0])
     return bound
 
 
-def check_capacity(frame: Frame) -> None:
+def check_capacity(windows: Windows) -> None:
     """Raises `InfeasibleError` if some holders of a resource outnumber the slots left to them."""
-    problem = frame.problem
+    problem = windows.problem
     for index, limit, holders in limited(problem):
         demand = int(problem.occupancy[holders].sum())
-        if frame.ii is not None and demand > limit * frame.ii:
+        if windows.ii is not None and demand > limit * windows.ii:
             raise causes.overused(problem, index, demand, holders.tolist())
-        for earliest, latest in _windows(frame, holders):
+        for earliest, latest in _windows(windows, holders):
             overrun, queued = _queue(problem, holders, limit, earliest, -latest)
             if overrun > 0:
                 raise causes.crowded(problem, index, queued.tolist(), earliest, latest)
 
 
-def _windows(frame: Frame, holders: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """The frame's windows, then those relative to operations that recurrences return to."""
-    yield frame.earliest, frame.latest
-    source, target, lag = frame.graph.edges()
+def _windows(windows: Windows, holders: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """The windows' windows, then those relative to operations that recurrences return to."""
+    yield windows.earliest, windows.latest
+    source, target, lag = windows.graph.edges()
     closing = np.flatnonzero(lag < 0)
     if len(holders) < 2 or not len(closing):
         return
-    slack = frame.earliest[target[closing]] - frame.earliest[source[closing]] - lag[closing]
+    slack = windows.earliest[target[closing]] - windows.earliest[source[closing]] - lag[closing]
     anchors = dict.fromkeys(target[closing[np.argsort(slack, kind="stable")]].tolist())
     for anchor in list(anchors)[:_MOST_ANCHORS]:
-        floor = np.full(len(frame.problem), -_FAR)
+        floor = np.full(len(windows.problem), -_FAR)
         floor[anchor] = 0
-        after = longest_paths(frame.graph.forward, floor)[0]
-        yield after, -longest_paths(frame.graph.backward, floor)[0]
+        after = longest_paths(windows.graph.forward, floor)[0]
+        yield after, -longest_paths(windows.graph.backward, floor)[0]
 
 
 def _queue(problem: Problem, holders: Ints, limit: int, head: Ints, tail: Ints) -> tuple[int, Ints]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Progress
 from gaus_pass.solver.solve import solve
 from gaus_pass.support.guard import die_with_parent
@@ -31,7 +31,7 @@ class Processes:
         self._pool.submit(int).result()  # The first job forks them all.
         self._children = set(multiprocessing.active_children()) - others
 
-    def solve(self, problem: Problem, options: Options, *, progress: Progress) -> Solution:
+    def solve(self, problem: Problem, options: SolverOptions, *, progress: Progress) -> Solution:
         """As `solve`. Several threads may call it at once."""
         needs_torch = options.scheduler == "gaus-paper" or options.device.startswith("cuda")
         if needs_torch or len(problem) > _MOST_OPERATIONS:  # torch does not survive a fork
@@ -57,7 +57,7 @@ def _enter_child(stage: Any) -> None:
     die_with_parent()
 
 
-def _solve_in_child(problem: Problem, options: Options) -> Solution:
+def _solve_in_child(problem: Problem, options: SolverOptions) -> Solution:
     def tell(stage: str, _: float) -> None:
         _stage.value = stage.encode()[: _STAGE_BYTES - 1]
 

@@ -25,7 +25,7 @@ def plan(
     """
     tasks = [task for task in tasks if not task.finished and task.gap()]
     full = np.array([estimator.seconds(task) for task in tasks])
-    promise = np.sqrt(np.array([_stakes(task) for task in tasks]) / full)
+    promise = np.sqrt(np.array([_closable_gap(task) for task in tasks]) / full)
     longer = _LEAST_GROWTH * np.array([task.last_seconds for task in tasks])
     least = np.maximum(np.minimum(full * [_least_part(task) for task in tasks], seconds), longer)
     order = np.argsort(-promise, kind="stable")
@@ -51,7 +51,7 @@ def _least_part(task: Task) -> float:
     return 1 if is_linear(task) else _LEAST_PART
 
 
-def _stakes(task: Task) -> float:
+def _closable_gap(task: Task) -> float:
     """The gap that a run may close. It is relative, but a higher cost weighs somewhat more."""
     assert task.solution is not None
     closable = _SECOND_GAIN if task.last_seconds else 1

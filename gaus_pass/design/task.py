@@ -9,7 +9,7 @@ import numpy as np
 from gaus_pass.model.errors import GausError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 
 # As in the search, the II counts most, and then the length.
 _II_WEIGHT, _LENGTH_WEIGHT = 50, 2
@@ -20,7 +20,7 @@ class Task:
     """`last_seconds` is how long its latest run took; the first legal schedule is no run."""
 
     problem: Problem
-    options: Options
+    options: SolverOptions
     solution: Solution | None = None
     error: GausError | None = None
     finished: bool = False
@@ -40,8 +40,8 @@ class Task:
         if self.options.objective != "latency":
             gap += _LENGTH_WEIGHT * _excess(best.length, best.length_bound)
         if best.ii is not None:
-            wish = self.problem.target_ii if best.warnings else None
-            gap += _II_WEIGHT * _excess(best.ii, max(best.ii_bound or 0, wish or 0) or None)
+            target = self.problem.target_ii if best.warnings else None
+            gap += _II_WEIGHT * _excess(best.ii, max(best.ii_bound or 0, target or 0) or None)
         return gap
 
     def offer(self, found: Solution) -> bool:
@@ -58,7 +58,7 @@ class Task:
         return len(solution.warnings), solution.ii or 0, length, solution.cost
 
 
-def fingerprint(problem: Problem, options: Options) -> Hashable:
+def fingerprint(problem: Problem, options: SolverOptions) -> Hashable:
     """Equal for problems that `solve` cannot tell apart."""
     digest = hashlib.blake2b()
     for part in vars(problem).values():

@@ -15,7 +15,7 @@ from gaus_pass.design.task import Task, fingerprint
 from gaus_pass.model.errors import GausError, UnschedulableError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import LEAST_EFFORT, Options
+from gaus_pass.options import LEAST_EFFORT, SolverOptions
 from gaus_pass.solver.budget import Budget, Progress
 from gaus_pass.solver.solve import solve
 from gaus_pass.support.threads import core_count
@@ -42,8 +42,9 @@ class Workload:
         if self._processes is not None:
             self._processes.close()
 
-    def add(self, problem: Problem, options: Options) -> Task:
+    def add(self, problem: Problem, options: SolverOptions) -> Task:
         """The task for `problem`, which is an earlier one if that has an equal problem."""
+        options = options.for_solver()
         task = self._tasks.setdefault(fingerprint(problem, options), new := Task(problem, options))
         if task is new:
             self._untried.append(task)
@@ -121,7 +122,7 @@ class Workload:
         task.seconds += task.last_seconds
         self._estimator.learn(task, share, task.last_seconds)
 
-    def _call(self, problem: Problem, options: Options, progress: Progress) -> Solution:
+    def _call(self, problem: Problem, options: SolverOptions, progress: Progress) -> Solution:
         solver = solve if self._processes is None else self._processes.solve
         return solver(problem, options, progress=progress)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context
 
-from gaus_pass.analysis.constraints import Constraints, Frame
+from gaus_pass.analysis.constraints import Constraints, Windows
 from gaus_pass.analysis.timing_bounds import limited
 from gaus_pass.explain.changes import Change
 from gaus_pass.explain.interval import Interval, overloaded
@@ -13,7 +13,7 @@ from gaus_pass.model.costs import peak_holders
 from gaus_pass.model.errors import GausError
 from gaus_pass.model.problem import MAX_DISTANCE, Problem
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.solve import solve
 
@@ -35,19 +35,19 @@ class Advice:
 
 def advise(
     constraints: Constraints,
-    frame: Frame,
+    windows: Windows,
     interval: Interval | None,
     solution: Solution,
-    options: Options,
+    options: SolverOptions,
 ) -> Iterator[Advice]:
     """Changes that lower the II of a pipelined problem, or the length of another."""
-    problem, budget = frame.problem, Budget(seconds=options.time_limit)
+    problem, budget = windows.problem, Budget(seconds=options.time_limit)
     if len(problem) > MOST_OPERATIONS or budget.expired():
         return
     if interval is not None:
         changes = _interval_changes(constraints, interval, solution, options)
     else:
-        changes = _length_changes(constraints, frame, solution, options)
+        changes = _length_changes(constraints, windows, solution, options)
     tried: list[Change] = []
     for change in changes:
         if change in tried or change == Change():
@@ -58,7 +58,7 @@ def advise(
             yield Advice(change.promise(problem, _outcome(found)), change, found.ii, found.length)
 
 
-def solve_quickly(problem: Problem, options: Options, budget: Budget) -> Solution | None:
+def solve_quickly(problem: Problem, options: SolverOptions, budget: Budget) -> Solution | None:
     """The II and the length that list scheduling reaches, unless it fails or the time is up."""
     quick = replace(options, scheduler="list", objective="latency", effort=min(options.effort, 1))
     try:
@@ -79,7 +79,7 @@ def _outcome(found: Solution) -> str:
 
 
 def _interval_changes(
-    constraints: Constraints, interval: Interval, solution: Solution, options: Options
+    constraints: Constraints, interval: Interval, solution: Solution, options: SolverOptions
 ) -> Iterator[Change]:
     problem, ii = constraints.problem, interval.reached
     if ii == 1:
@@ -102,7 +102,7 @@ def _interval_changes(
 
 
 def _recurrence_changes(
-    constraints: Constraints, interval: Interval, goal: int, options: Options
+    constraints: Constraints, interval: Interval, goal: int, options: SolverOptions
 ) -> Iterator[Change]:
     problem = constraints.problem
     links = tightest_recurrence(constraints, interval.recurrence_bound)
@@ -113,23 +113,23 @@ def _recurrence_changes(
     factor = -(-interval.recurrence_bound // goal)
     if factor * int(problem.dependences.distance.max()) <= MAX_DISTANCE:
         yield Change(distance_factor=factor)
-    yield from _slower_clock(problem, links, options, lambda c: c.recurrence_bound(1) <= goal)
+    yield from _slower_clock(problem, links, options, lambda c: c.rec_mii(1) <= goal)
 
 
 def _length_changes(
-    constraints: Constraints, frame: Frame, solution: Solution, options: Options
+    constraints: Constraints, windows: Windows, solution: Solution, options: SolverOptions
 ) -> Iterator[Change]:
     if options.max_latency is not None and options.objective != "latency":
         return  # Slack would be spent on the objective.
 
     def is_shorter(relaxed: Constraints) -> bool:
-        return frame.length(relaxed.frame(None, None).earliest) < solution.length
+        return windows.length(relaxed.windows(None, None).earliest) < solution.length
 
     if is_shorter(constraints):
-        yield from _more_units(frame.problem, solution)
+        yield from _more_units(windows.problem, solution)
     else:
         _, links = critical_path(constraints, None)
-        yield from _slower_clock(frame.problem, links, options, is_shorter)
+        yield from _slower_clock(windows.problem, links, options, is_shorter)
 
 
 def _more_units(problem: Problem, solution: Solution) -> Iterator[Change]:
@@ -144,7 +144,10 @@ def _more_units(problem: Problem, solution: Solution) -> Iterator[Change]:
 
 
 def _slower_clock(
-    problem: Problem, links: list[Link], options: Options, helps: Callable[[Constraints], bool]
+    problem: Problem,
+    links: list[Link],
+    options: SolverOptions,
+    helps: Callable[[Constraints], bool],
 ) -> Iterator[Change]:
     """If the clock lengthens `links`, the least period, to three digits, that `helps`."""
     if options.cycle_time is None or all(link.kind != "clock" for link in links):

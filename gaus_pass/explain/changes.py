@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gaus_pass.explain.findings import units
 from gaus_pass.model.problem import Problem
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Change:
     cycle_time: float | None = None
     free_ii: bool = False
 
-    def apply(self, problem: Problem, options: Options) -> tuple[Problem, Options]:
+    def apply(self, problem: Problem, options: SolverOptions) -> tuple[Problem, SolverOptions]:
         """The problem and the options after the change."""
         latency = problem.latency.copy()
         latency[list(self.latencies)] = list(self.latencies.values())

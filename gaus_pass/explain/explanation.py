@@ -12,7 +12,7 @@ from gaus_pass.explain.length import length_findings
 from gaus_pass.explain.storage import peak_finding
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Explanation:
 
     problem: Problem
     solution: Solution
-    options: Options
+    options: SolverOptions
     asap: Schedule
     interval: Interval | None
     length_bound: int = 0
@@ -45,7 +45,7 @@ class Explanation:
 
 
 def explain(
-    problem: Problem, solution: Solution, options: Options, *, with_advice: bool = True
+    problem: Problem, solution: Solution, options: SolverOptions, *, with_advice: bool = True
 ) -> Explanation:
     """Explains `solution`, which `solve` returned for `problem` and `options`."""
     if len(problem) == 0:
@@ -53,20 +53,20 @@ def explain(
         interval = None if solution.ii is None else Interval(wanted, solution.ii, 1, 1, 1)
         return Explanation(problem, solution, options, solution, interval)
     constraints = Constraints(problem, options.cycle_time)
-    frame = constraints.frame(solution.ii, None)
+    windows = constraints.windows(solution.ii, None)
     interval = Interval.of(constraints, solution, options) if problem.pipelined else None
     findings = [
         *(interval_findings(constraints, interval, options) if interval else ()),
-        *length_findings(constraints, frame, solution, options),
+        *length_findings(constraints, windows, solution, options),
         peak_finding(problem, solution),
     ]
     return Explanation(
         problem,
         solution,
         options,
-        frame.schedule(frame.earliest),
+        windows.schedule(windows.earliest),
         interval,
-        max(least_length(frame), solution.bound if options.objective == "latency" else 0),
+        max(least_length(windows), solution.bound if options.objective == "latency" else 0),
         tuple(filter(None, findings)),
-        tuple(advise(constraints, frame, interval, solution, options) if with_advice else ()),
+        tuple(advise(constraints, windows, interval, solution, options) if with_advice else ()),
     )

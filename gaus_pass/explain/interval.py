@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gaus_pass.analysis.constraints import Constraints
-from gaus_pass.analysis.timing_bounds import check_capacity, limited, resource_ii
+from gaus_pass.analysis.timing_bounds import check_capacity, limited, res_mii
 from gaus_pass.explain.findings import Finding, counted, holder_roles, units
 from gaus_pass.explain.paths import Link, tightest_recurrence
 from gaus_pass.model.errors import InfeasibleError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 
 _MOST_RESOURCES = 4
 
@@ -26,16 +26,16 @@ class Interval:
     resource_bound: int
 
     @classmethod
-    def of(cls, constraints: Constraints, solution: Solution, options: Options) -> "Interval":
+    def of(cls, constraints: Constraints, solution: Solution, options: SolverOptions) -> "Interval":
         assert solution.ii is not None
         problem = constraints.problem
-        by_recurrence, by_resource = constraints.recurrence_bound(1), resource_ii(problem)
+        by_recurrence, by_resource = constraints.rec_mii(1), res_mii(problem)
         bound = max(by_recurrence, by_resource, solution.ii_bound or 1)
         return cls(options.ii or problem.target_ii, solution.ii, bound, by_recurrence, by_resource)
 
 
 def interval_findings(
-    constraints: Constraints, interval: Interval, options: Options
+    constraints: Constraints, interval: Interval, options: SolverOptions
 ) -> Iterator[Finding]:
     """Why the II is what it is, and then whatever bounds it most."""
     problem, ii = constraints.problem, interval.reached
@@ -84,7 +84,7 @@ def _resource(problem: Problem, resource: int, lead: str) -> Finding:
     return Finding.about("ii", "resource", message, holders, holder_roles(problem, holders))
 
 
-def _above_bounds(constraints: Constraints, interval: Interval, options: Options) -> Finding:
+def _above_bounds(constraints: Constraints, interval: Interval, options: SolverOptions) -> Finding:
     ii = interval.reached
     if ii == interval.wanted:
         return Finding("ii", "requested", f"II {ii} is as requested")
@@ -97,7 +97,7 @@ def _above_bounds(constraints: Constraints, interval: Interval, options: Options
         )
     lead = f"II {ii} is proved to be the least: at II {ii - 1}"
     try:
-        check_capacity(constraints.frame(ii - 1, options.max_latency))
+        check_capacity(constraints.windows(ii - 1, options.max_latency))
     except InfeasibleError as cause:
         roles = (f"{constraints.problem.label(op)} is involved" for op in cause.operations)
         return Finding.about("ii", "conflict", f"{lead}, {cause}", cause.operations, roles)

@@ -1,13 +1,10 @@
-"""The four objectives. Work follows the number of operations, never the number of cycles."""
-
-from typing import Literal
+"""What a schedule costs. Work follows the number of operations, never the number of cycles."""
 
 import numpy as np
 
+from gaus_pass.model.objectives import LATENCY, load_objective
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
-
-Objective = Literal["latency", "registers", "memory", "resources"]
 
 
 def length(problem: Problem, schedule: Schedule) -> int:
@@ -15,23 +12,25 @@ def length(problem: Problem, schedule: Schedule) -> int:
     return int((schedule.start + problem.latency).max(initial=0))
 
 
-def cost(
-    problem: Problem, schedule: Schedule, objective: Objective, resource_weight: int = 100
-) -> int:
+def cost(problem: Problem, schedule: Schedule, objective: str, resource_weight: int = 100) -> int:
     """The value of `objective` for a legal schedule."""
-    if objective == "latency":
+    terms, total = load_objective(objective), 0
+    if terms == LATENCY:
         return length(problem, schedule)
-    if objective == "resources":
-        units = sum(
-            resource.cost * peak_holders(problem, schedule, index)[0]
-            for index, resource in enumerate(problem.resources)
-        )
+    for index, resource in enumerate(problem.resources if terms.units else ()):
+        total += resource_weight * resource.cost * peak_holders(problem, schedule, index)[0]
+    if terms.wires:
         source, used = _uses(problem, schedule)
-        return resource_weight * units + int((used - schedule.start[source]).sum())
-    born, last_used = lifetimes(problem, schedule)
-    if objective == "registers":
-        return int(problem.bits @ (last_used - born))
-    return peak(born, last_used, problem.bits, schedule.ii)[0]
+        total += int(terms.wires(problem) @ (used - schedule.start[source]))
+    if terms.storage:
+        (born, last_used), bits = lifetimes(problem, schedule), terms.bits(problem)
+        is_sum = terms.storage == "sum"
+        total += (
+            int(bits @ (last_used - born))
+            if is_sum
+            else peak(born, last_used, bits, schedule.ii)[0]
+        )
+    return total
 
 
 def lifetimes(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:

@@ -20,12 +20,12 @@ def test_a_program_has_the_schedules_and_the_costs_of_its_problem(objective):
         ii = 2 + seed % 3 if problem.pipelined else None
         legal = set(legal_starts(problem, ii, 4, cycle_time))
         try:
-            frame = Constraints(problem, cycle_time).frame(ii, 4)
+            windows = Constraints(problem, cycle_time).windows(ii, 4)
         except InfeasibleError:
             assert not legal
             continue
-        program = make_program(frame, objective, 100)
-        for start in timely_starts(problem, ii, frame.horizon):
+        program = make_program(windows, objective, 100)
+        for start in timely_starts(problem, ii, windows.horizon):
             x = program.point(np.array(start))
             peaks = program.loads(x).max(axis=1)
             kept = (x <= program.width).all() and tuple(program.start(x)) == start
@@ -41,8 +41,8 @@ def test_a_program_has_the_schedules_and_the_costs_of_its_problem(objective):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_flow_agrees_with_cpsat_and_the_multipliers_nearly_prove_it(seed):
-    frame = Constraints(layered_problem(seed, pipelined=True), None).frame(6, 20)
-    program = make_program(frame, "registers", 0)
+    windows = Constraints(layered_problem(seed, pipelined=True), None).windows(6, 20)
+    program = make_program(windows, "registers", 0)
     optimum = program.constant + program.slope @ minimize_slope(program)
     assert optimum == Model(program).solve(work=10, seconds=60, seed=0).bound
     [(_, relaxed)] = run_population(program, Options(), Budget(), 1)

@@ -107,7 +107,7 @@ def test_the_loop_models_agree(seed):
 def test_an_illegal_schedule_is_not_counted():
     attempt = Attempt(*setting(1, 20, "memory"))
     with pytest.raises(IllegalScheduleError):
-        attempt.offer(Schedule(0 * attempt.frame.earliest))
+        attempt.offer(Schedule(0 * attempt.windows.earliest))
     assert attempt.best is None
 
 

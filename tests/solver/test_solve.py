@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -19,6 +18,7 @@ from gaus_pass import (
     verify,
 )
 from gaus_pass.analysis.constraints import Constraints
+from gaus_pass.support import threads
 from tests.problems import layered_problem
 
 
@@ -103,9 +103,9 @@ def test_the_result_beats_asap_and_alap(scheduler, objective):
     solution = solve(
         problem, Options(scheduler=scheduler, objective=objective, polish=False, effort=0.3)
     )
-    frame = Constraints(problem, None).frame(None, solution.length)
+    windows = Constraints(problem, None).windows(None, solution.length)
     extremes = [
-        cost(problem, Schedule(start), objective) for start in (frame.earliest, frame.latest)
+        cost(problem, Schedule(start), objective) for start in (windows.earliest, windows.latest)
     ]
     assert solution.bound <= solution.cost < min(extremes)
 
@@ -125,7 +125,7 @@ def test_the_number_of_cores_does_not_change_the_result(monkeypatch):
     problem, options = layered_problem(3, 400), Options(objective="memory", effort=0.2)
     starts = []
     for cores in (1, 3):
-        monkeypatch.setattr(os, "cpu_count", lambda cores=cores: cores)
+        monkeypatch.setattr(threads, "core_count", lambda cores=cores: cores)
         starts.append(solve(problem, options).start.tobytes())
     assert starts[0] == starts[1]
 

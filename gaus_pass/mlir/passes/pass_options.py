@@ -123,4 +123,5 @@ def _describe(option: Field[Any], hint: Any) -> str:
         meaning += f" Default: {str(option.default).lower()}."
     indent = " " * 8
     body = textwrap.fill(meaning, 80, initial_indent=indent, subsequent_indent=indent)
-    return f"  {_flag(option.name)}={_placeholder(hint)}\n{body}"
+    values = "|".join(option.metadata.get("choices", ())) or _placeholder(hint)
+    return f"  {_flag(option.name)}={values}\n{body}"

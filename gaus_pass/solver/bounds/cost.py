@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gaus_pass.analysis.program import Program, Row
+from gaus_pass.analysis.program import Profile, Program
 from gaus_pass.model.costs import peak
 from gaus_pass.model.problem import Floats
 
@@ -23,19 +23,23 @@ def linear_bound(program: Program, multiplier: Floats | None = None) -> int:
     return max(0, program.constant + math.ceil(value - rounding - 1e-6))
 
 
-def least_peak(program: Program, row: Row) -> int:
-    """Bounds a row's peak by what the windows alone force."""
-    ii = program.frame.ii
-    begin, end = row.begin.at(program.width), row.end.offset
+def least_peak(program: Program, profile: Profile) -> int:
+    """Bounds a profile's peak by what the windows alone force."""
+    ii = program.windows.ii
+    begin, end = profile.begin.at(program.width), profile.end.offset
     certain = np.maximum(end - begin, 0)
-    bound = peak(begin, begin + certain, row.weight, ii)[0]
-    rigid = row.begin.variable == row.end.variable
-    area = row.weight * np.where(rigid, end - row.begin.offset, certain)
+    bound = peak(begin, begin + certain, profile.weight, ii)[0]
+    rigid = profile.begin.variable == profile.end.variable
+    area = profile.weight * np.where(rigid, end - profile.begin.offset, certain)
     if ii is not None:
         bound = max(bound, -(-int(area.sum()) // ii))
     # The spans that lie wholly between two cycles share the cycles between.
-    by_end = np.argsort(row.end.at(program.width), kind="stable")
-    first, last, area = row.begin.offset[by_end], row.end.at(program.width)[by_end], area[by_end]
+    by_end = np.argsort(profile.end.at(program.width), kind="stable")
+    first, last, area = (
+        profile.begin.offset[by_end],
+        profile.end.at(program.width)[by_end],
+        area[by_end],
+    )
     thresholds = np.unique(first)
     for threshold in thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS)]:
         inside = first >= threshold

@@ -1,4 +1,4 @@
-"""Bounds a row's peak by the time-indexed linear program, on a band of cycles.
+"""Bounds a profile's peak by the time-indexed linear program, on a band of cycles.
 
 Node (v, t) is 1 if x[v] ≤ t. Every constraint is then an implication between two nodes, and every
 load is linear. For prices that sum to 1, the peak is at least the least priced load, and that is a
@@ -44,9 +44,9 @@ class _Iterate(NamedTuple):
 
 
 def band_bound(
-    program: Program, row: int, x: Ints, price: Floats, nodes: int, budget: Budget
+    program: Program, profile: int, x: Ints, price: Floats, nodes: int, budget: Budget
 ) -> int:
-    """A lower bound on the peak of `row`, which must not be folded, from about `nodes` nodes.
+    """A lower bound on the peak of `profile`, which must not be folded, from about `nodes` nodes.
 
     The point `x` and the prices are where the search starts. They need not be good.
     """
@@ -54,7 +54,7 @@ def band_bound(
         return 0
     price = price - 0.9 * price.min()
     first, last = _dearest_band(program, price, nodes)
-    events = program.events.of(row)
+    events = program.events.of(profile)
     low = np.clip(first - program.origin, 0, program.width)
     high = np.clip(last - program.origin, 0, program.width)
     np.minimum.at(low, events.variable, np.maximum(first - events.offset, 0))
@@ -63,7 +63,7 @@ def band_bound(
     )
     if not 0 < (high - low).sum() <= 4 * nodes:
         return 0
-    band = _make_band(program, row, (first, last), low, high)
+    band = _make_band(program, profile, (first, last), low, high)
     variable, threshold = ranges(low, high)
     iterate = _first_iterate(band, x[variable] <= threshold, price[first:last])
     mean_price = iterate.price.copy()
@@ -86,7 +86,9 @@ def _dearest_band(program: Program, price: Floats, nodes: int) -> tuple[int, int
     return first, int(ends[first])
 
 
-def _make_band(program: Program, row: int, cycles: tuple[int, int], low: Ints, high: Ints) -> _Band:
+def _make_band(
+    program: Program, profile: int, cycles: tuple[int, int], low: Ints, high: Ints
+) -> _Band:
     """Variable v has the nodes low[v] ≤ t < high[v]. What would reach outside them is weakened."""
     first, last = cycles
     node_zero = np.cumsum(high - low) - high
@@ -97,7 +99,7 @@ def _make_band(program: Program, row: int, cycles: tuple[int, int], low: Ints, h
     conclusion = node_zero[source[edge]] + np.maximum(time - lag[edge], low[source[edge]])
     variable, time = ranges(low, high - 1)
     step = node_zero[variable] + time
-    events = program.events.of(row)
+    events = program.events.of(profile)
     width = program.width[events.variable]
     event, time = ranges(
         np.maximum(first - events.offset, 0), np.minimum(last - events.offset, width)
@@ -108,7 +110,7 @@ def _make_band(program: Program, row: int, cycles: tuple[int, int], low: Ints, h
         node=(node_zero[events.variable[event]] + time).astype(np.uint32),
         cycle=(time + events.offset[event] - first).astype(np.uint32),
         weight=events.weight[event],
-        base=program.loads(program.width)[row, first:last],
+        base=program.loads(program.width)[profile, first:last],
     )
 
 

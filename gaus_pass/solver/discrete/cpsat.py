@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from ortools.sat.python import cp_model
 
-from gaus_pass.analysis.program import Program, Row, Times
+from gaus_pass.analysis.program import Profile, Program, Times
 from gaus_pass.model.problem import Ints
 
 # An integer or a linear expression. OR-Tools' own alias does not type-check under arithmetic.
@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
 
 class Model:
-    """Each row is a cumulative constraint."""
+    """Each profile is a cumulative constraint."""
 
     def __init__(self, program: Program) -> None:
         self._program, self.model = program, cp_model.CpModel()
@@ -32,7 +32,7 @@ class Model:
         ):
             self.model.add(self.x[source] + lag <= self.x[target])
         self._folded: dict[tuple[int, int], tuple[Expression, Expression]] = {}
-        peaks = [self._add_row(row) for row in program.rows]
+        peaks = [self._add_profile(profile) for profile in program.profiles]
         if program.slope.any() or program.costs.any():
             weights = program.slope.tolist() + program.costs.tolist()
             self.model.minimize(
@@ -74,25 +74,25 @@ class Model:
         bound = program.constant + solver.response_proto.inner_objective_lower_bound
         return Outcome(program.start(x), bound, False)
 
-    def _add_row(self, row: Row) -> Expression:
-        """Returns the row's peak."""
-        model, width, ii = self.model, self._program.width, self._program.frame.ii
-        shortest = row.end.offset - row.begin.at(width)
-        longest = row.end.at(width) - row.begin.offset
-        rigid = row.begin.variable == row.end.variable
-        shortest[rigid] = longest[rigid] = (row.end.offset - row.begin.offset)[rigid]
-        most = int(row.weight @ (longest > 0 if ii is None else -(-longest // ii)))
-        peak = row.limit or model.new_int_var(0, most, "")
-        if ii is not None and row.limit == 1 and rigid.all() and (longest == 1).all():
-            model.add_all_different([self._fold(*begin)[1] for begin in _pairs(row.begin)])
+    def _add_profile(self, profile: Profile) -> Expression:
+        """Returns the profile's peak."""
+        model, width, ii = self.model, self._program.width, self._program.windows.ii
+        shortest = profile.end.offset - profile.begin.at(width)
+        longest = profile.end.at(width) - profile.begin.offset
+        rigid = profile.begin.variable == profile.end.variable
+        shortest[rigid] = longest[rigid] = (profile.end.offset - profile.begin.offset)[rigid]
+        most = int(profile.weight @ (longest > 0 if ii is None else -(-longest // ii)))
+        peak = profile.limit or model.new_int_var(0, most, "")
+        if ii is not None and profile.limit == 1 and rigid.all() and (longest == 1).all():
+            model.add_all_different([self._fold(*begin)[1] for begin in _pairs(profile.begin)])
             return peak
         intervals, demands, turns = [], [], []
         spans = zip(
-            _pairs(row.begin),
-            _pairs(row.end),
+            _pairs(profile.begin),
+            _pairs(profile.end),
             shortest.tolist(),
             longest.tolist(),
-            row.weight.tolist(),
+            profile.weight.tolist(),
             strict=True,
         )
         for begin, end, least, most_cycles, weight in spans:
@@ -113,12 +113,14 @@ class Model:
             demands += [weight] * len(pieces)
         capacity = peak - sum(turns)
         if not isinstance(capacity, int):
-            capacity = model.new_int_var(0, most + int(row.weight.sum()), "")
+            capacity = model.new_int_var(0, most + int(profile.weight.sum()), "")
             model.add(capacity == peak - sum(turns))
         model.add_cumulative(intervals, demands, capacity)
-        if ii is not None and row.cost:
+        if ii is not None and profile.cost:
             # Redundant, but it gives the linear relaxation a bound: the peak is at least the mean.
-            spent = zip(_pairs(row.begin), _pairs(row.end), row.weight.tolist(), strict=True)
+            spent = zip(
+                _pairs(profile.begin), _pairs(profile.end), profile.weight.tolist(), strict=True
+            )
             model.add(ii * peak >= sum(w * (self._time(*e) - self._time(*b)) for b, e, w in spent))
         return peak
 

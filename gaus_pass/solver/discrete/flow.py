@@ -8,7 +8,7 @@ from gaus_pass.model.problem import Ints
 
 
 def minimize_slope(program: Program) -> Ints | None:
-    """The x of least slope·x, whatever the rows say. None if the numbers are too large."""
+    """The x of least slope·x, whatever the profiles say. None if the numbers are too large."""
     variables = np.arange(1, len(program.width))
     if not program.slope.any():
         return np.zeros_like(program.width)

@@ -2,18 +2,18 @@
 
 import math
 
-from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.constraints import Windows
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler, Rule
 
 
 class Incumbent:
-    def __init__(self, frame: Frame, options: Options, start: Ints | None) -> None:
-        self._frame, self._options = frame, options
-        limited = any(resource.limit for resource in frame.problem.resources)
-        self._legalizer = ListScheduler(frame, options.seed) if limited else None
+    def __init__(self, windows: Windows, options: SolverOptions, start: Ints | None) -> None:
+        self._windows, self._options = windows, options
+        limited = any(resource.limit for resource in windows.problem.resources)
+        self._legalizer = ListScheduler(windows, options.seed) if limited else None
         self.start: Ints | None = None
         self.cost: float = math.inf
         self.bound = 0
@@ -31,16 +31,16 @@ class Incumbent:
         """`start` must be legal."""
         if start is None:
             return
-        frame, options = self._frame, self._options
+        windows, options = self._windows, self._options
         cost = costs.cost(
-            frame.problem, frame.schedule(start), options.objective, options.resource_weight
+            windows.problem, windows.schedule(start), options.objective, options.resource_weight
         )
         if cost < self.cost:
             self.start, self.cost = start, cost
 
-    def offer_wish(self, wish: Ints, rule: Rule | None = None) -> Ints | None:
+    def legalize(self, preferred: Ints, rule: Rule | None = None) -> Ints | None:
         """Offers, and returns, a legal schedule near one that may break the resource limits."""
-        start = wish if self._legalizer is None else self._legalizer.legalize(wish, rule)
+        start = preferred if self._legalizer is None else self._legalizer.legalize(preferred, rule)
         self.offer(start)
         return start
 

@@ -4,63 +4,63 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import Graph, group_by, owners, ranks
 from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.placement import Demand, Request, place
+from gaus_pass.solver.tuning import TIMING
 
-_PLACEMENTS_PER_OPERATION = 6
 _TICKS = 16
 
 
 class Rule(NamedTuple):
-    """The order of legalization: from which end, and how much slack counts against the wish."""
+    """The order of legalization: from which end, and how much an operation's slack counts."""
 
     backwards: bool = False
     urgency: float = 0.0
 
 
 class ListScheduler:
-    """Finds schedules that keep the limits of a frame which passes `check_capacity`."""
+    """Finds schedules that keep the limits in windows that pass `check_capacity`."""
 
-    def __init__(self, frame: Frame, seed: int) -> None:
-        self._frame = frame
+    def __init__(self, windows: Windows, seed: int) -> None:
+        self._windows = windows
         self._random = np.random.default_rng(seed)
-        self._demand = _demand(frame.problem, frame.ii)
-        self._rank = ranks(frame.graph.forward.order)
+        self._demand = _demand(windows.problem, windows.ii)
+        self._rank = ranks(windows.graph.forward.order)
         self._steps_spent = 0
 
     def schedule(self) -> Ints | None:
         """The list schedule: least slack first, each as early as it fits."""
-        return self._forwards(self._frame.latest, self._frame.earliest)[0]
+        return self._forwards(self._windows.latest, self._windows.earliest)[0]
 
-    def legalize(self, wish: Ints, rule: Rule | None = None) -> Ints | None:
-        """A legal schedule near `wish`, which keeps all constraints but the limits."""
+    def legalize(self, preferred: Ints, rule: Rule | None = None) -> Ints | None:
+        """A legal schedule near `preferred`, which keeps all constraints but the limits."""
         backwards, urgency = rule or Rule()
-        sides = [(self._forwards, self._frame.latest), (self._backwards, self._frame.earliest)]
+        sides = [(self._forwards, self._windows.latest), (self._backwards, self._windows.earliest)]
         for place_from, last_chance in sides[:: -1 if backwards else 1]:
-            priority = _TICKS * wish + round(_TICKS * urgency) * (last_chance - wish)
-            if (start := place_from(priority, wish)[0]) is not None:
+            priority = _TICKS * preferred + round(_TICKS * urgency) * (last_chance - preferred)
+            if (start := place_from(priority, preferred)[0]) is not None:
                 return start
         return None
 
     def search(self, steps: int, budget: Budget) -> Ints | None:
         """Restarts from either end. Operations that were displaced go first the next time."""
-        frame, give_up = self._frame, self._steps_spent + steps
-        ticks = frame.graph.scaled(_TICKS)
-        urgency = np.zeros((2, len(frame.problem)))
+        windows, give_up = self._windows, self._steps_spent + steps
+        ticks = windows.graph.scaled(_TICKS)
+        urgency = np.zeros((2, len(windows.problem)))
         attempt = 0
         while True:
             side = attempt % 2
-            noise = self._random.random(len(frame.problem)) * (attempt >= 2)
+            noise = self._random.random(len(windows.problem)) * (attempt >= 2)
             bias = (_TICKS * (urgency[side] + noise)).astype(np.int64)
             if side == 0:
-                priority = ticks.lowered(_TICKS * frame.latest - bias)
-                start, placements = self._forwards(priority, frame.earliest)
+                priority = ticks.lowered(_TICKS * windows.latest - bias)
+                start, placements = self._forwards(priority, windows.earliest)
             else:
-                priority = ticks.raised(_TICKS * frame.earliest + bias)
-                start, placements = self._backwards(priority, frame.latest)
+                priority = ticks.raised(_TICKS * windows.earliest + bias)
+                start, placements = self._backwards(priority, windows.latest)
             if start is not None or self._steps_spent >= give_up or budget.expired():
                 return None if start is None else self.compact(start)
             urgency[side] = 0.9 * urgency[side] + np.log(np.maximum(placements, 1))
@@ -68,33 +68,35 @@ class ListScheduler:
 
     def compact(self, start: Ints) -> Ints:
         """Packs a legal schedule to the right and to the left, for as long as that shortens it."""
-        frame, best = self._frame, start
+        windows, best = self._windows, start
         if not len(self._demand.held):
-            return frame.earliest
+            return windows.earliest
         while True:
-            packed = self._forwards(start, frame.earliest)[0]
-            if packed is None or frame.length(packed) > frame.length(best):
+            packed = self._forwards(start, windows.earliest)[0]
+            if packed is None or windows.length(packed) > windows.length(best):
                 return best
-            if frame.length(packed) == frame.length(best) and best is not start:
+            if windows.length(packed) == windows.length(best) and best is not start:
                 return best
             best = packed
-            latest = frame.within(frame.length(best)).latest
-            reverse = self._backwards(best + frame.problem.occupancy, latest, latest)[0]
+            latest = windows.within(windows.length(best)).latest
+            reverse = self._backwards(best + windows.problem.occupancy, latest, latest)[0]
             if reverse is None:
                 return best
             start = reverse
 
-    def _forwards(self, priority: Ints, wish: Ints) -> tuple[Ints | None, Ints]:
-        frame = self._frame
+    def _forwards(self, priority: Ints, preferred: Ints) -> tuple[Ints | None, Ints]:
+        windows = self._windows
         order = np.lexsort((self._rank, priority))
-        return self._place(frame.graph, Request(order, frame.earliest, frame.latest, wish))
+        return self._place(
+            windows.graph, Request(order, windows.earliest, windows.latest, preferred)
+        )
 
     def _backwards(
-        self, priority: Ints, wish: Ints, latest: Ints | None = None
+        self, priority: Ints, preferred: Ints, latest: Ints | None = None
     ) -> tuple[Ints | None, Ints]:
         """Places in mirrored time, t' = −(t + occupancy)."""
-        frame, busy = self._frame, self._demand.occupancy
-        forward, backward = frame.graph
+        windows, busy = self._windows, self._demand.occupancy
+        forward, backward = windows.graph
         mirrored = Graph(
             backward._replace(
                 lag=backward.lag + busy[owners(backward.first)] - busy[backward.neighbour]
@@ -103,15 +105,15 @@ class ListScheduler:
                 lag=forward.lag + busy[forward.neighbour] - busy[owners(forward.first)]
             ),
         )
-        latest = frame.latest if latest is None else latest
+        latest = windows.latest if latest is None else latest
         shift = int((latest + busy).max())
         order = np.lexsort((-self._rank, -priority))
-        windows = (shift - times - busy for times in (latest, frame.earliest, wish))
-        start, placements = self._place(mirrored, Request(order, *windows))
+        mirrored_times = (shift - times - busy for times in (latest, windows.earliest, preferred))
+        start, placements = self._place(mirrored, Request(order, *mirrored_times))
         return None if start is None else shift - start - busy, placements
 
     def _place(self, graph: Graph, request: Request) -> tuple[Ints | None, Ints]:
-        steps = _PLACEMENTS_PER_OPERATION * len(request.wish) + 200
+        steps = TIMING.restart_after * len(request.preferred) + 200
         seed = int(self._random.integers(2**31))
         start, placements, left = place(graph, self._demand, request, steps, seed)
         self._steps_spent += steps - left + 500

@@ -24,8 +24,8 @@ class Edges(NamedTuple):
     lag: Int32s
 
 
-class Landscape(NamedTuple):
-    """A `Program` in narrow types. Cycle d of an event's row is cell `cell` + d mod `period`."""
+class AnnealingModel(NamedTuple):
+    """A `Program` in narrow types. An event's cycle d is cell `cell` + d mod `period`."""
 
     first_use: int
     period: int
@@ -60,7 +60,13 @@ class _Journal(NamedTuple):
 
 @kernel
 def anneal(
-    land: Landscape, cells: Cells, x: Int32s, temperature: float, trials: int, reach: int, seed: int
+    model: AnnealingModel,
+    cells: Cells,
+    x: Int32s,
+    temperature: float,
+    trials: int,
+    reach: int,
+    seed: int,
 ) -> None:
     """Runs Metropolis trials in sweeps. One in four may jump by up to `reach` cycles."""
     journal = _Journal(
@@ -71,23 +77,23 @@ def anneal(
         np.zeros(_MOST_CHANGES, np.int32),
     )
     state = np.uint64(seed)
-    variable: Any = np.uint32(seed % land.first_use)
+    variable: Any = np.uint32(seed % model.first_use)
     up: Any = np.int64(1)  # a literal would have its helper compiled once more
     for _ in range(trials):
-        variable = np.uint32(variable + 1 if variable + 1 < land.first_use else 1)
+        variable = np.uint32(variable + 1 if variable + 1 < model.first_use else 1)
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         draw = np.int64(state >> np.uint64(24))
         stride = 1 if draw & 6 else 1 + ((draw >> 3 & 0xFFF) * reach >> 12)
-        upwards = x[variable] == 0 or (x[variable] < land.width[variable] and draw & 1 == 1)
+        upwards = x[variable] == 0 or (x[variable] < model.width[variable] and draw & 1 == 1)
         if upwards:
-            target = min(x[variable] + stride, land.width[variable])
-            shifts, whole = _push(land, land.successors, up, x, journal, variable, target)
+            target = min(x[variable] + stride, model.width[variable])
+            shifts, whole = _push(model, model.successors, up, x, journal, variable, target)
         else:
             target = max(x[variable] - stride, 0)
-            shifts, whole = _push(land, land.predecessors, -up, x, journal, variable, target)
+            shifts, whole = _push(model, model.predecessors, -up, x, journal, variable, target)
             if whole:
-                shifts, whole = _release(land, x, journal, shifts)
-        changes, energy = _reload(land, cells, journal, shifts) if whole else (0, np.inf)
+                shifts, whole = _release(model, x, journal, shifts)
+        changes, energy = _reload(model, cells, journal, shifts) if whole else (0, np.inf)
         if energy <= 0 or (
             energy < 12 * temperature and (draw >> 16) < np.exp(-energy / temperature) * 2**24
         ):
@@ -108,7 +114,7 @@ def _shift(x: Int32s, journal: _Journal, shifts: int, variable: int, target: int
 
 @helper
 def _push(
-    land: Landscape,
+    model: AnnealingModel,
     edges: Edges,
     sign: int,
     x: Int32s,
@@ -132,14 +138,14 @@ def _push(
 
 
 @helper
-def _release(land: Landscape, x: Int32s, journal: _Journal, shifts: int) -> tuple[int, bool]:
+def _release(model: AnnealingModel, x: Int32s, journal: _Journal, shifts: int) -> tuple[int, bool]:
     """Lets last uses follow the users that moved earlier."""
-    uses, users = land.successors, land.predecessors
+    uses, users = model.successors, model.predecessors
     for index in range(shifts):
         moved = journal.variable[index]
         for edge in range(uses.first[moved], uses.first[moved + 1]):
             use = uses.neighbour[edge]
-            if use < land.first_use or journal.before[index] + uses.lag[edge] != x[use]:
+            if use < model.first_use or journal.before[index] + uses.lag[edge] != x[use]:
                 continue
             last = 0
             for other in range(users.first[use], users.first[use + 1]):
@@ -154,21 +160,23 @@ def _release(land: Landscape, x: Int32s, journal: _Journal, shifts: int) -> tupl
 
 
 @helper
-def _reload(land: Landscape, cells: Cells, journal: _Journal, shifts: int) -> tuple[int, float]:
+def _reload(
+    model: AnnealingModel, cells: Cells, journal: _Journal, shifts: int
+) -> tuple[int, float]:
     """Applies the shifts to the loads. Returns the number of changes, and the energy gained."""
     changes, energy, penalty = 0, 0.0, 0.0
     for index in range(shifts):
         moved, before, after = journal.variable[index], journal.before[index], journal.after[index]
-        energy += land.slope[moved] * (after - before)
-        for event in range(land.first_event[moved], land.first_event[moved + 1]):
+        energy += model.slope[moved] * (after - before)
+        for event in range(model.first_event[moved], model.first_event[moved + 1]):
             if changes + abs(after - before) > _MOST_CHANGES:
                 return changes, np.inf
-            change = land.weight[event] if after < before else -land.weight[event]
+            change = model.weight[event] if after < before else -model.weight[event]
             for time in range(min(before, after), max(before, after)):
-                cycle = np.uint32(time + land.offset[event])
-                if cycle >= land.period:
-                    cycle = np.uint32(cycle % np.uint32(land.period))
-                cell = np.uint32(land.cell[event] + cycle)
+                cycle = np.uint32(time + model.offset[event])
+                if cycle >= model.period:
+                    cycle = np.uint32(cycle % np.uint32(model.period))
+                cell = np.uint32(model.cell[event] + cycle)
                 excess = cells.load[cell] - cells.knee[cell]
                 growth = max(excess + change, 0.0) ** 2 - max(excess, 0.0) ** 2
                 penalty += cells.stiffness[cell] * growth

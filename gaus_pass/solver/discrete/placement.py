@@ -30,15 +30,15 @@ class Demand(NamedTuple):
 
 
 class Request(NamedTuple):
-    """Place operations in the order `by_priority`, within windows, from `wish` on if possible."""
+    """Place operations in the order `by_priority`, from `preferred` on if possible."""
 
     by_priority: Ints
     earliest: Ints
     latest: Ints
-    wish: Ints
+    preferred: Ints
 
 
-class _Table(NamedTuple):
+class _ReservationTable(NamedTuple):
     """level[i] units are in use from cycle[i] on. Resource r has the steps begin[r]:end[r]."""
 
     begin: Ints
@@ -59,7 +59,7 @@ def place(
     count = len(request.by_priority)
     resources = len(demand.capacity)
     size = 2 * len(demand.holder) + _SPARE_STEPS * resources
-    table = _Table(
+    table = _ReservationTable(
         np.zeros(resources, np.int64),
         np.zeros(resources, np.int64),
         np.zeros(size, np.int64),
@@ -87,9 +87,9 @@ def place(
             op = request.by_priority[fresh]
             fresh += 1
         first, last = _free_window(graph, request, start, op)
-        wish = max(first, min(request.wish[op], last))
-        cycle = _first_fit(table, demand, op, wish, request.latest[op])
-        if cycle > last and wish > first:
+        preferred = max(first, min(request.preferred[op], last))
+        cycle = _first_fit(table, demand, op, preferred, request.latest[op])
+        if cycle > last and preferred > first:
             cycle = _first_fit(table, demand, op, first, request.latest[op])
         # Slipping past `last` displaces successors, and a recurrence would chase its own tail.
         stuck = cycle > last >= first and np.random.random() * (placements[op] + 1) > 1
@@ -129,7 +129,7 @@ def _free_window(graph: Graph, request: Request, start: Ints, op: int) -> tuple[
 
 
 @helper
-def _clear(table: _Table, demand: Demand) -> None:
+def _clear(table: _ReservationTable, demand: Demand) -> None:
     for resource in range(len(demand.capacity)):
         begin = 2 * demand.first_holder[resource] + _SPARE_STEPS * resource
         table.begin[resource], table.end[resource] = begin, begin + 2
@@ -138,7 +138,7 @@ def _clear(table: _Table, demand: Demand) -> None:
 
 
 @helper
-def _step_at(table: _Table, resource: int, slot: int) -> int:
+def _step_at(table: _ReservationTable, resource: int, slot: int) -> int:
     low, high = table.begin[resource], table.end[resource]
     while high - low > 1:
         middle = (low + high) // 2
@@ -151,7 +151,7 @@ def _step_at(table: _Table, resource: int, slot: int) -> int:
 
 @helper
 def _full_stretch(
-    table: _Table, demand: Demand, resource: int, op: int, cycle: int
+    table: _ReservationTable, demand: Demand, resource: int, op: int, cycle: int
 ) -> tuple[int, int]:
     """The first cycles [from, to) with no free unit that `op` would meet; empty if none."""
     base = cycle - cycle % demand.period
@@ -166,7 +166,7 @@ def _full_stretch(
 
 
 @helper
-def _first_fit(table: _Table, demand: Demand, op: int, cycle: int, latest: int) -> int:
+def _first_fit(table: _ReservationTable, demand: Demand, op: int, cycle: int, latest: int) -> int:
     """The first cycle from `cycle` on in which `op` finds its units, or one past `latest`."""
     last = min(latest, cycle + demand.period - 1)
     holding = demand.first_held[op]
@@ -180,7 +180,7 @@ def _first_fit(table: _Table, demand: Demand, op: int, cycle: int, latest: int) 
 
 
 @helper
-def _blocker(table: _Table, demand: Demand, start: Ints, op: int, cycle: int) -> int:
+def _blocker(table: _ReservationTable, demand: Demand, start: Ints, op: int, cycle: int) -> int:
     """A random operation that keeps `op` from starting in `cycle`, or -1."""
     for holding in range(demand.first_held[op], demand.first_held[op + 1]):
         resource = demand.held[holding]
@@ -198,7 +198,7 @@ def _blocker(table: _Table, demand: Demand, start: Ints, op: int, cycle: int) ->
 
 
 @helper
-def _reserve(table: _Table, demand: Demand, op: int, cycle: int, units: int) -> None:
+def _reserve(table: _ReservationTable, demand: Demand, op: int, cycle: int, units: int) -> None:
     for holding in range(demand.first_held[op], demand.first_held[op + 1]):
         resource = demand.held[holding]
         slot, remaining = cycle % demand.period, demand.occupancy[op]
@@ -214,7 +214,7 @@ def _reserve(table: _Table, demand: Demand, op: int, cycle: int, units: int) -> 
 
 
 @helper
-def _split(table: _Table, resource: int, slot: int) -> int:
+def _split(table: _ReservationTable, resource: int, slot: int) -> int:
     """The step that begins at `slot`, which is made if there is none."""
     step = _step_at(table, resource, slot)
     if table.cycle[step] == slot:
@@ -227,7 +227,7 @@ def _split(table: _Table, resource: int, slot: int) -> int:
 
 
 @helper
-def _merge(table: _Table, resource: int, step: int) -> None:
+def _merge(table: _ReservationTable, resource: int, step: int) -> None:
     if step > table.begin[resource] and table.level[step] == table.level[step - 1]:
         table.end[resource] -= 1
         for moved in range(step, table.end[resource]):

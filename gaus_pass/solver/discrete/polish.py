@@ -7,16 +7,10 @@ import numpy as np
 from gaus_pass.analysis.graph import Adjacency, group_by
 from gaus_pass.analysis.program import Program
 from gaus_pass.model.problem import Floats, Ints
-from gaus_pass.solver.discrete.moves import Cells, Edges, Int32s, Landscape, anneal
+from gaus_pass.solver.discrete.moves import AnnealingModel, Cells, Edges, Int32s, anneal
+from gaus_pass.solver.tuning import POLISH
 
 _MOST_CELLS = 2**20
-_REACH = 4
-# A full cycle must be jumped over, or passed through at a fine. That starts at a fraction of a
-# typical move and ends as a wall: hard limits from the start leave tight problems frozen.
-_LIMITED_REACH = 32
-_FIRST_FINE, _LAST_FINE = 0.1, 20.0
-_FINE_RATE = 0.3
-_FINE_DECAY = 0.999
 
 
 class Cooling(NamedTuple):
@@ -33,14 +27,14 @@ class Cooling(NamedTuple):
 COOLINGS = (Cooling(0.15, 0.02, 0.08, 0.5), Cooling(0.15, 0.02, 0.01, 0.2))
 
 
-def make_landscape(program: Program) -> Landscape | None:
+def make_annealing_model(program: Program) -> AnnealingModel | None:
     """None if the program has too many cycles to anneal on."""
     events = program.events
-    if len(program.rows) * program.period > _MOST_CELLS or program.width.max() >= 2**30:
+    if len(program.profiles) * program.period > _MOST_CELLS or program.width.max() >= 2**30:
         return None
     if np.abs(events.weight[events.variable > 0]).max(initial=0) >= 2**31:
         return None
-    return Landscape(
+    return AnnealingModel(
         first_use=program.first_use,
         period=program.period,
         width=program.width.astype(np.int32),
@@ -49,7 +43,7 @@ def make_landscape(program: Program) -> Landscape | None:
         predecessors=_narrow(program.graph.backward),
         first_event=group_by(events.variable, len(program.width))[0].astype(np.uint32),
         offset=(events.offset % program.period).astype(np.int32),
-        cell=(events.row * program.period).astype(np.uint32),
+        cell=(events.profile * program.period).astype(np.uint32),
         weight=events.weight.astype(np.int32),
     )
 
@@ -60,13 +54,13 @@ class Annealer:
     def __init__(
         self,
         program: Program,
-        landscape: Landscape,
+        model: AnnealingModel,
         start: Ints,
         price: Floats | None,
         cooling: Cooling,
         random: np.random.Generator,
     ) -> None:
-        self._program, self._landscape = program, landscape
+        self._program, self._model = program, model
         self._cooling, self._random = cooling, random
         point = program.point(start)
         self._x = point.astype(np.int32)
@@ -78,10 +72,12 @@ class Annealer:
         self._price = self._cost * price[self._peaks] / price[self._peaks].sum(1, keepdims=True)
         self._cells = Cells(self._load, *np.zeros((3, *self._load.shape)))
         self._cells.knee[self._limited] = program.limits[self._limited, None]
-        weights = [row.weight.mean() for row in program.rows if row.cost]
+        weights = [profile.weight.mean() for profile in program.profiles if profile.cost]
         self._weight = np.array(weights).reshape(-1, 1)
         self._mean_slope = float(np.abs(program.slope).mean())
-        self._reach = min(program.period, _LIMITED_REACH) if self._limited.any() else _REACH
+        self._reach = (
+            min(program.period, POLISH.limited_reach) if self._limited.any() else POLISH.reach
+        )
         self.cost = np.inf
         self._best: Int32s | None = None
         self._remember()
@@ -101,10 +97,14 @@ class Annealer:
         cells = Cells(*(part.reshape(-1) for part in self._cells))
         for phase in phases:
             scale = self._reprice(soft * (stiff / soft) ** phase)
-            self._fine(scale * _FIRST_FINE * (_LAST_FINE / _FIRST_FINE) ** phase**2)
+            self._penalty(
+                scale
+                * POLISH.first_penalty
+                * (POLISH.last_penalty / POLISH.first_penalty) ** phase**2
+            )
             temperature = scale * hot * (cold / hot) ** phase
             seed = int(self._random.integers(2**62))
-            anneal(self._landscape, cells, self._x, temperature, trials, self._reach, seed)
+            anneal(self._model, cells, self._x, temperature, trials, self._reach, seed)
             self._remember()
 
     def _remember(self) -> None:
@@ -113,19 +113,21 @@ class Annealer:
         if cost < self.cost and self.is_legal():
             self.cost, self._best = cost, self._x.copy()
 
-    def _fine(self, fine: float) -> None:
-        """Charges `fine` for one holder too many, and moves each limit's price by its overuse."""
+    def _penalty(self, penalty: float) -> None:
+        """Charges `penalty` for one holder too many, and moves each price by the overuse."""
         cells, limited = self._cells, self._limited
         if limited.any():
             overuse = np.clip(cells.load[limited] - cells.knee[limited], -2, 2)
-            price = _FINE_DECAY * cells.price[limited] + _FINE_RATE * fine * overuse
-            cells.price[limited], cells.stiffness[limited] = np.maximum(price, 0), 2 * fine
+            price = (
+                POLISH.price_decay * cells.price[limited] + POLISH.price_rate * penalty * overuse
+            )
+            cells.price[limited], cells.stiffness[limited] = np.maximum(price, 0), 2 * penalty
 
     def _reprice(self, stiffness: float) -> float:
         """One step of the method of multipliers. Returns the cost of a typical move.
 
-        The marginal price is max(floor, price + ρ·(load − level)), where the level makes a row's
-        marginal prices sum to its cost.
+        The marginal price is max(floor, price + ρ·(load − level)), where the level makes the
+        marginal prices of a profile sum to its cost.
         """
         cooling, cost, price = self._cooling, self._cost, self._price
         load, period = self._load[self._peaks], self._program.period

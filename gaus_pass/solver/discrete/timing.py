@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from gaus_pass.analysis import causes
-from gaus_pass.analysis.constraints import Constraints, Frame
-from gaus_pass.analysis.timing_bounds import check_capacity, least_length, resource_ii
+from gaus_pass.analysis.constraints import Constraints, Windows
+from gaus_pass.analysis.timing_bounds import check_capacity, least_length, res_mii
 from gaus_pass.model.errors import (
     IllegalScheduleError,
     InfeasibleError,
@@ -17,26 +17,22 @@ from gaus_pass.model.errors import (
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
 from gaus_pass.model.verify import verify
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler
+from gaus_pass.solver.tuning import TIMING
 
-# What a schedule in a frame would gain, and so how much work it is worth.
-Stakes = Literal["any schedule", "lower ii", "lower length"]
-# Finds a legal schedule in a frame, gives up with None, or raises InfeasibleError as a proof.
-Finder = Callable[[Frame, Stakes], Ints | None]
-
-_QUICK_STEPS = 4_000
-_THOROUGH_STEPS = 300_000
-_STEPS_PER_OPERATION = 200
-_MOST_PROBES = 48
+# What a schedule in some windows would gain, and so how much work it is worth.
+Goal = Literal["any schedule", "lower ii", "lower length"]
+# Finds a legal schedule in the windows, gives up with None, or raises InfeasibleError as a proof.
+Finder = Callable[[Windows, Goal, SolverOptions, Budget], Ints | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """A legal schedule, and the frame in which the objective is to be minimized."""
+    """A legal schedule, and the windows in which the objective is to be minimized."""
 
-    frame: Frame
+    windows: Windows
     start: Ints
     length_bound: int | None = None
     ii_bound: int | None = None
@@ -44,10 +40,10 @@ class Timing:
 
 
 class TimingSearch:
-    """List scheduling goes first. `finders` get the frames in which it fails, in turn."""
+    """List scheduling goes first. `finders` get the windows in which it fails, in turn."""
 
     def __init__(
-        self, problem: Problem, options: Options, budget: Budget, finders: Sequence[Finder]
+        self, problem: Problem, options: SolverOptions, budget: Budget, finders: Sequence[Finder]
     ) -> None:
         self._problem, self._options, self._budget = problem, options, budget
         self._constraints = Constraints(problem, options.cycle_time)
@@ -56,23 +52,27 @@ class TimingSearch:
     def run(self) -> Timing:
         problem, options = self._problem, self._options
         if problem.target_ii is not None and options.ii is None:
-            timing = self._aim_at(problem.target_ii, options.max_latency)
+            timing = self._meet_target_ii(problem.target_ii, options.max_latency)
         else:
-            timing = self._insist(options.ii if problem.pipelined else None, options.max_latency)
+            timing = self._meet_or_refuse(
+                options.ii if problem.pipelined else None, options.max_latency
+            )
         free = options.max_latency is None or options.objective == "latency"
         return self._shorten(timing) if free else timing
 
-    def _aim_at(self, ii: int, max_latency: int | None) -> Timing:
-        """Meets a wish, or warns and takes the least II."""
+    def _meet_target_ii(self, ii: int, max_latency: int | None) -> Timing:
+        """Meets a target II, or warns and takes the least II."""
         try:
             return self._meet(ii, max_latency)
         except UnschedulableError as failure:
-            timing = self._insist(None, max_latency)
+            timing = self._meet_or_refuse(None, max_latency)
             cause = f"{causes.verdict(failure)}: {failure}"
-            warning = f"target II {ii} {cause}; using II {timing.frame.ii}"
-            return self._recast(timing, ii, max_latency) or replace(timing, warnings=(warning,))
+            warning = f"target II {ii} {cause}; using II {timing.windows.ii}"
+            return self._reuse_if_legal(timing, ii, max_latency) or replace(
+                timing, warnings=(warning,)
+            )
 
-    def _insist(self, ii: int | None, max_latency: int | None) -> Timing:
+    def _meet_or_refuse(self, ii: int | None, max_latency: int | None) -> Timing:
         """Meets a request, or raises with values that work."""
         try:
             return self._meet(ii, max_latency)
@@ -83,11 +83,11 @@ class TimingSearch:
             if loose == (ii, max_latency) or (timing := self._try(*loose)) is None:
                 continue
             timing = self._shorten(timing) if loose[1] is None else timing
-            if met := self._recast(timing, ii or timing.frame.ii, max_latency):
+            if met := self._reuse_if_legal(timing, ii or timing.windows.ii, max_latency):
                 return met
             given = {
-                "ii": (ii, timing.frame.ii),
-                "max_latency": (max_latency, timing.frame.horizon),
+                "ii": (ii, timing.windows.ii),
+                "max_latency": (max_latency, timing.windows.horizon),
             }
             dropped = zip(given.items(), loose, strict=True)
             refusal = refusal or causes.refusal(
@@ -99,14 +99,16 @@ class TimingSearch:
             self._meet(None, None)  # the options are not at fault: this raises what is
         raise refusal or failure
 
-    def _recast(self, timing: Timing, ii: int | None, max_latency: int | None) -> Timing | None:
+    def _reuse_if_legal(
+        self, timing: Timing, ii: int | None, max_latency: int | None
+    ) -> Timing | None:
         """A search with more freedom may find a schedule that meets the request after all."""
         schedule, cycle_time = Schedule(timing.start, ii), self._options.cycle_time
         try:
             verify(self._problem, schedule, cycle_time=cycle_time, max_latency=max_latency)
         except IllegalScheduleError:
             return None
-        return Timing(self._frame(ii, max_latency), timing.start)
+        return Timing(self._windows(ii, max_latency), timing.start)
 
     def _try(self, ii: int | None, max_latency: int | None) -> Timing | None:
         try:
@@ -118,25 +120,29 @@ class TimingSearch:
         if ii is None and self._problem.pipelined:
             timing = self._least_ii(max_latency)
         else:
-            timing = self._find(self._frame(ii, max_latency), "any schedule")
-        if (timing.frame.ii or 0) * int(self._problem.dependences.distance.max(initial=0)) > 2**60:
-            raise ProblemError(f"II {timing.frame.ii} times a distance does not fit in 64 bits")
+            timing = self._find(self._windows(ii, max_latency), "any schedule")
+        if (timing.windows.ii or 0) * int(
+            self._problem.dependences.distance.max(initial=0)
+        ) > 2**60:
+            raise ProblemError(f"II {timing.windows.ii} times a distance does not fit in 64 bits")
         return timing
 
     def _least_ii(self, max_latency: int | None) -> Timing:
-        low = self._constraints.recurrence_bound(resource_ii(self._problem))
-        if best := self._glance(low, max_latency):
+        low = self._constraints.rec_mii(res_mii(self._problem))
+        if best := self._try_list_scheduling(low, max_latency):
             return replace(best, ii_bound=low)
         # Iterations do not overlap at this II, so what fails here fails at every II.
-        ample = self._frame(max(low, 2 * self._constraints.serial_length), max_latency)
+        ample = self._windows(max(low, 2 * self._constraints.serial_length), max_latency)
         apart = self._find(ample, "any schedule")
         high = max(low, int((apart.start + self._problem.occupancy + self._problem.latency).max()))
-        best = Timing(self._frame(high, max_latency), apart.start)
-        low = _least_passing(low, high, lambda ii: self._frame_or_none(ii, max_latency) is not None)
+        best = Timing(self._windows(high, max_latency), apart.start)
+        low = _least_passing(
+            low, high, lambda ii: self._windows_or_none(ii, max_latency) is not None
+        )
 
         def improves(ii: int) -> bool:
             nonlocal best
-            found = self._glance(ii, max_latency)
+            found = self._try_list_scheduling(ii, max_latency)
             best = found or best
             return found is not None
 
@@ -147,13 +153,13 @@ class TimingSearch:
         """Tries harder below II `high`. Feasibility is not monotone, so a proof is no end."""
         refuted: set[int] = set()
         ii, stride = high, 1
-        for _ in range(_MOST_PROBES):
+        for _ in range(TIMING.most_probes):
             if ii == low or self._budget.expired():
                 break
             self._budget.report("searching for the least II", (high - ii) / (high - low))
             probe = max(ii - stride, low)
             try:
-                best = self._find(self._frame(probe, max_latency), "lower ii")
+                best = self._find(self._windows(probe, max_latency), "lower ii")
                 ii, stride = probe, 2 * stride
             except UnschedulableError as failure:
                 if isinstance(failure, InfeasibleError):
@@ -168,65 +174,70 @@ class TimingSearch:
         return replace(best, ii_bound=low)
 
     def _shorten(self, timing: Timing) -> Timing:
-        frame, start = timing.frame, timing.start
-        bound = least_length(frame)
+        windows, start = timing.windows, timing.start
+        bound = least_length(windows)
 
         def improves(horizon: int) -> bool:
             nonlocal start
-            if horizon >= frame.length(start):
+            if horizon >= windows.length(start):
                 return True
-            found = self._list_schedule(frame.within(horizon), _QUICK_STEPS)
+            found = self._list_schedule(windows.within(horizon), TIMING.quick_placements)
             start = start if found is None else found
             return found is not None
 
-        _least_passing(bound, frame.length(start), improves)
+        _least_passing(bound, windows.length(start), improves)
         low = bound
         # Under any other objective the length comes first, and `gap` is that of the cost.
         needed = 1 - self._options.gap * (self._options.objective == "latency")
-        while low < needed * frame.length(start) and not self._budget.expired():
-            self._budget.report("searching for the least latency", low / frame.length(start))
-            horizon = frame.length(start) - 1 - (frame.length(start) - low) // 4
+        while low < needed * windows.length(start) and not self._budget.expired():
+            self._budget.report("searching for the least latency", low / windows.length(start))
+            horizon = windows.length(start) - 1 - (windows.length(start) - low) // 4
             try:
-                check_capacity(shorter := frame.within(horizon))
+                check_capacity(shorter := windows.within(horizon))
                 start = self._find(shorter, "lower length").start
             except InfeasibleError:
                 low = bound = horizon + 1
             except NotFoundError:
                 low = horizon + 1
-        shortest = frame.within(frame.length(start))
-        return replace(timing, frame=shortest, start=start, length_bound=bound)
+        shortest = windows.within(windows.length(start))
+        return replace(timing, windows=shortest, start=start, length_bound=bound)
 
-    def _frame(self, ii: int | None, max_latency: int | None) -> Frame:
-        frame = self._constraints.frame(ii, max_latency)
-        check_capacity(frame)
-        return frame
+    def _windows(self, ii: int | None, max_latency: int | None) -> Windows:
+        windows = self._constraints.windows(ii, max_latency)
+        check_capacity(windows)
+        return windows
 
-    def _frame_or_none(self, ii: int, max_latency: int | None) -> Frame | None:
+    def _windows_or_none(self, ii: int, max_latency: int | None) -> Windows | None:
         try:
-            return self._frame(ii, max_latency)
+            return self._windows(ii, max_latency)
         except InfeasibleError:
             return None
 
-    def _glance(self, ii: int, max_latency: int | None) -> Timing | None:
-        frame = self._frame_or_none(ii, max_latency)
-        if frame is None or (start := self._list_schedule(frame, _QUICK_STEPS)) is None:
+    def _try_list_scheduling(self, ii: int, max_latency: int | None) -> Timing | None:
+        windows = self._windows_or_none(ii, max_latency)
+        if (
+            windows is None
+            or (start := self._list_schedule(windows, TIMING.quick_placements)) is None
+        ):
             return None
-        return Timing(frame, start)
+        return Timing(windows, start)
 
-    def _find(self, frame: Frame, stakes: Stakes) -> Timing:
-        steps = min(_THOROUGH_STEPS, _STEPS_PER_OPERATION * len(self._problem))
-        start = self._list_schedule(frame, self._budget.steps(steps))
+    def _find(self, windows: Windows, goal: Goal) -> Timing:
+        steps = min(
+            TIMING.thorough_placements, TIMING.placements_per_operation * len(self._problem)
+        )
+        start = self._list_schedule(windows, self._budget.steps(steps))
         for finder in self._finders:
             if start is None and not self._budget.expired():
-                start = finder(frame, stakes)
+                start = finder(windows, goal, self._options, self._budget)
         if start is None:
             raise NotFoundError(
                 "the search found no schedule within the resource limits, though more effort may"
             )
-        return Timing(frame, start)
+        return Timing(windows, start)
 
-    def _list_schedule(self, frame: Frame, steps: int) -> Ints | None:
-        return ListScheduler(frame, self._options.seed).search(steps, self._budget)
+    def _list_schedule(self, windows: Windows, steps: int) -> Ints | None:
+        return ListScheduler(windows, self._options.seed).search(steps, self._budget)
 
 
 def _least_passing(low: int, high: int, passes: Callable[[int], bool]) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaus_pass.analysis.program import Program
 from gaus_pass.model.problem import Floats, Ints
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.devices import Batch
 from gaus_pass.solver.relax.fused_cpu import CpuEngine
@@ -21,12 +21,11 @@ from gaus_pass.solver.relax.system import (
     make_system,
 )
 from gaus_pass.solver.relax.tunings import Tuning, member_tuning, plan_rounds, round_count
+from gaus_pass.solver.tuning import RELAXATION
 from gaus_pass.support.threads import Map
 
 # The host looks at the clock, and takes Ctrl-C, after about this many visits to an edge.
 _VISITS_PER_CALL = 5_000_000
-_MUTATION = 0.4  # the deviation of the logarithm of each figure of a tuning
-_REHEAT = 0.2  # how far back in its annealing a child starts, as a share of the run
 
 
 class Relaxed(NamedTuple):
@@ -41,7 +40,12 @@ class Relaxation:
     """The members of a batch, each with its tuning and its plan of rounds."""
 
     def __init__(
-        self, program: Program, options: Options, budget: Budget, batch: Batch, thread_map: Map
+        self,
+        program: Program,
+        options: SolverOptions,
+        budget: Budget,
+        batch: Batch,
+        thread_map: Map,
     ) -> None:
         self._system = system = make_system(program, options.family)
         self._budget, self._random = budget, np.random.default_rng(options.seed)
@@ -84,9 +88,9 @@ class Relaxation:
         left = count - self._done
         for child, first, second, share in zip(*offspring, strict=True):
             mean = np.dot((1 - share, share), (self._tunings[first], self._tunings[second]))
-            tuning = Tuning(*(mean * self._random.lognormal(0, _MUTATION, len(mean))))
+            tuning = Tuning(*(mean * self._random.lognormal(0, RELAXATION.mutation, len(mean))))
             # The tail of a shorter run starts hotter, and still ends cold.
-            shorter = round(left / min(left / count + _REHEAT, 1))
+            shorter = round(left / min(left / count + RELAXATION.reheat, 1))
             self._rounds[child, -left:] = plan_rounds(self._system, tuning, shorter)[-left:]
             self._tunings[child] = tuning
 

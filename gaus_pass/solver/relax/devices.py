@@ -90,7 +90,7 @@ def choose_batch(program: "Program", device: str, members: int) -> Batch:
 
 
 def gpu_batch_size(program: "Program", members: int) -> int:
-    items = len(program.width) + len(program.graph.forward.lag) + len(program.events.row)
+    items = len(program.width) + len(program.graph.forward.lag) + len(program.events.profile)
     return max(members, min(_GPU_ITEMS // items, _MOST_GPU_MEMBERS))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.constraints import Windows
 from gaus_pass.model.errors import ProblemError
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import Family
@@ -18,13 +18,13 @@ MAX_TERMS = 30_000_000
 
 
 class Expectations:
-    def __init__(self, frame: Frame, family: Family, device: str) -> None:
-        self._frame, self._family, self._device = frame, family, device
-        self.cycles = frame.ii or frame.horizon + int(frame.problem.occupancy.max())
-        _check_size(self.cycles * (1 + len(frame.problem.resources)))
-        width = frame.latest - frame.earliest
+    def __init__(self, windows: Windows, family: Family, device: str) -> None:
+        self._windows, self._family, self._device = windows, family, device
+        self.cycles = windows.ii or windows.horizon + int(windows.problem.occupancy.max())
+        _check_size(self.cycles * (1 + len(windows.problem.resources)))
+        width = windows.latest - windows.earliest
         self._first = np.cumsum(width) - width + 2
-        op, cycle = ranges(frame.earliest, frame.latest)
+        op, cycle = ranges(windows.earliest, windows.latest)
         self._op, self._half_past = self.tensor(op), self.tensor(cycle + 0.5)
         self._index_violations()
         self._index_holders()
@@ -41,7 +41,7 @@ class Expectations:
 
     def starts(self, f: Tensor) -> Tensor:
         """E[X_i] = ALAP_i − Σ_d F_i(d)."""
-        return self.tensor(self._frame.latest.astype(float)).index_add(0, self._op, -f[2:])
+        return self.tensor(self._windows.latest.astype(float)).index_add(0, self._op, -f[2:])
 
     def violations(self, f: Tensor) -> Tensor:
         """Σ over u → v and d of P_u(d) · F_v(d + lag − 1)."""
@@ -51,7 +51,7 @@ class Expectations:
     def holders(self, f: Tensor) -> Tensor:
         """By resource and cycle: Σ_i F_i(d) − F_i(d − occupancy_i)."""
         begun, ended, cell = self._holder_terms
-        use = f.new_zeros(len(self._frame.problem.resources) * self.cycles)
+        use = f.new_zeros(len(self._windows.problem.resources) * self.cycles)
         return use.index_add(0, cell, _take(f, begun) - _take(f, ended)).view(-1, self.cycles)
 
     def storage(self, f: Tensor) -> Tensor:
@@ -64,15 +64,15 @@ class Expectations:
 
     def _at(self, op: Ints, cycle: Ints) -> Tensor:
         """Where F_op(cycle) is."""
-        since = cycle - self._frame.earliest[op]
+        since = cycle - self._windows.earliest[op]
         inside = np.where(since < 0, 0, self._first[op] + since)
-        return self.tensor(np.where(cycle >= self._frame.latest[op], 1, inside))
+        return self.tensor(np.where(cycle >= self._windows.latest[op], 1, inside))
 
     def _index_violations(self) -> None:
-        frame = self._frame
-        source, target, lag = frame.graph.edges()
-        first = np.maximum(frame.earliest[source], frame.earliest[target] - lag + 1)
-        edge, cycle = ranges(first, np.where(source == target, first, frame.latest[source] + 1))
+        windows = self._windows
+        source, target, lag = windows.graph.edges()
+        first = np.maximum(windows.earliest[source], windows.earliest[target] - lag + 1)
+        edge, cycle = ranges(first, np.where(source == target, first, windows.latest[source] + 1))
         self._edge_terms = (
             self._at(source[edge], cycle),
             self._at(source[edge], cycle - 1),
@@ -80,10 +80,10 @@ class Expectations:
         )
 
     def _index_holders(self) -> None:
-        frame = self._frame
-        op, resource = frame.problem.holdings
-        occupancy = frame.problem.occupancy[op]
-        holding, cycle = ranges(frame.earliest[op], frame.latest[op] + occupancy)
+        windows = self._windows
+        op, resource = windows.problem.holdings
+        occupancy = windows.problem.occupancy[op]
+        holding, cycle = ranges(windows.earliest[op], windows.latest[op] + occupancy)
         self._holder_terms = (
             self._at(op[holding], cycle),
             self._at(op[holding], cycle - occupancy[holding]),
@@ -91,17 +91,17 @@ class Expectations:
         )
 
     def _index_values(self) -> None:
-        frame, problem = self._frame, self._frame.problem
+        windows, problem = self._windows, self._windows.problem
         producer, user, distance, _ = problem.dependences.values()
         # A user counts once, by its furthest use.
         order = np.lexsort((-distance, user, producer))
         order = order[np.unique((producer * len(problem) + user)[order], return_index=True)[1]]
-        producer, user, ahead = producer[order], user[order], distance[order] * (frame.ii or 0)
+        producer, user, ahead = producer[order], user[order], distance[order] * (windows.ii or 0)
         ready = np.maximum(problem.latency - 1, 0)
-        born = frame.earliest + ready
+        born = windows.earliest + ready
         soonest_over, surely_over = born.copy(), born.copy()
-        np.maximum.at(soonest_over, producer, frame.earliest[user] + ahead)
-        np.maximum.at(surely_over, producer, frame.latest[user] + ahead)
+        np.maximum.at(soonest_over, producer, windows.earliest[user] + ahead)
+        np.maximum.at(surely_over, producer, windows.latest[user] + ahead)
         value, cycle = ranges(born, surely_over)
         self._value_terms = (
             self._at(value, cycle - ready[value]),
@@ -110,7 +110,7 @@ class Expectations:
             self.tensor((cycle >= soonest_over[value]).astype(float)),
         )
         term_at_zero = np.cumsum(surely_over - born) - surely_over
-        use, cycle = ranges(soonest_over[producer], frame.latest[user] + ahead)
+        use, cycle = ranges(soonest_over[producer], windows.latest[user] + ahead)
         self._user_terms = (
             self._at(user[use], cycle - ahead[use]),
             self.tensor(term_at_zero[producer[use]] + cycle),

@@ -49,8 +49,15 @@ def _run(system: System, state: State, rounds: NDArray[np.void], samples: int) -
         this = rounds[index]
         _measure(system, state.mean, this["threshold"], load)
         scale = _reprice(system, state, this, load)
-        for row in range(len(system.cost)):
-            _smooth(system, state.price[row], this["spacing"], load[row], grid, smoothed[row])
+        for profile in range(len(system.cost)):
+            _smooth(
+                system,
+                state.price[profile],
+                this["spacing"],
+                load[profile],
+                grid,
+                smoothed[profile],
+            )
         step = this["step"] / scale
         for _ in range(STEPS_PER_ROUND):
             _dual_step(system, state, float32(0.5 / step), gradient)
@@ -61,46 +68,50 @@ def _run(system: System, state: State, rounds: NDArray[np.void], samples: int) -
 @helper
 def _measure(system: System, mean: Singles, threshold: float, load: Floats) -> None:
     """A histogram of the events, summed up. An event between two cells is shared by both."""
-    for row in range(len(load)):
-        load[row, 0] = system.base_load[row]
+    for profile in range(len(load)):
+        load[profile, 0] = system.base_load[profile]
         for cell in range(1, system.cells + 1):
-            load[row, cell] = 0
-    for event in range(len(system.event_row)):
+            load[profile, cell] = 0
+    for event in range(len(system.event_profile)):
         time = np.float64(mean[system.event_variable[event]]) + system.event_offset[event]
         if threshold >= 0:
             time = np.floor(time + threshold)
-        row, weight = system.event_row[event], system.event_weight[event]
+        profile, weight = system.event_profile[event], system.event_weight[event]
         if not 0 <= time < system.cells:
             turns = np.floor(time / system.cells)
-            load[row, 0] -= weight * turns
+            load[profile, 0] -= weight * turns
             time -= turns * system.cells
         cell = min(int(time), system.cells - 1)
-        load[row, cell] += weight * (cell + 1 - time)
-        load[row, cell + 1] += weight * (time - cell)
-    for row in range(len(load)):
+        load[profile, cell] += weight * (cell + 1 - time)
+        load[profile, cell + 1] += weight * (time - cell)
+    for profile in range(len(load)):
         for cell in range(1, system.cells):
-            load[row, cell] += load[row, cell - 1]
+            load[profile, cell] += load[profile, cell - 1]
 
 
 @helper
 def _reprice(system: System, state: State, this: np.void, load: Floats) -> float:
     """Moves the prices towards the loads. Returns the size of a typical gradient."""
     scale = system.mean_slope
-    for row in range(len(load)):
-        if system.cost[row] > 0:
-            square = _price_peak(system, state.memory[row], state.price[row], this, load[row])
+    for profile in range(len(load)):
+        if system.cost[profile] > 0:
+            square = _price_peak(
+                system, state.memory[profile], state.price[profile], this, load[profile]
+            )
             for cell in range(system.cells):
-                state.price[row, cell] *= system.cost[row]
-            scale += system.exposure[row] * system.cost[row] * square
+                state.price[profile, cell] *= system.cost[profile]
+            scale += system.exposure[profile] * system.cost[profile] * square
     scale = max(scale, 1e-3)
-    for row in range(len(load)):
-        if system.limit[row] > 0:
+    for profile in range(len(load)):
+        if system.limit[profile] > 0:
             for cell in range(system.cells):
-                excess = load[row, cell] / system.limit[row] - 1
-                memory = state.memory[row, cell] + this["limit_integral"] * excess
-                memory = state.memory[row, cell] = min(max(memory, 0.0), system.most_limit_price)
+                excess = load[profile, cell] / system.limit[profile] - 1
+                memory = state.memory[profile, cell] + this["limit_integral"] * excess
+                memory = state.memory[profile, cell] = min(
+                    max(memory, 0.0), system.most_limit_price
+                )
                 price = memory + this["limit_proportional"] * min(excess, 1.0)
-                state.price[row, cell] = scale * max(price, 0.0)
+                state.price[profile, cell] = scale * max(price, 0.0)
     return scale
 
 
@@ -170,14 +181,14 @@ def _add_prices(
     system: System, position: Singles, smoothed: Singles, density: float32, gradient: Singles
 ) -> None:
     cells, per_cell = float32(system.cells), float32(1 / system.cells)
-    for event in range(len(system.event_row)):
-        variable, row = system.event_variable[event], system.event_row[event]
+    for event in range(len(system.event_profile)):
+        variable, profile = system.event_variable[event], system.event_profile[event]
         time = position[variable] + system.event_offset[event]
         if system.wraps:
             time -= np.floor(time * per_cell) * cells
         place = min(max(time, float32(0)), cells) * density
         sample = uint32(place)
-        left, right = smoothed[row, sample], smoothed[row, uint32(sample + 1)]
+        left, right = smoothed[profile, sample], smoothed[profile, uint32(sample + 1)]
         price = left + (place - float32(sample)) * (right - left)
         gradient[variable] -= system.event_weight[event] * price
 

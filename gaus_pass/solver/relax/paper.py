@@ -5,15 +5,17 @@ Cai, Bakhtazad, Yu and Zhang, arXiv 2602.20427. docs/method.md says what is our 
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gaus_pass.analysis.constraints import Frame
+from gaus_pass.analysis.constraints import Windows
+from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Ints
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.expectations import Expectations
 
@@ -39,19 +41,22 @@ class Settings(NamedTuple):
 class Formulation:
     """A (`resources`), B (`memory`) and C (`memory`, pipelined), and the same for `registers`."""
 
-    def __init__(self, frame: Frame, options: Options, device: str, softness: float) -> None:
-        problem = frame.problem
-        self.expected = expected = Expectations(frame, options.family, device)
-        self._objective, self._softness = options.objective, softness
+    def __init__(
+        self, windows: Windows, options: SolverOptions, device: str, softness: float
+    ) -> None:
+        self._terms = terms = load_objective(options.objective)
+        problem = replace(windows.problem, bits=terms.bits(windows.problem))
+        windows = replace(windows, problem=problem)
+        self.expected = expected = Expectations(windows, options.family, device)
+        self._softness = softness
         self._limit = expected.tensor(np.array([r.limit for r in problem.resources], float))
         unit_costs = np.array([resource.cost for resource in problem.resources], float)
         self._unit_cost = expected.tensor(options.resource_weight * unit_costs)
         source, target, distance, _ = problem.dependences.values()
-        ends = np.bincount(target, minlength=len(problem)) - np.bincount(
-            source, minlength=len(problem)
-        )
+        weight = terms.wires(problem) if terms.wires else np.zeros_like(source)
+        ends = np.bincount(target, weight, len(problem)) - np.bincount(source, weight, len(problem))
         self._wire_ends = expected.tensor(ends.astype(float))
-        self._carried_wires = float(distance.sum() * (frame.ii or 0))
+        self._carried_wires = float(weight @ distance * (windows.ii or 0))
 
     def __call__(self, mean: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
         """The objective, and the violations of dependences and of limits."""
@@ -59,13 +64,15 @@ class Formulation:
         return self.objective(f), torch.stack((self.expected.violations(f), self.overuse(f)))
 
     def objective(self, f: Tensor) -> Tensor:
-        expected = self.expected
-        if self._objective == "resources":
-            wires = self._wire_ends @ expected.starts(f) + self._carried_wires
-            return self._unit_cost @ self._peak(expected.holders(f)) + wires
-        if self._objective == "memory":
-            return self._peak(expected.storage(f))
-        return expected.storage(f).sum() if self._objective == "registers" else f.new_zeros(())
+        expected, terms, total = self.expected, self._terms, f.new_zeros(())
+        if terms.wires:
+            total = total + (self._wire_ends @ expected.starts(f) + self._carried_wires)
+        if terms.units:
+            total = total + self._unit_cost @ self._peak(expected.holders(f))
+        if terms.storage:
+            stored = expected.storage(f)
+            total = total + (stored.sum() if terms.storage == "sum" else self._peak(stored))
+        return total
 
     def overuse(self, f: Tensor) -> Tensor:
         if not (limited := self._limit > 0).any():
@@ -90,8 +97,8 @@ def _repeatable() -> Iterator[None]:
 
 
 def optimize(
-    frame: Frame,
-    options: Options,
+    windows: Windows,
+    options: SolverOptions,
     budget: Budget,
     device: str,
     legalize: Callable[[Ints], Ints | None],
@@ -99,21 +106,21 @@ def optimize(
 ) -> None:
     """Hands each rounding of μ to `legalize`, and restarts from the schedule that comes back."""
     with nullcontext() if device == "cpu" else _repeatable():
-        _descend(frame, options, budget, device, legalize, settings)
+        _descend(windows, options, budget, device, legalize, settings)
 
 
 def _descend(
-    frame: Frame,
-    options: Options,
+    windows: Windows,
+    options: SolverOptions,
     budget: Budget,
     device: str,
     legalize: Callable[[Ints], Ints | None],
     settings: Settings,
 ) -> None:
-    formulation = Formulation(frame, options, device, settings.softness)
+    formulation = Formulation(windows, options, device, settings.softness)
     tensor = formulation.expected.tensor
-    earliest = tensor(frame.earliest.astype(float))
-    width = tensor((frame.latest - frame.earliest).astype(float))
+    earliest = tensor(windows.earliest.astype(float))
+    width = tensor((windows.latest - windows.earliest).astype(float))
     noise = np.random.default_rng(options.seed).uniform(-0.01, 0.01, len(width))
     place = tensor(0.5 + noise).requires_grad_()
     first_log_sigma = (settings.kappa * width).clamp(min=_LEAST_SIGMA).log()
@@ -145,8 +152,8 @@ def _descend(
                 multiplier += rho * violation
                 place.clamp_(0, 1)
         delay = (place * width).detach().round().long().cpu().numpy()
-        start = legalize(frame.graph.raised(np.minimum(frame.earliest + delay, frame.latest)))
+        start = legalize(windows.graph.raised(np.minimum(windows.earliest + delay, windows.latest)))
         if start is not None and rounding * _STEPS_PER_ROUNDING % settings.restart_steps == 0:
             with torch.no_grad():
-                place.copy_(tensor((start - frame.earliest).astype(float)) / width.clamp(min=1))
+                place.copy_(tensor((start - windows.earliest).astype(float)) / width.clamp(min=1))
                 log_sigma.lerp_(first_log_sigma, settings.reheat)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaus_pass.analysis.program import Program
 from gaus_pass.model.problem import Ints
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.coupled import Relaxation, Relaxed
 from gaus_pass.solver.relax.devices import Batch, run_batch
@@ -33,7 +33,7 @@ def scheme_for(batch: Batch) -> Scheme:
 
 
 def run_population(
-    program: Program, options: Options, budget: Budget, members: int
+    program: Program, options: SolverOptions, budget: Budget, members: int
 ) -> list[Result]:
     """One result for each of `members`, however many the device ran."""
 
@@ -44,7 +44,12 @@ def run_population(
 
 
 def evolve(
-    program: Program, options: Options, budget: Budget, batch: Batch, members: int, scheme: Scheme
+    program: Program,
+    options: SolverOptions,
+    budget: Budget,
+    batch: Batch,
+    members: int,
+    scheme: Scheme,
 ) -> list[Result]:
     """Runs the whole batch, of which the host sees only the `members` that lead."""
     streams = np.random.default_rng(options.seed).spawn(members)
@@ -66,5 +71,5 @@ def evolve(
             if scheme.members and not finished:
                 relaxation.breed(ranking)
     if judge is not None:
-        rounders[0].best.offer_wish(program.start(judge.best()))
+        rounders[0].best.legalize(program.start(judge.best()))
     return [(rounder.best.start, leader) for rounder, leader in zip(rounders, leaders, strict=True)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from gaus_pass.analysis.program import Program
 from gaus_pass.model.problem import Floats, Ints
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.discrete.list_scheduling import Rule
 
@@ -30,18 +30,18 @@ class Rounder:
     """Keeps the best legal rounding. Given `random`, it evolves the rule that legalizes them."""
 
     def __init__(
-        self, program: Program, options: Options, random: np.random.Generator | None
+        self, program: Program, options: SolverOptions, random: np.random.Generator | None
     ) -> None:
         self._program, self._options, self._random = program, options, random
-        self.best = Incumbent(program.frame, options, None)
+        self.best = Incumbent(program.windows, options, None)
         self.rule = Rule()
 
     def offer(self, mean: Floats) -> float:
         """Returns the least cost among the roundings of `mean`; infinite if none became legal."""
-        trial = Incumbent(self._program.frame, self._options, None)
-        for index, wish in enumerate(roundings(self._program, mean)):
+        trial = Incumbent(self._program.windows, self._options, None)
+        for index, preferred in enumerate(roundings(self._program, mean)):
             rule, before = self._mutant() if index else self.rule, trial.cost
-            trial.offer_wish(wish, rule)
+            trial.legalize(preferred, rule)
             if trial.cost < before:
                 self.rule = rule
         if trial.cost < self.best.cost:

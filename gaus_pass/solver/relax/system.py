@@ -5,8 +5,8 @@ the difference constraints if μ does, and the Lagrangian is
 
     slope·μ + Σ_e y_e·(μ[u] + lag − μ[v]) + Σ_r Σ_d price_r(d)·E[load_r(d)].
 
-An event of weight w at time t adds −w·G_r(t) to the gradient, where G_r is the row's price smoothed
-by the density of σZ. A round measures the loads, moves the prices, tabulates G, and then takes
+An event of weight w at time t adds −w·G_r(t) to the gradient, where G_r is the profile's price
+smoothed by the density of σZ. A round measures the loads, moves the prices, tabulates G, and takes
 `STEPS_PER_ROUND` over-relaxed primal-dual steps (Chambolle and Pock, 2011) in μ and y.
 """
 
@@ -27,7 +27,7 @@ STEPS_PER_ROUND = 10
 LEAST_SIGMA = 0.4
 EVERY_MEMBER = slice(None)
 # Past these, a cell stands for several cycles.
-_MOST_CELLS_PER_ROW = 2**16
+_MOST_CELLS_PER_PROFILE = 2**16
 _MOST_CELLS = 2**20
 
 # What changes from round to round, and from member to member of a population.
@@ -55,7 +55,7 @@ class System(NamedTuple):
     lag: Singles
     event_variable: Indices
     event_offset: Singles
-    event_row: Indices
+    event_profile: Indices
     event_weight: Singles
     base_load: Floats
     cost: Floats
@@ -115,8 +115,8 @@ class Judge(Protocol):
 
 def make_system(program: Program, family: Family) -> System:
     source, target, lag = program.graph.edges()
-    events, rows = program.events, len(program.rows)
-    cells = min(program.period, _MOST_CELLS_PER_ROW, max(1, _MOST_CELLS // max(rows, 1)))
+    events, profiles = program.events, len(program.profiles)
+    cells = min(program.period, _MOST_CELLS_PER_PROFILE, max(1, _MOST_CELLS // max(profiles, 1)))
     grain = program.period / cells
     turns, offset = np.divmod(events.offset, program.period)
     degree = np.bincount(np.concatenate((source, target)), minlength=len(program.width))
@@ -131,15 +131,15 @@ def make_system(program: Program, family: Family) -> System:
         lag=(lag / grain).astype(np.float32),
         event_variable=events.variable.astype(np.uint32),
         event_offset=(offset / grain).astype(np.float32),
-        event_row=events.row.astype(np.uint32),
+        event_profile=events.profile.astype(np.uint32),
         event_weight=events.weight.astype(np.float32),
-        base_load=np.bincount(events.row, -events.weight * turns, rows).astype(np.float64),
+        base_load=np.bincount(events.profile, -events.weight * turns, profiles).astype(np.float64),
         cost=program.costs / unit,
         limit=program.limits.astype(np.float64),
         exposure=program.exposure,
         taps=taps(family),
         cells=cells,
-        wraps=program.frame.ii is not None,
+        wraps=program.windows.ii is not None,
         mean_slope=float(np.abs(slope).mean() / unit)
         if program.costs.any() or slope.any()
         else 1.0,

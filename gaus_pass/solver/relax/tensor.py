@@ -56,24 +56,24 @@ class TorchEngine(DeviceEngine):
                 self._step((this.step / scale).float(), smoothed, this.spacing)
 
     def loads(self, mean: Tensor, threshold: Tensor) -> Tensor:
-        """The load by member, row and cell at θ = `threshold`; if negative, its mean over θ."""
-        system, rows = self.system, len(self.system.cost)
+        """The load by member, profile and cell at θ = `threshold`; if negative, its mean over θ."""
+        system, profiles = self.system, len(self.system.cost)
         time = mean[:, system.event_variable].double() + system.event_offset
         time = torch.where(threshold >= 0, (time + threshold).floor(), time)
         turns = (time / system.cells).floor()
         time = time - turns * system.cells
         cell = time.long().clamp(max=system.cells - 1)
-        first = (system.event_row * (system.cells + 1)).expand_as(cell)
+        first = (system.event_profile * (system.cells + 1)).expand_as(cell)
         changes = _sum_by(
             torch.cat((first, first + cell, first + cell + 1), dim=1),
             torch.cat((-turns, cell + 1 - time, time - cell), dim=1)
             * system.event_weight.repeat(3),
-            rows * (system.cells + 1),
-        ).view(len(mean), rows, system.cells + 1)
+            profiles * (system.cells + 1),
+        ).view(len(mean), profiles, system.cells + 1)
         return changes[..., :-1].cumsum(-1) + system.base_load[:, None]
 
     def smooth(self, price: Tensor, spacing: Tensor, samples: int) -> Tensor:
-        """G by member and row, sampled every `spacing`."""
+        """G by member and profile, sampled every `spacing`."""
         system, taps = self.system, len(self.system.taps)
         points = torch.arange(samples + taps, device=self.device, dtype=torch.float64)
         time = ((points - taps / 2) * spacing)[:, None].expand(-1, price.shape[1], -1)
@@ -91,7 +91,7 @@ class TorchEngine(DeviceEngine):
         time = position[:, system.event_variable] + system.event_offset
         time = time % system.cells if system.wraps else time.clamp(0, system.cells)
         place = time / spacing.float()
-        sample = place.long() + system.event_row * smoothed.shape[-1]
+        sample = place.long() + system.event_profile * smoothed.shape[-1]
         table = smoothed.flatten(1)
         price = torch.lerp(table.gather(1, sample), table.gather(1, sample + 1), place.frac())
         return _sum_by(system.event_variable, -system.event_weight * price, position.shape[1])

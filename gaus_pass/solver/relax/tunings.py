@@ -7,10 +7,7 @@ from numpy.typing import NDArray
 
 from gaus_pass.solver.relax.families import TAPS_PER_SIGMA
 from gaus_pass.solver.relax.system import LEAST_SIGMA, ROUND, System
-
-_ROUNDS = 300
-_LEAST_ROUNDS = 40
-_DEEP_CELLS = 1_000
+from gaus_pass.solver.tuning import RELAXATION
 
 
 class Tuning(NamedTuple):
@@ -44,7 +41,7 @@ PEAK_TUNINGS = (
 
 def round_count(system: System) -> int:
     """The rounds of a run at effort 1."""
-    return int(np.clip(3 * len(system.width), _LEAST_ROUNDS, _ROUNDS))
+    return int(np.clip(3 * len(system.width), RELAXATION.least_rounds, RELAXATION.rounds))
 
 
 def member_tuning(system: System, member: int, random: np.random.Generator) -> Tuning:
@@ -52,7 +49,7 @@ def member_tuning(system: System, member: int, random: np.random.Generator) -> T
     tuning = tunings[member % len(tunings)]
     if tunings is PEAK_TUNINGS:
         # The prices of a shallow graph should react twice as hard as a deep one can bear.
-        gain = 1 + _DEEP_CELLS / (_DEEP_CELLS + system.cells)
+        gain = 1 + RELAXATION.deep_cycles / (RELAXATION.deep_cycles + system.cells)
         tuning = tuning._replace(
             peak_integral=gain * tuning.peak_integral,
             peak_proportional=gain * tuning.peak_proportional,

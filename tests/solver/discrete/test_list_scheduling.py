@@ -10,16 +10,16 @@ from tests.problems import layered_problem
 @pytest.mark.parametrize("ii", [None, 9])
 def test_legalizing_mends_limits_and_leaves_a_legal_wish_alone(ii):
     problem = layered_problem(7, 150, pipelined=ii is not None, limit=13)
-    frame = Constraints(problem, None).frame(ii, 25)
-    legal = ListScheduler(frame, 0).legalize(frame.latest)
-    verify(problem, frame.schedule(legal), max_latency=25)
-    assert not np.array_equal(legal, frame.latest)
-    assert np.array_equal(ListScheduler(frame, 1).legalize(legal), legal)
+    windows = Constraints(problem, None).windows(ii, 25)
+    legal = ListScheduler(windows, 0).legalize(windows.latest)
+    verify(problem, windows.schedule(legal), max_latency=25)
+    assert not np.array_equal(legal, windows.latest)
+    assert np.array_equal(ListScheduler(windows, 1).legalize(legal), legal)
 
 
 def test_without_limits_the_list_schedule_is_asap():
     problem = layered_problem(0)
-    asap = Constraints(problem, None).frame(None, None).earliest
+    asap = Constraints(problem, None).windows(None, None).earliest
     assert np.array_equal(solve(problem, Options(scheduler="list")).start, asap)
 
 

@@ -26,7 +26,7 @@ DISTRIBUTIONS = {
 
 def prepared(objective, ii, family="gaussian", limit=6):
     problem = layered_problem(3, pipelined=ii is not None, limit=limit)
-    program = make_program(Constraints(problem, None).frame(ii, 16), objective, 100)
+    program = make_program(Constraints(problem, None).windows(ii, 16), objective, 100)
     system = make_system(program, family)
     shares = np.random.default_rng(0).uniform(size=(2, len(system.width)))
     return program, system, (shares * system.width).astype(np.float32)
@@ -89,7 +89,7 @@ def test_the_gradient_matches_autograd_of_the_priced_expectation(objective, fami
     happened = (cycles[:, None] + 1 - time[:, None, None] - sigma * torch.tensor(z)).clamp(
         0, 1
     ) @ mass
-    prices = price[system.event_row.astype(int)][:, cycles % system.cells]
+    prices = price[system.event_profile.astype(int)][:, cycles % system.cells]
     (torch.tensor(system.event_weight)[:, None] * prices * happened).sum().backward()
 
     engine = TorchEngine(system, initial_state(system, position[:1]), "cpu")
@@ -101,10 +101,10 @@ def test_the_gradient_matches_autograd_of_the_priced_expectation(objective, fami
 
 def test_any_mean_rounds_to_a_schedule_that_keeps_the_dependences():
     program, _, position = prepared("memory", 7)
-    source, target, lag = program.frame.graph.edges()
+    source, target, lag = program.windows.graph.edges()
     for start in roundings(program, position[0].astype(float)):
         assert (start[source] + lag <= start[target]).all()
-        assert (program.frame.earliest <= start).all() and (start <= program.frame.latest).all()
+        assert (program.windows.earliest <= start).all() and (start <= program.windows.latest).all()
 
 
 def test_limits_act_inside_the_relaxation():

@@ -51,7 +51,7 @@ def test_the_cases_reach_the_shapes_that_they_are_named_for():
 
     long = system("several blocks and strides")
     assert min(long.cells, len(long.lag)) > STRIDE.value
-    assert min(len(long.width), len(long.event_row)) > BLOCK.value
+    assert min(len(long.width), len(long.event_profile)) > BLOCK.value
     assert len(system("no rows").cost) == len(system("no edges").lag) == 0
     assert system("one cell").cells == 1 < system("cells of several cycles").cycles_per_cell
 

@@ -11,21 +11,21 @@ from tests.problems import layered_problem, live_bits
 
 def prepared(ii):
     problem = layered_problem(1, 12, pipelined=ii is not None, limit=1)
-    frame = Constraints(problem, None).frame(ii, 9)
+    windows = Constraints(problem, None).windows(ii, 9)
     rng = np.random.default_rng(0)
-    return frame, rng.uniform(frame.earliest, frame.latest), rng.uniform(0.5, 2, len(problem))
+    return windows, rng.uniform(windows.earliest, windows.latest), rng.uniform(0.5, 2, len(problem))
 
 
 @pytest.mark.parametrize("ii", [None, 4])
 def test_expectations_match_sampling(ii):
-    frame, mean, sigma = prepared(ii)
-    problem, expected = frame.problem, Expectations(frame, "gaussian", "cpu")
+    windows, mean, sigma = prepared(ii)
+    problem, expected = windows.problem, Expectations(windows, "gaussian", "cpu")
     f = expected.distribution(expected.tensor(mean), expected.tensor(sigma))
     draws = np.random.default_rng(1).normal(mean, sigma, (4000, len(mean)))
-    starts = np.clip(np.rint(draws).astype(int), frame.earliest, frame.latest)
+    starts = np.clip(np.rint(draws).astype(int), windows.earliest, windows.latest)
 
     np.testing.assert_allclose(expected.starts(f), starts.mean(0), atol=0.1)
-    source, target, lag = frame.graph.edges()
+    source, target, lag = windows.graph.edges()
     broken = (starts[:, source] + lag > starts[:, target]).sum(1).mean()
     assert float(expected.violations(f)) == pytest.approx(broken, rel=0.05)
 
@@ -44,8 +44,8 @@ def test_expectations_match_sampling(ii):
     ("objective", "ii"), [("resources", None), ("memory", None), ("memory", 4)]
 )
 def test_gradients_match_finite_differences(objective, ii, family):
-    frame, mean, sigma = prepared(ii)
-    formulation = Formulation(frame, Options(objective=objective, family=family), "cpu", 0.03)
+    windows, mean, sigma = prepared(ii)
+    formulation = Formulation(windows, Options(objective=objective, family=family), "cpu", 0.03)
 
     def loss(point):
         value, violations = formulation(*point)

@@ -27,9 +27,9 @@ def program():
 
 
 def cost_of(program, start, objective="memory"):
-    frame = program.frame
-    verify(frame.problem, frame.schedule(start), max_latency=frame.horizon)
-    return cost(frame.problem, frame.schedule(start), objective)
+    windows = program.windows
+    verify(windows.problem, windows.schedule(start), max_latency=windows.horizon)
+    return cost(windows.problem, windows.schedule(start), objective)
 
 
 @pytest.mark.parametrize("members", [1, 2, 5])
@@ -80,7 +80,7 @@ def test_breeding_replaces_the_worse_half_by_blends_of_the_better(program, engin
 def test_each_rule_legalizes_in_its_own_way(program):
     wish = next(roundings(program, program.width / 2))
     rules = [Rule(), Rule(backwards=True), Rule(urgency=1)]
-    starts = [ListScheduler(program.frame, 0).legalize(wish, rule) for rule in rules]
+    starts = [ListScheduler(program.windows, 0).legalize(wish, rule) for rule in rules]
     assert all(cost_of(program, start) > 0 for start in starts)
     assert len({start.tobytes() for start in starts}) == len(rules)
 

@@ -23,7 +23,7 @@ class TritonEngine(DeviceEngine):
     def __init__(self, system: System, state: State, device: str) -> None:
         super().__init__(system, state, device)
         self._members, rows, cells = state.price.shape
-        variables, edges, events = len(system.width), len(system.lag), len(system.event_row)
+        variables, edges, events = len(system.width), len(system.lag), len(system.event_profile)
         self._sizes = Sizes(variables, edges, events, rows, samples=0)
         # The graph reads a round's figures from here. Even rows keep each on a 16-byte boundary.
         self._figures = self._zeros(torch.float64, len(Round._fields), -(-self._members // 2) * 2)

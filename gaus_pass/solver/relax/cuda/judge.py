@@ -76,7 +76,7 @@ def _edges_by_side(program: Program, engine: TritonEngine) -> Tensor:
     In order of time, the chains within a block are short, and so it settles in few sweeps.
     """
     earliest = np.zeros_like(program.width)
-    earliest[program.variable_of] = program.frame.earliest
+    earliest[program.variable_of] = program.windows.earliest
     source, target, lag = map(engine.tensor, program.graph.edges())
     order = engine.tensor(earliest)[source].argsort(stable=True)
     forward = torch.stack((source, target, lag * TICKS))[:, order]

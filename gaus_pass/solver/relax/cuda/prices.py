@@ -34,7 +34,8 @@ def measure(
     weight = tl.load(system.event_weight + event, live, 0).to(tl.float64) * ONE
     later = (weight * (time - cell)).to(tl.int64)
     row = (
-        changes + (member * sizes.rows + tl.load(system.event_row + event, live, 0)) * system.cells
+        changes
+        + (member * sizes.rows + tl.load(system.event_profile + event, live, 0)) * system.cells
     )
     tl.atomic_add(row, (-weight * turns).to(tl.int64), live & (turns != 0), "relaxed")
     tl.atomic_add(row + cell, weight.to(tl.int64) - later, live, "relaxed")

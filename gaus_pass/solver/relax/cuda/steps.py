@@ -27,7 +27,7 @@ def dual_step(system: System, sizes: Sizes, state: State, this: Round, scratch: 
     is_event = item < sizes.events
     variable = tl.load(system.event_variable + item, is_event, 0)
     time = tl.load(position + variable) + tl.load(system.event_offset + item, is_event, 0)
-    line = member * sizes.rows + tl.load(system.event_row + item, is_event, 0)
+    line = member * sizes.rows + tl.load(system.event_profile + item, is_event, 0)
     density = (1 / tl.load(this.spacing + member)).to(tl.float32)
     price = _look_up(system, scratch.smoothed + line * sizes.samples, time, density, is_event)
     pull = tl.load(system.event_weight + item, is_event, 0) * price

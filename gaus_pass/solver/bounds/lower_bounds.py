@@ -7,32 +7,28 @@ import numpy as np
 
 from gaus_pass.analysis.program import Program, make_program
 from gaus_pass.model.costs import cost
+from gaus_pass.model.objectives import MEMORY, load_objective
 from gaus_pass.model.problem import Floats
-from gaus_pass.options import Options
+from gaus_pass.options import SolverOptions
 from gaus_pass.solver.bounds.cost import least_peak, linear_bound
 from gaus_pass.solver.bounds.peak import band_bound
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.flow import minimize_slope
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.relax.population import run_population
-
-# The size of the time-indexed bound: for each variable, at least and at most.
-_BAND_NODES = 6
-_LEAST_BAND_NODES = 100_000
-_MOST_BAND_NODES = 400_000
-_DUAL_EFFORT = 0.4
+from gaus_pass.solver.tuning import BOUNDS
 
 
-class Proofs:
+class LowerBounds:
     """The cost is at least the sum of bounds on its linear part and on each of its peaks.
 
     `memory` has no linear part. But its peak is at least its mean, which `registers` gives.
     """
 
-    def __init__(self, program: Program, options: Options, best: Incumbent) -> None:
+    def __init__(self, program: Program, options: SolverOptions, best: Incumbent) -> None:
         self._program, self._options, self._best = program, options, best
-        self._by_mean = options.objective == "memory"
-        self._cycles = program.frame.ii or max(program.frame.horizon, 1)
+        self._by_mean = load_objective(options.objective) == MEMORY
+        self._cycles = program.windows.ii or max(program.windows.horizon, 1)
         self._least_linear = 0
         self._least_peaks: dict[int, int] = {}
 
@@ -40,13 +36,13 @@ class Proofs:
     def _linear(self) -> Program:
         program = self._program
         if self._by_mean:
-            program = make_program(program.frame, "registers", 0)
-        return replace(program, rows=(), period=1)
+            program = make_program(program.windows, "registers", 0)
+        return replace(program, profiles=(), period=1)
 
     def by_windows(self) -> None:
         program = self._program
         for index in np.flatnonzero(program.costs).tolist():
-            self._prove_peak(index, least_peak(program, program.rows[index]))
+            self._prove_peak(index, least_peak(program, program.profiles[index]))
         self.by_multipliers(None)
 
     def by_multipliers(self, multiplier: Floats | None) -> None:
@@ -57,19 +53,19 @@ class Proofs:
         linear = self._linear
         if (x := minimize_slope(linear)) is not None:
             self._prove_linear(linear.constant + int(linear.slope @ x))
-            self._best.offer_wish(linear.start(x))
+            self._best.legalize(linear.start(x))
 
     def by_duals(self, budget: Budget) -> None:
         """Nearly what `by_flow` proves, from a short relaxation of the linear program."""
-        frame, start = self._program.frame, self._best.start
+        windows, start = self._program.windows, self._best.start
         assert start is not None
         if self._by_mean:
-            registers = cost(frame.problem, frame.schedule(start), "registers")
+            registers = cost(windows.problem, windows.schedule(start), "registers")
             if registers <= self._best.bound * self._cycles:
                 return
-        elif not (self._program.rows and self._program.slope.any()):
+        elif not (self._program.profiles and self._program.slope.any()):
             return
-        short = budget.scaled(1 if frame.ii else _DUAL_EFFORT)
+        short = budget.scaled(1 if windows.ii else BOUNDS.dual_effort)
         for legal, member in run_population(self._linear, self._options, short, 1):
             self._best.offer(legal)
             self._prove_linear(linear_bound(self._linear, member.multiplier))
@@ -77,16 +73,20 @@ class Proofs:
     def by_prices(self, prices: list[Floats], budget: Budget) -> None:
         """Bounds each peak on the cycles that the relaxations found dearest."""
         program = self._program
-        if program.frame.ii is not None or not prices or prices[0].shape[1] != program.period:
+        if program.windows.ii is not None or not prices or prices[0].shape[1] != program.period:
             return
         assert self._best.start is not None
         x, price = program.point(self._best.start), np.mean(prices, axis=0)
-        peaks, rows = program.loads(x).max(axis=1), np.flatnonzero(program.costs).tolist()
-        rows = [row for row in rows if peaks[row] > self._least_peaks.get(row, 0)]
-        nodes = budget.steps(np.clip(_BAND_NODES * len(x), _LEAST_BAND_NODES, _MOST_BAND_NODES))
-        for row in rows:
-            bound = band_bound(program, row, x, price[row], nodes // len(rows), budget)
-            self._prove_peak(row, bound)
+        peaks, profiles = program.loads(x).max(axis=1), np.flatnonzero(program.costs).tolist()
+        profiles = [
+            profile for profile in profiles if peaks[profile] > self._least_peaks.get(profile, 0)
+        ]
+        nodes = budget.steps(
+            np.clip(BOUNDS.nodes_per_variable * len(x), BOUNDS.least_nodes, BOUNDS.most_nodes)
+        )
+        for profile in profiles:
+            bound = band_bound(program, profile, x, price[profile], nodes // len(profiles), budget)
+            self._prove_peak(profile, bound)
 
     def _prove_linear(self, bound: int) -> None:
         if self._by_mean:
@@ -94,11 +94,14 @@ class Proofs:
         else:
             self._prove_sum(bound)
 
-    def _prove_peak(self, row: int, bound: int) -> None:
-        self._least_peaks[row] = max(self._least_peaks.get(row, 0), bound)
+    def _prove_peak(self, profile: int, bound: int) -> None:
+        self._least_peaks[profile] = max(self._least_peaks.get(profile, 0), bound)
         self._prove_sum(0)
 
     def _prove_sum(self, linear: int) -> None:
         self._least_linear = max(self._least_linear, linear)
-        peaks = sum(self._program.rows[row].cost * peak for row, peak in self._least_peaks.items())
+        peaks = sum(
+            self._program.profiles[profile].cost * peak
+            for profile, peak in self._least_peaks.items()
+        )
         self._best.prove(self._least_linear + peaks)

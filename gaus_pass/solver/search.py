@@ -1,0 +1,47 @@
+"""The state of the search for a cheap schedule, which each stage receives and improves."""
+
+import math
+from functools import cached_property
+
+from gaus_pass.analysis.constraints import Windows
+from gaus_pass.analysis.program import Program, make_program
+from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.schedule import Milestone
+from gaus_pass.options import SolverOptions
+from gaus_pass.solver.bounds.lower_bounds import LowerBounds
+from gaus_pass.solver.discrete.incumbent import Incumbent
+
+#: A schedule that may break the limits, and the prices under which it was found.
+Seed = tuple[Ints, Floats | None]
+
+
+class Search:
+    """`best` holds the best legal schedule within `windows`, and the best lower bound."""
+
+    def __init__(self, windows: Windows, options: SolverOptions, start: Ints | None) -> None:
+        self.windows, self.options = windows, options
+        self.best = Incumbent(windows, options, start)
+        self.history: list[Milestone] = []
+        #: What the relaxation hands on to the stages after it.
+        self.seeds: list[Seed] = []
+        #: Whether the linear part of the cost has been minimized exactly.
+        self.has_flow = False
+
+    @cached_property
+    def program(self) -> Program:
+        return make_program(self.windows, self.options.objective, self.options.resource_weight)
+
+    @cached_property
+    def bounds(self) -> LowerBounds:
+        return LowerBounds(self.program, self.options, self.best)
+
+    @cached_property
+    def limits_alone(self) -> Program:
+        """The program without its cost."""
+        is_plain = self.options.objective == "latency"
+        return self.program if is_plain else make_program(self.windows, "latency", 0)
+
+    def record(self, stage: str, cost: float = math.inf) -> None:
+        """Notes where the search stands. `cost` is that of a schedule which is not offered yet."""
+        if (least := min(cost, self.best.cost)) < math.inf:
+            self.history.append(Milestone(stage, int(least), self.best.bound))

@@ -1,0 +1,74 @@
+"""What each value of the option `scheduler` runs, and in which order."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from gaus_pass.options import Scheduler
+from gaus_pass.solver import finders, stages
+from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete.timing import Finder
+from gaus_pass.solver.search import Search
+
+
+class Stage(NamedTuple):
+    run: Callable[[Search, Budget], object]
+    #: The share that it may take of the time that is left.
+    share: float = 1.0
+    #: Whether it runs even if the best schedule is already within the gap of its bound.
+    always: bool = False
+
+
+class Strategy(NamedTuple):
+    """`finders` serve the search for the II and the length, and `stages` lower the objective."""
+
+    finders: Sequence[Finder] = ()
+    stages: Sequence[Stage] = ()
+
+    def minimize(self, search: Search, budget: Budget) -> None:
+        # Under `latency`, the search for the length has done the work.
+        is_done = search.options.objective == "latency"
+        if is_done and not any(stage.always for stage in self.stages):
+            return
+        for stage in self.stages:
+            if len(search.program.width) == 1 or budget.expired():
+                return
+            if stage.always or not search.best.good_enough:
+                stage.run(search, budget.share(stage.share))
+
+
+STRATEGIES: dict[Scheduler, Strategy] = {
+    "auto": Strategy(
+        (finders.by_repair, finders.by_relaxation_if_needed, finders.by_cpsat_if_small),
+        (
+            Stage(stages.try_extremes),
+            Stage(stages.solve_by_flow),
+            Stage(stages.relax, 0.5),
+            Stage(stages.bound_by_prices, 0.2),
+            Stage(stages.bound_by_duals, 0.2),
+            Stage(stages.polish),
+            Stage(stages.finish_if_small),
+        ),
+    ),
+    "gaus": Strategy(
+        (finders.by_repair, finders.by_relaxation),
+        (
+            Stage(stages.try_extremes),
+            Stage(stages.relax, 0.5, always=True),
+            Stage(stages.bound_by_prices, 0.2),
+            Stage(stages.bound_by_duals, 0.2),
+            Stage(stages.polish),
+        ),
+    ),
+    "gaus-paper": Strategy(
+        (finders.by_repair, finders.by_published_relaxation),
+        (
+            Stage(stages.try_extremes),
+            Stage(stages.relax_as_published, 0.5, always=True),
+            Stage(stages.polish),
+        ),
+    ),
+    "cpsat": Strategy(
+        (finders.by_cpsat,), (Stage(stages.try_extremes), Stage(stages.solve_by_cpsat))
+    ),
+    "list": Strategy(),
+}

@@ -1,0 +1,94 @@
+"""The figures that trade the solver's time against its results, in one table for each algorithm.
+
+Sizes and amounts of work are those at effort 1. They were set on the corpus of docs/performance.md.
+The relaxation's members have their own tables, in `relax/tunings.py`.
+"""
+
+from typing import NamedTuple
+
+
+class _ExactMethods(NamedTuple):
+    """Up to which size an exact method pays. A larger size proves more optima, and takes longer."""
+
+    flow_edges: int = 50_000
+    mean_flow_edges: int = 10_000  # under a peak, where the flow only gives a bound and a candidate
+    flow_edges_in_a_second: int = 35_000  # its time grows with the 2.5th power of the edges
+    cpsat_variables: int = 100  # to finish the objective
+    proof_variables: int = 40  # to lower the II or the length
+    needed_variables: int = 3_000  # where there would be no schedule at all without it
+    # These three are in CP-SAT's deterministic seconds.
+    work: float = 0.05
+    needed_work: float = 0.5
+    work_alone: float = 10  # under scheduler=cpsat
+    # Over wider windows its propagation creeps for hours, which its work limit does not count.
+    most_cycles: int = 1_000_000
+
+
+class _TimingSearch(NamedTuple):
+    """More placements find a lower II or length more often, but cost time where there is none."""
+
+    quick_placements: int = 4_000  # for each probe of a bisection
+    thorough_placements: int = 300_000  # for the last few probes
+    placements_per_operation: int = 200  # caps those on a small problem
+    restart_after: int = 6  # placements for each operation, after which a run starts anew
+    most_probes: int = 48  # of an II
+
+
+class _Relaxation(NamedTuple):
+    """More rounds and more members avoid more poor local optima, in proportionally more time."""
+
+    rounds: int = 300
+    least_rounds: int = 40
+    population_variables: int = 12_000  # over all pairs of members, of which there are up to three
+    deep_cycles: int = 1_000  # from this length on, prices must react gently
+    mutation: float = 0.4  # the deviation of the logarithm of each figure of a child's tuning
+    reheat: float = 0.2  # how far back in its annealing a child starts, as a share of the run
+
+
+class _Polish(NamedTuple):
+    """More sweeps lower the cost of a small graph. On a large one they gain little."""
+
+    sweeps: int = 300
+    least_sweeps: int = 30
+    most_trials: int = 2_500_000  # in all sweeps together
+    least_trials: int = 500  # in one sweep
+    reach: int = 4  # the longest jump in cycles; a longer one is seldom accepted
+    limited_reach: int = 32  # under limits, where it must clear a stretch of full cycles
+    # The penalty for one holder too many starts below the cost of a typical move, and ends as a
+    # wall. Hard limits from the start would leave a tight problem frozen.
+    first_penalty: float = 0.1
+    last_penalty: float = 20.0
+    price_rate: float = 0.3  # a higher rate restores the limits sooner, and oscillates more
+    price_decay: float = 0.999
+
+
+class _Repair(NamedTuple):
+    """More sweeps legalize tighter problems, but cost time where no schedule exists."""
+
+    sweeps: int = 500
+    most_trials: int = 1_000_000
+    least_trials: int = 300
+    factor_for_ii: int = (
+        8  # A lower II, or any schedule at all, is worth more than a cycle of length.
+    )
+    temperature: float = 0.1  # in units of one holder too many
+    price_rate: float = 0.15
+    price_decay: float = 0.9995
+    reach: int = 8
+
+
+class _Bounds(NamedTuple):
+    """A larger time-indexed program proves a higher bound. It never changes the schedule."""
+
+    nodes_per_variable: int = 6
+    least_nodes: int = 100_000
+    most_nodes: int = 400_000
+    dual_effort: float = 0.4  # of a full relaxation, for the multipliers of the linear program
+
+
+EXACT = _ExactMethods()
+TIMING = _TimingSearch()
+RELAXATION = _Relaxation()
+POLISH = _Polish()
+REPAIR = _Repair()
+BOUNDS = _Bounds()

@@ -35,7 +35,7 @@ def _parameters(function):
 def _members(kind):
     names = {name for name in dir(kind) if not name.startswith("_")} - set(dir(Exception))
     if dataclasses.is_dataclass(kind):
-        names |= {each.name for each in dataclasses.fields(kind)}
+        names |= {each.name for each in dataclasses.fields(kind) if each.name[0] != "_"}
     return sorted(names)
 
 

@@ -143,7 +143,7 @@ def test_other_errors_of_the_device_are_not_retried(program, with_triton):
     def run(batch):
         raise RuntimeError(f"illegal address in a batch of {batch.size}")
 
-    with pytest.raises(RuntimeError, match="batch of 64"):
+    with pytest.raises(OptionError, match="batch of 64"):
         run_batch(program, "cuda", 2, run)
 
 

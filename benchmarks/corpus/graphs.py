@@ -1,13 +1,15 @@
 """Turns the corpus's circuits, random workloads and loops into problems."""
 
 import gzip
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
+
 from benchmarks.corpus.aiger import read_aiger
 from gaus_pass import Problem, ProblemBuilder
-
-_GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
+from gaus_pass.model.problem import Holdings
 
 
 def read_dag(corpus: Path, name: str, *, limit: int | None = None) -> Problem:
@@ -38,22 +40,53 @@ def read_dag(corpus: Path, name: str, *, limit: int | None = None) -> Problem:
 
 
 def read_loop(corpus: Path, name: str) -> Problem:
-    """A HatScheT loop. An edge's delay becomes an operation, and one sink follows all others."""
+    """A loop of CHStone or MachSuite. Its dependences carry no values."""
+    folder = corpus / "loops"
+    return _read_hatschet(folder / f"{name}.graphml.gz", folder / f"{name}_RM.xml", values=False)
+
+
+def read_tight_loop(corpus: Path, name: str) -> Problem:
+    """An Origami loop and its resources. Each edge of distance 0, and each output, is a bit."""
+    model = corpus / "tight" / f"{name}.xml"
+    return _read_hatschet(model.with_name("graph.graphml.gz"), model, values=True)
+
+
+def reordered(problem: Problem, seed: int) -> Problem:
+    """The same problem with its operations in a random order."""
+    old = np.random.default_rng(seed).permutation(len(problem))
+    new = np.argsort(old)
+    columns = {
+        name: part[old] for name, part in vars(problem).items() if isinstance(part, np.ndarray)
+    }
+    edges, gaps, held = problem.dependences, problem.separations, problem.holdings
+    by_operation = np.argsort(new[held.operation], kind="stable")
+    return replace(
+        problem,
+        **columns,  # type: ignore[arg-type]
+        names=[problem.names[index] for index in old],
+        dependences=edges._replace(source=new[edges.source], target=new[edges.target]),
+        separations=gaps._replace(source=new[gaps.source], target=new[gaps.target]),
+        holdings=Holdings(new[held.operation][by_operation], held.resource[by_operation]),
+    )
+
+
+def _read_hatschet(graph_file: Path, model: Path, *, values: bool) -> Problem:
+    """An edge's delay becomes an operation, and one sink follows all others."""
     builder = ProblemBuilder(pipelined=True)
     latency, units = {}, {}
-    for kind in ElementTree.parse(corpus / "loops" / f"{name}_RM.xml").iter("Resource"):
+    for kind in ElementTree.parse(model).iter("Resource"):
         label, limit = kind.attrib["name"], int(kind.attrib["limit"])
         latency[label] = int(kind.attrib["latency"])
         units[label] = [builder.add_resource(label, limit=limit)] if limit > 0 else []
-    with gzip.open(corpus / "loops" / f"{name}.graphml.gz") as file:
+    with gzip.open(graph_file) as file:
         graph = ElementTree.parse(file)
     operations = {}
-    for node in graph.iter(f"{_GRAPHML}node"):
+    for node in graph.iterfind(".//{*}node"):
         label = _data(node)["uses_resource"]
         operation = builder.add_operation(latency=latency[label], resources=units[label])
         operations[node.attrib["id"]] = operation
     delayed: dict[tuple[int, int], int] = {}
-    for edge in graph.iter(f"{_GRAPHML}edge"):
+    for edge in graph.iterfind(".//{*}edge"):
         source, target = operations[edge.attrib["source"]], operations[edge.attrib["target"]]
         data = _data(edge)
         if delay := int(data["delay"]):
@@ -61,10 +94,14 @@ def read_loop(corpus: Path, name: str) -> Problem:
                 delayed[source, delay] = builder.add_operation(latency=delay)
                 builder.add_dependence(source, delayed[source, delay], carries_value=False)
             source = delayed[source, delay]
-        builder.add_dependence(source, target, distance=int(data["distance"]), carries_value=False)
+        distance = int(data["distance"])
+        builder.add_dependence(
+            source, target, distance=distance, carries_value=values and not distance
+        )
+    used = set(builder.build().dependences.values().source.tolist())
     sink = builder.add_operation(latency=0)
     for operation in range(sink):
-        builder.add_dependence(operation, sink, carries_value=False)
+        builder.add_dependence(operation, sink, carries_value=values and operation not in used)
     return builder.build()
 
 

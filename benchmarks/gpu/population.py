@@ -26,12 +26,7 @@ _DEFAULT = [
     "pipelined/cavlc",
     "pipelined/i2c",
 ]
-_METHODS = {
-    "independent": Scheme(members=False, rules=False),
-    "members evolve": Scheme(members=True, rules=False),
-    "rules evolve": Scheme(members=False, rules=True),
-    "both evolve": Scheme(members=True, rules=True),
-}
+_METHODS = {"independent": Scheme(members=False), "members evolve": Scheme(members=True)}
 _MOST_POLISHED = 4
 
 
@@ -72,8 +67,6 @@ def compare(chosen: list[Instance], members: int, seeds: int) -> Iterator[str]:
     """Rows of a table: geometric means, and the runs won and lost against independent restarts."""
     suite = chosen[0].suite
     for method, scheme in _METHODS.items():
-        if scheme.rules and suite != "pipelined":
-            continue  # without limits nothing is legalized
         table = ratios(chosen, members, scheme, seeds)
         if method == "independent":
             baseline = table

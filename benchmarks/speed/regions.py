@@ -18,7 +18,9 @@ def small_loop(seed: int) -> str:
     """A loop of about a dozen ops. Few seeds give equal problems."""
     rng, values, lines = random.Random(seed), ["%k"], ["affine.for %i = 4 to 64 {"]
     for n in range(rng.randint(2, 4)):
-        lines.append(f"%l{n} = affine.load %{rng.choice('ab')}[%i - {rng.randint(0, 4)}] : {_MEMORY}")
+        lines.append(
+            f"%l{n} = affine.load %{rng.choice('ab')}[%i - {rng.randint(0, 4)}] : {_MEMORY}"
+        )
         values.append(f"%l{n}")
     for n in range(rng.randint(5, 10)):
         name = rng.choice(("addi", "muli", "subi"))
@@ -39,7 +41,9 @@ def inputs(count: int) -> dict[str, str]:
 
 def seconds(tool: str, text: str) -> float:
     began = time.perf_counter()
-    subprocess.run([tool, "--gaus-schedule"], input=text, text=True, capture_output=True, check=True)
+    subprocess.run(
+        [tool, "--gaus-schedule"], input=text, text=True, capture_output=True, check=True
+    )
     return time.perf_counter() - began
 
 
@@ -50,7 +54,11 @@ def main() -> None:
     arguments = parser.parse_args()
     tools = [GAUS_OPT, *filter(None, [arguments.beside])]
     for name, text in inputs(arguments.count).items():
-        print(name, *(f"{min(seconds(tool, text) for _ in range(2)):.2f} s" for tool in tools), sep=" | ")
+        print(
+            name,
+            *(f"{min(seconds(tool, text) for _ in range(2)):.2f} s" for tool in tools),
+            sep=" | ",
+        )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaus_pass.model.problem import Ints
-from gaus_pass.support.jit import kernel
+from gaus_pass.support.jit import exact_kernel
 
 
 class Adjacency(NamedTuple):
@@ -75,7 +75,7 @@ def ranks(order: Ints) -> Ints:
     return rank
 
 
-@kernel
+@exact_kernel(lambda edges, floor: 2 * len(floor) + len(edges.lag))
 def longest_paths(edges: Adjacency, floor: Ints) -> tuple[Ints, Ints, int]:
     """Bellman-Ford in sweeps along `edges.order`, so that an acyclic graph takes one.
 
@@ -114,7 +114,7 @@ def longest_paths(edges: Adjacency, floor: Ints) -> tuple[Ints, Ints, int]:
                 return value, parent, node
 
 
-@kernel
+@exact_kernel(lambda first, successor: len(first) + len(successor))
 def topological_order(first: Ints, successor: Ints) -> Ints:
     """Kahn's order. It leaves out the nodes on or behind a cycle."""
     waiting = np.zeros(len(first) - 1, np.int64)
@@ -146,3 +146,24 @@ def trace(parent: Ints, node: int) -> list[int]:
     while (previous := int(parent[path[-1]])) not in (-1, node):
         path.append(previous)
     return path[::-1]
+
+
+@exact_kernel(lambda sources: 2 * len(sources.order) + len(sources.lag))
+def depth_first_order(sources: Adjacency) -> Ints:
+    """Each node right after all that it needs, so that few values are live at once."""
+    count = len(sources.order)
+    order, stack = np.empty(count, np.int64), np.empty(count, np.int64)
+    next_edge, is_seen, size = sources.first.copy(), np.zeros(count, np.bool_), 0
+    for root in sources.order:
+        depth = 0 if is_seen[root] else 1
+        stack[0], is_seen[root] = root, True
+        while depth:
+            node = stack[depth - 1]
+            if next_edge[node] == sources.first[node + 1]:
+                order[size], size, depth = node, size + 1, depth - 1
+                continue
+            source, lag = sources.neighbour[next_edge[node]], sources.lag[next_edge[node]]
+            next_edge[node] += 1
+            if lag >= 0 and not is_seen[source]:
+                stack[depth], is_seen[source], depth = source, True, depth + 1
+    return order

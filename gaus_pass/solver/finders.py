@@ -5,61 +5,114 @@ Each returns one, gives up with None, or raises `InfeasibleError` if it proves t
 
 from dataclasses import replace
 
+import numpy as np
+
 from gaus_pass.analysis import causes
 from gaus_pass.analysis.constraints import Windows
+from gaus_pass.analysis.program import make_program
 from gaus_pass.analysis.timing_bounds import least_length
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import SolverOptions
-from gaus_pass.solver import stages
+from gaus_pass.solver import limited_stages, stages
 from gaus_pass.solver.budget import Budget
-from gaus_pass.solver.discrete.timing import Goal
+from gaus_pass.solver.discrete.swaps import SwapProblem, SwapSearch, run_side_by_side
+from gaus_pass.solver.discrete.timing import Probe
 from gaus_pass.solver.search import Search
-from gaus_pass.solver.tuning import EXACT, REPAIR
+from gaus_pass.solver.tuning import EXACT, REPAIR, SWAPS
 
 
-def by_repair(windows: Windows, goal: Goal, options: SolverOptions, budget: Budget) -> Ints | None:
-    if not options.polish:
+def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    """Rounds of the swap search, for as long as they come close."""
+    windows = _nearby(probe.windows)
+    program = make_program(windows, "latency", 0)
+    if not (options.polish and SwapProblem.fits(program)) or not len(
+        (problem := SwapProblem(program)).movable
+    ):
         return None
-    search = _for_any_schedule(near := _nearby(windows), options)
-    budget = budget if goal == "lower length" else budget.scaled(REPAIR.factor_for_ii)
+    factor = 1 if probe.goal == "lower length" else SWAPS.finding_factor
+    variables, moves = len(problem.movable), budget.steps(factor * SWAPS.finding_moves)
+    sweeps = min(
+        SWAPS.finding_sweeps_per_variable * max(variables, 50), max(moves // variables // 2, 1)
+    )
+    middle, random = (
+        (windows.earliest + windows.latest) // 2,
+        np.random.default_rng([options.seed, windows.horizon]),
+    )
+    hint = (
+        middle
+        if probe.hint is None
+        else windows.graph.lowered(np.minimum(probe.hint, windows.latest))
+    )
+    misses = 0
+    for _ in range(min(max(moves // (sweeps * variables), 1), budget.steps(3 * factor))):
+        second = SWAPS.finding if probe.hint is None else SWAPS.mending
+        runs = [
+            SwapSearch(problem, middle, SWAPS.finding, random.spawn(1)[0]),
+            SwapSearch(problem, hint, second, random.spawn(1)[0]),
+        ]
+        run_side_by_side(runs, sweeps, 0, budget)
+        nearest = min(runs, key=lambda run: (run.cost, run.nearest_miss))
+        misses += nearest.nearest_miss > SWAPS.near_miss
+        if nearest.cost == 0 or misses >= factor * budget.effort or budget.expired():
+            break
+    return nearest.best()
+
+
+def by_repair(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    """Anneals into the limits. That matters where the swap search finds few slots to exchange."""
+    search = _for_any_schedule(near := _nearby(probe.windows), options)
+    problem = near.problem
+    is_plain = (
+        problem.occupancy.max() == 1 and np.bincount(problem.holdings.operation).max(initial=0) <= 1
+    )
+    if not options.polish or (
+        is_plain and probe.goal == "lower length" and SwapProblem.fits(search.program)
+    ):
+        return None
+    budget = budget if probe.goal == "lower length" else budget.scaled(REPAIR.factor_for_ii)
     stages.repair_limits(search, (near.earliest + near.latest) // 2, budget)
     return search.best.start
 
 
-def by_relaxation(windows: Windows, _: Goal, options: SolverOptions, budget: Budget) -> Ints | None:
-    stages.relax(search := _for_any_schedule(_nearby(windows), options), budget)
+def by_relaxation(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    stages.relax(search := _for_any_schedule(_nearby(probe.windows), options), budget)
+    if search.best.start is None:
+        limited_stages.legalize_relaxation(search, budget)
     return search.best.start
 
 
-def by_relaxation_if_needed(
-    windows: Windows, goal: Goal, options: SolverOptions, budget: Budget
-) -> Ints | None:
-    return by_relaxation(windows, goal, options, budget) if goal == "any schedule" else None
+def by_relaxation_if_needed(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    return by_relaxation(probe, options, budget) if probe.goal == "any schedule" else None
 
 
-def by_published_relaxation(
-    windows: Windows, _: Goal, options: SolverOptions, budget: Budget
-) -> Ints | None:
-    stages.relax_as_published(search := _for_any_schedule(_nearby(windows), options), budget)
+def by_published_relaxation(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    stages.relax_as_published(search := _for_any_schedule(_nearby(probe.windows), options), budget)
     return search.best.start
 
 
-def by_cpsat(windows: Windows, _: Goal, options: SolverOptions, budget: Budget) -> Ints | None:
-    if not stages.solve_by_cpsat(search := _for_any_schedule(windows, options), budget):
-        raise causes.conflict(windows.problem)
+def by_cpsat(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    if not stages.solve_by_cpsat(search := _for_any_schedule(probe.windows, options), budget):
+        raise causes.conflict(probe.windows.problem)
     return search.best.start
 
 
-def by_cpsat_if_small(
-    windows: Windows, goal: Goal, options: SolverOptions, budget: Budget
+def by_cpsat_if_tiny(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    return _by_cpsat_up_to(EXACT.proof_variables, EXACT.work, probe, options, budget)
+
+
+def by_cpsat_if_needed(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    if probe.goal != "any schedule":
+        return None
+    return _by_cpsat_up_to(EXACT.needed_variables, EXACT.needed_work, probe, options, budget)
+
+
+def _by_cpsat_up_to(
+    variables: int, work: float, probe: Probe, options: SolverOptions, budget: Budget
 ) -> Ints | None:
-    search, is_needed = _for_any_schedule(windows, options), goal == "any schedule"
-    most = EXACT.needed_variables if is_needed else EXACT.proof_variables
-    work = (EXACT.needed_work if is_needed else EXACT.work) * options.effort
-    if len(search.program.width) <= most * options.effort and not stages.run_cpsat(
-        search, work, budget
-    ):
-        raise causes.conflict(windows.problem)
+    search = _for_any_schedule(probe.windows, options)
+    is_small = len(search.program.width) <= variables * options.effort
+    if is_small and not stages.run_cpsat(search, work * options.effort, budget):
+        raise causes.conflict(probe.windows.problem)
     return search.best.start
 
 

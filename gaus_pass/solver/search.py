@@ -24,6 +24,8 @@ class Search:
         self.history: list[Milestone] = []
         #: What the relaxation hands on to the stages after it.
         self.seeds: list[Seed] = []
+        #: Each member's rounding, which keeps all constraints but the limits.
+        self.rounded: list[Ints] = []
         #: Whether the linear part of the cost has been minimized exactly.
         self.has_flow = False
 

@@ -48,13 +48,15 @@ def _with_units(problem: Problem, options: SolverOptions) -> Problem:
 
 
 def _search(problem: Problem, options: SolverOptions, budget: Budget) -> Solution:
-    # Numba takes half a second to load, which those who only verify are spared.
+    # Those who only verify are spared the import of the solvers.
     from gaus_pass.solver.search import Search
     from gaus_pass.solver.strategies import STRATEGIES
-    from gaus_pass.support.jit import on_compile
+    from gaus_pass.support.jit import compiling_within
 
     latency_only = options.objective == "latency"
-    with on_compile(lambda: budget.report("compiling kernels (first run only)", 0)):
+    with compiling_within(
+        budget.seconds_left, lambda: budget.report("compiling kernels (first run only)", 0)
+    ):
         timing = _timing(problem, options, budget.share(1 if latency_only else 0.5))
         search = Search(timing.windows, options, timing.start)
         if latency_only:

@@ -51,9 +51,10 @@ def relax(search: Search, budget: Budget) -> None:
     for start, member in run_population(program, search.options, budget, members):
         search.best.offer(start)
         search.bounds.by_multipliers(member.multiplier)
+        search.rounded.append(next(roundings(program, member.mean)))
         # Legalizing may scatter operations, so every other seed leaves that to the polish.
         if start is None or (len(seeds) % 2 and program.limits.any()):
-            start = next(roundings(program, member.mean))
+            start = search.rounded[-1]
         seeds.append((start, member.price))
     search.record("relaxation")
 
@@ -79,7 +80,7 @@ def bound_by_prices(search: Search, budget: Budget) -> None:
 
 
 def bound_by_duals(search: Search, budget: Budget) -> None:
-    if not search.has_flow:
+    if not search.has_flow and not search.bounds.knows_limits:
         search.bounds.by_duals(budget)
         search.record("bound")
 
@@ -106,6 +107,12 @@ def polish(search: Search, budget: Budget) -> None:
         if not (annealer.is_legal() or search.best.good_enough):
             repair_limits(search, annealer.current(), budget)
     search.record("polish")
+
+
+def solve_if_tiny(search: Search, budget: Budget) -> None:
+    """CP-SAT solves such a problem sooner than the heuristics could even be loaded."""
+    if len(search.program.width) <= EXACT.proof_variables:
+        run_cpsat(search, EXACT.work * min(search.options.effort, 1), budget)
 
 
 def finish_if_small(search: Search, budget: Budget) -> None:

@@ -1,13 +1,15 @@
 """What each value of the option `scheduler` runs, and in which order."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from gaus_pass.options import Scheduler
-from gaus_pass.solver import finders, stages
+from gaus_pass.solver import finders, limited_stages, stages
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.timing import Finder
 from gaus_pass.solver.search import Search
+from gaus_pass.support.jit import StillCompiling
 
 
 class Stage(NamedTuple):
@@ -33,39 +35,46 @@ class Strategy(NamedTuple):
             if len(search.program.width) == 1 or budget.expired():
                 return
             if stage.always or not search.best.good_enough:
-                stage.run(search, budget.share(stage.share))
+                with suppress(StillCompiling):
+                    stage.run(search, budget.share(stage.share))
 
+
+_PLAIN = (Stage(stages.try_extremes), Stage(limited_stages.try_plain_orders))
+_AFTER_RELAXING = (
+    Stage(limited_stages.legalize_relaxation, 0.2),
+    Stage(limited_stages.bound_by_slots, 0.2),
+    Stage(stages.bound_by_prices, 0.2),
+    Stage(stages.bound_by_duals, 0.2),
+    Stage(limited_stages.swap, 0.9),
+    Stage(stages.polish, 0.95),
+    Stage(limited_stages.retime),
+)
 
 STRATEGIES: dict[Scheduler, Strategy] = {
     "auto": Strategy(
-        (finders.by_repair, finders.by_relaxation_if_needed, finders.by_cpsat_if_small),
         (
-            Stage(stages.try_extremes),
+            finders.by_cpsat_if_tiny,
+            finders.by_swaps,
+            finders.by_repair,
+            finders.by_relaxation_if_needed,
+            finders.by_cpsat_if_needed,
+        ),
+        (
             Stage(stages.solve_by_flow),
+            Stage(stages.solve_if_tiny),
+            *_PLAIN,
             Stage(stages.relax, 0.5),
-            Stage(stages.bound_by_prices, 0.2),
-            Stage(stages.bound_by_duals, 0.2),
-            Stage(stages.polish),
+            *_AFTER_RELAXING,
             Stage(stages.finish_if_small),
         ),
     ),
     "gaus": Strategy(
-        (finders.by_repair, finders.by_relaxation),
-        (
-            Stage(stages.try_extremes),
-            Stage(stages.relax, 0.5, always=True),
-            Stage(stages.bound_by_prices, 0.2),
-            Stage(stages.bound_by_duals, 0.2),
-            Stage(stages.polish),
-        ),
+        (finders.by_swaps, finders.by_repair, finders.by_relaxation),
+        (*_PLAIN, Stage(stages.relax, 0.5, always=True), *_AFTER_RELAXING),
     ),
     "gaus-paper": Strategy(
-        (finders.by_repair, finders.by_published_relaxation),
-        (
-            Stage(stages.try_extremes),
-            Stage(stages.relax_as_published, 0.5, always=True),
-            Stage(stages.polish),
-        ),
+        (finders.by_swaps, finders.by_repair, finders.by_published_relaxation),
+        (*_PLAIN, Stage(stages.relax_as_published, 0.5, always=True), Stage(stages.polish)),
     ),
     "cpsat": Strategy(
         (finders.by_cpsat,), (Stage(stages.try_extremes), Stage(stages.solve_by_cpsat))

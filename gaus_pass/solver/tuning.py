@@ -14,7 +14,7 @@ class _ExactMethods(NamedTuple):
     mean_flow_edges: int = 10_000  # under a peak, where the flow only gives a bound and a candidate
     flow_edges_in_a_second: int = 35_000  # its time grows with the 2.5th power of the edges
     cpsat_variables: int = 100  # to finish the objective
-    proof_variables: int = 40  # to lower the II or the length
+    proof_variables: int = 40  # before any heuristic, and to lower the II or the length
     needed_variables: int = 3_000  # where there would be no schedule at all without it
     # These three are in CP-SAT's deterministic seconds.
     work: float = 0.05
@@ -32,6 +32,16 @@ class _TimingSearch(NamedTuple):
     placements_per_operation: int = 200  # caps those on a small problem
     restart_after: int = 6  # placements for each operation, after which a run starts anew
     most_probes: int = 48  # of an II
+
+
+class _TabuSearch(NamedTuple):
+    """More steps shorten a job shop further. The wider the gap to the bound, the more it gets."""
+
+    steps_per_operation_and_cycle: int = 10
+    most_visits: int = 700_000_000  # to operations and dependences, over all steps
+    tenure: int = 8  # the fewest steps for which an exchange may not be undone
+    patience: int = 12_000  # steps without a gain, after which it returns to the best order
+    random_steps: int = 12  # with which it leaves that again
 
 
 class _Relaxation(NamedTuple):
@@ -62,6 +72,47 @@ class _Polish(NamedTuple):
     price_decay: float = 0.999
 
 
+class SwapCooling(NamedTuple):
+    """One run of the swap search. The figures are relative to the cost of a typical cycle of delay.
+
+    Each goes geometrically from its first value to its last. A broken dependence's penalty grows
+    by `growth` in each sweep; more makes a run end legal more often, and dearer.
+    """
+
+    first_temperature: float
+    last_temperature: float = 0.45
+    first_penalty: float = 0.7
+    last_penalty: float = 2.5
+    first_growth: float = 0.3
+    last_growth: float = 2.0
+    decay: float = 0.9997
+    reach: int = 10
+
+
+class _Swaps(NamedTuple):
+    """Longer runs and more rounds lower the cost under tight limits. A round is a pair of runs."""
+
+    hot: SwapCooling = SwapCooling(30.0)  # forgets its start
+    warm: SwapCooling = SwapCooling(4.0)
+    cool: SwapCooling = SwapCooling(1.2, 0.35, 2.0, 4.0, 1.0)  # stays near its start
+    sweeps_per_variable: int = 100
+    least_sweeps: int = 2_000  # A run that cannot have these must not start hot.
+    most_sweeps: int = 12_000
+    most_rounds: int = 8
+    most_moves: int = 36_000_000  # for one run of each round together
+    small_gain: float = 0.003  # Three rounds in a row that gain less end the search,
+    small_gap: float = 0.01  # and so does this gap to the bound.
+    legalizing_sweeps: int = 1_500  # of a rounded relaxation
+    longest_occupancy: int = 4  # Beyond it, few slots can be exchanged, and the polish runs too.
+    # The rest is for the search for any legal schedule.
+    finding: SwapCooling = SwapCooling(1.6, 0.11, 0.25, 1.2, 0.07, 0.08, 0.9998, 4)
+    mending: SwapCooling = SwapCooling(0.4, 0.15, 0.6, 1.2, 0.07, 0.08, 0.9998, 4)
+    finding_sweeps_per_variable: int = 12
+    finding_moves: int = 8_000_000  # for a shorter length
+    finding_factor: int = 6  # for a lower II, or for any schedule at all
+    near_miss: int = 4  # A round that comes within this many cycles of legal earns another.
+
+
 class _Repair(NamedTuple):
     """More sweeps legalize tighter problems, but cost time where no schedule exists."""
 
@@ -84,11 +135,19 @@ class _Bounds(NamedTuple):
     least_nodes: int = 100_000
     most_nodes: int = 400_000
     dual_effort: float = 0.4  # of a full relaxation, for the multipliers of the linear program
+    # The rest is for the program with the resource limits in it.
+    limited_nodes: int = 150_000
+    steps_per_cycle: int = 60  # of the mean window
+    most_visits: int = 400_000_000  # to constraints, over all steps
+    dual_weight: float = 1.0  # balances the steps of the multipliers against those of the nodes
+    price_weight: float = 8.0  # and those of the prices against the multipliers'
 
 
 EXACT = _ExactMethods()
 TIMING = _TimingSearch()
+TABU = _TabuSearch()
 RELAXATION = _Relaxation()
 POLISH = _Polish()
+SWAPS = _Swaps()
 REPAIR = _Repair()
 BOUNDS = _Bounds()

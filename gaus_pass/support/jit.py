@@ -1,63 +1,112 @@
-"""How hot loops are compiled.
+"""How hot loops are run: compiled by Numba, or interpreted while that is quicker.
 
-Numba's cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
+Loading Numba and a cached kernel takes most of a second, and compiling one takes several. Numba's
+cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
 """
 
+import math
+import os
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
-
-import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
-# Without "reassoc": sums keep their order, so results do not depend on the vector width.
-_SHARED = {"error_model": "numpy", "fastmath": {"nnan", "nsz"}, "no_cfunc_wrapper": True}
+# For how many steps, of about a microsecond each, a process interprets before it loads Numba.
+_INTERPRETED_STEPS = 250_000
+_STEPS_UNDER_A_LIMIT = 3_000_000  # before it waits for the compiler in spite of a time limit
 
 
-class _ForgivingCache(FunctionCache):
-    """A damaged entry is compiled anew, and one that cannot be saved is not kept."""
+class StillCompiling(Exception):
+    """The time limit passed before a kernel was ready. It goes on compiling in the background."""
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # Damaged pickles raise errors of any type.
-            with suppress(OSError):
-                self.flush()
+
+class _Caller(NamedTuple):
+    seconds_left: Callable[[], float] = lambda: math.inf
+    notify: Callable[[], None] = lambda: None
+
+
+_caller = ContextVar[_Caller]("caller")
+_helpers: list[Callable[..., object]] = []
+
+
+class Kernel:
+    """`steps` estimates the work of a call. Only a kernel that has it is ever interpreted."""
+
+    steps_taken: ClassVar[float] = 0
+    _compiling: ClassVar[dict["Kernel", Future[Any]]] = {}
+
+    def __init__(self, function: Callable[..., object], steps: Callable[..., int] | None) -> None:
+        self.interpreted, self._steps = function, steps
+        self._compiled: Callable[..., object] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._compiled is None:
+            steps = self._steps(*arguments) if self._steps else math.inf
+            if Kernel.steps_taken + steps > _INTERPRETED_STEPS:
+                self._compiled = self._load(arguments, steps)
+            if self._compiled is None:
+                Kernel.steps_taken += steps
+                return self.interpreted(*arguments)
+        return self._compiled(*arguments)
+
+    def _load(self, arguments: tuple[Any, ...], steps: float) -> Callable[..., object] | None:
+        """None if it is not in the cache, and should be interpreted for want of time."""
+        from gaus_pass.support.compiling import Compilation
+
+        caller = _caller.get(_Caller())
+        compilation = Compilation(self.interpreted, arguments, _helpers)
+        if self not in self._compiling and compilation.is_cached():
+            return compilation.run()
+        if caller.seconds_left() == math.inf:
+            caller.notify()
+            return compilation.run()
+        if Kernel.steps_taken + steps <= _STEPS_UNDER_A_LIMIT:
             return None
+        caller.notify()
+        if self._steps:  # There is no schedule at all without it.
+            return compilation.run()
+        if (future := self._compiling.setdefault(self, new := Future[Any]())) is new:
+            threading.Thread(target=compilation.run_into, args=(future,), daemon=True).start()
+        if wait([future], caller.seconds_left()).not_done:
+            raise StillCompiling
+        return future.result()
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(sig, data)
+
+if hasattr(os, "register_at_fork"):  # A child has none of the threads that compile.
+    os.register_at_fork(after_in_child=Kernel._compiling.clear)
 
 
 def kernel(function: _Function) -> _Function:
     """Called from Python, and free to run on several threads at once."""
-    compiled = numba.njit(nogil=True, **_SHARED)(function)  # type: ignore[call-overload]
-    # With no folder to write to, Numba refuses to cache. Each process then compiles for itself.
-    with suppress(RuntimeError):
-        compiled._cache = _ForgivingCache(function)
-    return compiled
+    return cast(_Function, Kernel(function, None))
+
+
+def exact_kernel(steps: Callable[..., int]) -> Callable[[_Function], _Function]:
+    """A kernel that gives the same result interpreted. `steps` receives its arguments."""
+
+    def decorate(function: _Function) -> _Function:
+        return cast(_Function, Kernel(function, steps))
+
+    return decorate
 
 
 def helper(function: _Function) -> _Function:
     """Called from kernels only. It allocates nothing, which spares it all reference counting."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_SHARED}
-    return numba.njit(**options)(function)  # type: ignore[call-overload]
+    _helpers.append(function)
+    return function
 
 
 @contextmanager
-def on_compile(notify: Callable[[], None]) -> Iterator[None]:
-    """Calls `notify` whenever a kernel is not in the cache."""
-
-    class Listener(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            notify()
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
+def compiling_within(
+    seconds_left: Callable[[], float], notify: Callable[[], None]
+) -> Iterator[None]:
+    """Kernels wait for the compiler only as long as there is time, and call `notify` if they do."""
+    token = _caller.set(_Caller(seconds_left, notify))
+    try:
         yield
+    finally:
+        _caller.reset(token)

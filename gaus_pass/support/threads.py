@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
@@ -25,4 +26,9 @@ def thread_map(variables: int) -> Iterator[Map]:
         yield lambda function, items: list(map(function, items))
         return
     with ThreadPoolExecutor(core_count()) as pool:
-        yield lambda function, items: list(pool.map(function, items))
+
+        def each(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+            futures = [pool.submit(copy_context().run, function, item) for item in items]
+            return [future.result() for future in futures]
+
+        yield each

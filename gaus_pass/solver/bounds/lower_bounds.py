@@ -11,6 +11,7 @@ from gaus_pass.model.objectives import MEMORY, load_objective
 from gaus_pass.model.problem import Floats
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.bounds.cost import least_peak, linear_bound
+from gaus_pass.solver.bounds.limits import limited_bound
 from gaus_pass.solver.bounds.peak import band_bound
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.flow import minimize_slope
@@ -30,14 +31,20 @@ class LowerBounds:
         self._by_mean = load_objective(options.objective) == MEMORY
         self._cycles = program.windows.ii or max(program.windows.horizon, 1)
         self._least_linear = 0
+        #: Whether `by_slots` has proved more than any bound can that ignores the limits.
+        self.knows_limits = False
         self._least_peaks: dict[int, int] = {}
 
     @cached_property
+    def _limited(self) -> Program:
+        """The program whose slope is bounded."""
+        return (
+            make_program(self._program.windows, "registers", 0) if self._by_mean else self._program
+        )
+
+    @cached_property
     def _linear(self) -> Program:
-        program = self._program
-        if self._by_mean:
-            program = make_program(program.windows, "registers", 0)
-        return replace(program, profiles=(), period=1)
+        return replace(self._limited, profiles=(), period=1)
 
     def by_windows(self) -> None:
         program = self._program
@@ -69,6 +76,13 @@ class LowerBounds:
         for legal, member in run_population(self._linear, self._options, short, 1):
             self._best.offer(legal)
             self._prove_linear(linear_bound(self._linear, member.multiplier))
+
+    def by_slots(self, budget: Budget) -> None:
+        """Bounds the linear part with a price on each slot of each limited resource."""
+        assert self._best.start is not None
+        if bound := limited_bound(self._limited, self._limited.point(self._best.start), budget):
+            self._prove_linear(bound)
+            self.knows_limits = True
 
     def by_prices(self, prices: list[Floats], budget: Budget) -> None:
         """Bounds each peak on the cycles that the relaxations found dearest."""

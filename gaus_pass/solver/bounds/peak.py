@@ -1,8 +1,7 @@
 """Bounds a profile's peak by the time-indexed linear program, on a band of cycles.
 
-Node (v, t) is 1 if x[v] ≤ t. Every constraint is then an implication between two nodes, and every
-load is linear. For prices that sum to 1, the peak is at least the least priced load, and that is a
-minimum cut. Primal-dual steps look for good prices; the cut, in integers, is the proof.
+For prices that sum to 1, the peak is at least the least priced load, and that is a minimum cut.
+Primal-dual steps look for good prices; the cut, in integers, is the proof.
 """
 
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from gaus_pass.analysis.graph import ranges
 from gaus_pass.analysis.program import Program
 from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.solver.bounds.time_indexed import implications, least_closure
 from gaus_pass.solver.budget import Budget
 from gaus_pass.support.jit import helper, kernel
 
@@ -89,24 +89,16 @@ def _dearest_band(program: Program, price: Floats, nodes: int) -> tuple[int, int
 def _make_band(
     program: Program, profile: int, cycles: tuple[int, int], low: Ints, high: Ints
 ) -> _Band:
-    """Variable v has the nodes low[v] ≤ t < high[v]. What would reach outside them is weakened."""
     first, last = cycles
-    node_zero = np.cumsum(high - low) - high
-    source, target, lag = program.graph.edges()
-    reach = np.where(high[source] > low[source], np.minimum(high[target], high[source] + lag), 0)
-    edge, time = ranges(low[target], reach)
-    premise = node_zero[target[edge]] + time
-    conclusion = node_zero[source[edge]] + np.maximum(time - lag[edge], low[source[edge]])
-    variable, time = ranges(low, high - 1)
-    step = node_zero[variable] + time
+    node_zero, premise, conclusion = implications(program, low, high)
     events = program.events.of(profile)
     width = program.width[events.variable]
     event, time = ranges(
         np.maximum(first - events.offset, 0), np.minimum(last - events.offset, width)
     )
     return _Band(
-        premise=np.concatenate((premise, step)).astype(np.uint32),
-        conclusion=np.concatenate((conclusion, step + 1)).astype(np.uint32),
+        premise=premise,
+        conclusion=conclusion,
         node=(node_zero[events.variable[event]] + time).astype(np.uint32),
         cycle=(time + events.offset[event] - first).astype(np.uint32),
         weight=events.weight[event],
@@ -178,25 +170,12 @@ def _step_prices(band: _Band, iterate: _Iterate, ahead: Floats, price_sum: Float
 
 
 def _least_priced_load(band: _Band, nodes: int, price: Floats) -> int:
-    """The closed set of least weight is the source's side of a minimum cut (Picard, 1976)."""
-    from ortools.graph.python.max_flow import SimpleMaxFlow
-
     ticks = np.rint(price / price.sum() * _PRICE_TICKS).astype(np.int64)
     if _PRICE_TICKS * np.abs(band.weight).sum(dtype=float) > 2**60:
         return 0
     weight = np.zeros(nodes, np.int64)
     np.add.at(weight, band.node, band.weight * ticks[band.cycle])
-    gains, losses = np.flatnonzero(weight < 0), np.flatnonzero(weight > 0)
-    source, sink, gain = nodes, nodes + 1, -int(weight[gains].sum())
-    network = SimpleMaxFlow()
-    network.add_arc_with_capacity(source, sink, 0)
-    for tail, head, capacity in (
-        (band.premise, band.conclusion, np.full(len(band.premise), gain + 1)),
-        (np.full_like(gains, source), gains, -weight[gains]),
-        (losses, np.full_like(losses, sink), weight[losses]),
-    ):
-        network.add_arcs_with_capacity(tail.astype(np.int32), head.astype(np.int32), capacity)
-    if network.solve(source, sink) != network.OPTIMAL:
+    if (least := least_closure(band.premise, band.conclusion, weight)) is None:
         return 0
     fixed = sum(tick * base for tick, base in zip(ticks.tolist(), band.base.tolist(), strict=True))
-    return -(-(fixed + network.optimal_flow() - gain) // int(ticks.sum()))
+    return -(-(fixed + least) // int(ticks.sum()))

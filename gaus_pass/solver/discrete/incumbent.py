@@ -6,7 +6,7 @@ from gaus_pass.analysis.constraints import Windows
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import SolverOptions
-from gaus_pass.solver.discrete.list_scheduling import ListScheduler, Rule
+from gaus_pass.solver.discrete.list_scheduling import ListScheduler
 
 
 class Incumbent:
@@ -38,9 +38,9 @@ class Incumbent:
         if cost < self.cost:
             self.start, self.cost = start, cost
 
-    def legalize(self, preferred: Ints, rule: Rule | None = None) -> Ints | None:
+    def legalize(self, preferred: Ints) -> Ints | None:
         """Offers, and returns, a legal schedule near one that may break the resource limits."""
-        start = preferred if self._legalizer is None else self._legalizer.legalize(preferred, rule)
+        start = preferred if self._legalizer is None else self._legalizer.legalize(preferred)
         self.offer(start)
         return start
 

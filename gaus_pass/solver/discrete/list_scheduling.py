@@ -1,24 +1,17 @@
 """Priority rules for `placement`: list scheduling, its restarts, and legalization."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from gaus_pass.analysis.constraints import Windows
-from gaus_pass.analysis.graph import Graph, group_by, owners, ranks
+from gaus_pass.analysis.graph import Graph, depth_first_order, group_by, owners, ranks
 from gaus_pass.model.problem import NO_DEADLINE, Ints, Problem
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.placement import Demand, Request, place
 from gaus_pass.solver.tuning import TIMING
 
 _TICKS = 16
-
-
-class Rule(NamedTuple):
-    """The order of legalization: from which end, and how much an operation's slack counts."""
-
-    backwards: bool = False
-    urgency: float = 0.0
 
 
 class ListScheduler:
@@ -35,15 +28,19 @@ class ListScheduler:
         """The list schedule: least slack first, each as early as it fits."""
         return self._forwards(self._windows.latest, self._windows.earliest)[0]
 
-    def legalize(self, preferred: Ints, rule: Rule | None = None) -> Ints | None:
+    def in_plain_orders(self) -> Iterator[Ints]:
+        """The schedules in source order and depth first, from either end, where they fit."""
+        windows = self._windows
+        for order in (windows.graph.forward.order, depth_first_order(windows.graph.backward)):
+            if (start := self._forwards(ranks(order), windows.earliest)[0]) is not None:
+                yield start
+            if (start := self._backwards(ranks(order), windows.latest)[0]) is not None:
+                yield start
+
+    def legalize(self, preferred: Ints) -> Ints | None:
         """A legal schedule near `preferred`, which keeps all constraints but the limits."""
-        backwards, urgency = rule or Rule()
-        sides = [(self._forwards, self._windows.latest), (self._backwards, self._windows.earliest)]
-        for place_from, last_chance in sides[:: -1 if backwards else 1]:
-            priority = _TICKS * preferred + round(_TICKS * urgency) * (last_chance - preferred)
-            if (start := place_from(priority, preferred)[0]) is not None:
-                return start
-        return None
+        start = self._forwards(preferred, preferred)[0]
+        return self._backwards(preferred, preferred)[0] if start is None else start
 
     def search(self, steps: int, budget: Budget) -> Ints | None:
         """Restarts from either end. Operations that were displaced go first the next time."""

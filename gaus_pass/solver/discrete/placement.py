@@ -11,10 +11,11 @@ import numpy as np
 
 from gaus_pass.analysis.graph import Graph
 from gaus_pass.model.problem import Ints
-from gaus_pass.support.jit import helper, kernel
+from gaus_pass.support.jit import exact_kernel, helper
 
 UNPLACED = -(2**62)
 _SPARE_STEPS = 6
+_MODULUS = 2**31 - 1
 
 
 class Demand(NamedTuple):
@@ -47,7 +48,7 @@ class _ReservationTable(NamedTuple):
     level: Ints
 
 
-@kernel
+@exact_kernel(lambda graph, demand, request, *_: 30 * len(request.latest) + 100 * len(demand.held))
 def place(
     graph: Graph, demand: Demand, request: Request, steps: int, seed: int
 ) -> tuple[Ints, Ints, int]:
@@ -55,7 +56,8 @@ def place(
 
     The starts are a legal schedule unless the steps that are left are negative.
     """
-    np.random.seed(seed)
+    random = np.zeros(1, np.int64)
+    random[0] = seed % (_MODULUS - 1) + 1
     count = len(request.by_priority)
     resources = len(demand.capacity)
     size = 2 * len(demand.holder) + _SPARE_STEPS * resources
@@ -92,11 +94,11 @@ def place(
         if cycle > last and preferred > first:
             cycle = _first_fit(table, demand, op, first, request.latest[op])
         # Slipping past `last` displaces successors, and a recurrence would chase its own tail.
-        stuck = cycle > last >= first and np.random.random() * (placements[op] + 1) > 1
+        stuck = cycle > last >= first and _uniform(random) * (placements[op] + 1) > 1
         if stuck or cycle > request.latest[op]:
-            cycle = first + int(np.random.random() * min(max(last - first, 0) + 1, demand.period))
+            cycle = first + int(_uniform(random) * min(max(last - first, 0) + 1, demand.period))
             while True:
-                victim = _blocker(table, demand, start, op, cycle)
+                victim = _blocker(table, demand, start, op, cycle, random)
                 if victim < 0:
                     break
                 steps -= len(demand.holder) // 64
@@ -113,6 +115,13 @@ def place(
                 start[victim] = UNPLACED
                 heapq.heappush(displaced, rank[victim])
     return start, placements, steps
+
+
+@helper
+def _uniform(state: Ints) -> float:
+    """Lehmer's generator, which gives the same numbers compiled and interpreted."""
+    state[0] = state[0] * 48271 % _MODULUS
+    return state[0] / _MODULUS
 
 
 @helper
@@ -180,7 +189,9 @@ def _first_fit(table: _ReservationTable, demand: Demand, op: int, cycle: int, la
 
 
 @helper
-def _blocker(table: _ReservationTable, demand: Demand, start: Ints, op: int, cycle: int) -> int:
+def _blocker(
+    table: _ReservationTable, demand: Demand, start: Ints, op: int, cycle: int, random: Ints
+) -> int:
     """A random operation that keeps `op` from starting in `cycle`, or -1."""
     for holding in range(demand.first_held[op], demand.first_held[op + 1]):
         resource = demand.held[holding]
@@ -188,7 +199,7 @@ def _blocker(table: _ReservationTable, demand: Demand, start: Ints, op: int, cyc
         if free > full:
             first = demand.first_holder[resource]
             holders = demand.first_holder[resource + 1] - first
-            offset = int(np.random.random() * holders)
+            offset = int(_uniform(random) * holders)
             for index in range(holders):
                 other = demand.holder[first + (offset + index) % holders]
                 placed = start[other] != UNPLACED

@@ -1,8 +1,9 @@
 """The search for the least II, then for the least length."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gaus_pass.analysis import causes
 from gaus_pass.analysis.constraints import Constraints, Windows
@@ -19,13 +20,25 @@ from gaus_pass.model.schedule import Schedule
 from gaus_pass.model.verify import verify
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete import tabu
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler
-from gaus_pass.solver.tuning import TIMING
+from gaus_pass.solver.tuning import EXACT, TIMING
+from gaus_pass.support.jit import StillCompiling
 
 # What a schedule in some windows would gain, and so how much work it is worth.
 Goal = Literal["any schedule", "lower ii", "lower length"]
+
+
+class Probe(NamedTuple):
+    """Windows in which to find a legal schedule. `hint` is one that is legal in wider windows."""
+
+    windows: Windows
+    goal: Goal
+    hint: Ints | None = None
+
+
 # Finds a legal schedule in the windows, gives up with None, or raises InfeasibleError as a proof.
-Finder = Callable[[Windows, Goal, SolverOptions, Budget], Ints | None]
+Finder = Callable[[Probe, SolverOptions, Budget], Ints | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,6 +200,11 @@ class TimingSearch:
 
         _least_passing(bound, windows.length(start), improves)
         low = bound
+        if self._reorders(windows) and not self._budget.expired():
+            with suppress(StillCompiling):
+                start = tabu.shorten(windows, start, bound, self._options.seed, self._budget)
+                # On single units nothing else comes near the tabu search.
+                low = windows.length(start) if tabu.covers(windows) else low
         # Under any other objective the length comes first, and `gap` is that of the cost.
         needed = 1 - self._options.gap * (self._options.objective == "latency")
         while low < needed * windows.length(start) and not self._budget.expired():
@@ -194,13 +212,19 @@ class TimingSearch:
             horizon = windows.length(start) - 1 - (windows.length(start) - low) // 4
             try:
                 check_capacity(shorter := windows.within(horizon))
-                start = self._find(shorter, "lower length").start
+                start = self._find(shorter, "lower length", start).start
             except InfeasibleError:
                 low = bound = horizon + 1
             except NotFoundError:
                 low = horizon + 1
         shortest = windows.within(windows.length(start))
         return replace(timing, windows=shortest, start=start, length_bound=bound)
+
+    def _reorders(self, windows: Windows) -> bool:
+        options = self._options
+        is_heuristic = options.polish and options.scheduler not in ("list", "cpsat")
+        is_tiny = options.scheduler == "auto" and len(self._problem) < EXACT.proof_variables
+        return windows.ii is None and is_heuristic and not is_tiny
 
     def _windows(self, ii: int | None, max_latency: int | None) -> Windows:
         windows = self._constraints.windows(ii, max_latency)
@@ -222,14 +246,15 @@ class TimingSearch:
             return None
         return Timing(windows, start)
 
-    def _find(self, windows: Windows, goal: Goal) -> Timing:
+    def _find(self, windows: Windows, goal: Goal, hint: Ints | None = None) -> Timing:
         steps = min(
             TIMING.thorough_placements, TIMING.placements_per_operation * len(self._problem)
         )
         start = self._list_schedule(windows, self._budget.steps(steps))
         for finder in self._finders:
             if start is None and not self._budget.expired():
-                start = finder(windows, goal, self._options, self._budget)
+                with suppress(StillCompiling):
+                    start = finder(Probe(windows, goal, hint), self._options, self._budget)
         if start is None:
             raise NotFoundError(
                 "the search found no schedule within the resource limits, though more effort may"

@@ -19,12 +19,11 @@ Result = tuple[Ints | None, Relaxed]
 
 
 class Scheme(NamedTuple):
-    """If neither members nor rules evolve, the members are independent restarts."""
+    """Unless the `members` evolve, they are independent restarts."""
 
     # The shares of the run after which the members are rounded and compared.
     pauses: tuple[float, ...] = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
     members: bool = True
-    rules: bool = False  # measured, and no gain (docs/gpu.md)
 
 
 def scheme_for(batch: Batch) -> Scheme:
@@ -52,8 +51,7 @@ def evolve(
     scheme: Scheme,
 ) -> list[Result]:
     """Runs the whole batch, of which the host sees only the `members` that lead."""
-    streams = np.random.default_rng(options.seed).spawn(members)
-    rounders = [Rounder(program, options, stream if scheme.rules else None) for stream in streams]
+    rounders = [Rounder(program, options) for _ in range(members)]
     with thread_map(len(program.width)) as each:
         relaxation = Relaxation(program, options, budget, batch, each)
         judge = relaxation.judge
@@ -64,10 +62,7 @@ def evolve(
                 leaders = relaxation.members(ranking[:members])
                 pairs = zip(rounders, leaders, strict=True)
                 costs = each(lambda pair: pair[0].offer(pair[1].mean), pairs)
-                order = np.argsort(costs, kind="stable")
-                ranking[:members] = ranking[order]
-                for loser in np.array_split(order, 2)[1]:
-                    rounders[loser].rule = rounders[order[0]].rule
+                ranking[:members] = ranking[np.argsort(costs, kind="stable")]
             if scheme.members and not finished:
                 relaxation.breed(ranking)
     if judge is not None:

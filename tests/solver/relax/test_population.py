@@ -11,12 +11,10 @@ from benchmarks.gpu.population import compare
 from benchmarks.gpu.problems import datapath, program_of
 from gaus_pass import OptionError, Options, cost, verify
 from gaus_pass.solver.budget import Budget
-from gaus_pass.solver.discrete.list_scheduling import ListScheduler, Rule
 from gaus_pass.solver.relax import devices
 from gaus_pass.solver.relax.coupled import Relaxation
 from gaus_pass.solver.relax.devices import Batch, choose_batch, run_batch
 from gaus_pass.solver.relax.population import Scheme, evolve, run_population
-from gaus_pass.solver.relax.rounding import Rounder, roundings
 
 OPTIONS = Options(objective="memory")
 
@@ -57,7 +55,7 @@ def test_evolution_beats_restarts_at_equal_steps():
         ]
         return sum(min(cost_of(program, start, "resources") for start, _ in run) for run in runs)
 
-    assert total(Scheme()) < total(Scheme(members=False, rules=False))
+    assert total(Scheme()) < total(Scheme(members=False))
 
 
 @pytest.mark.parametrize("engine", ["numba", "torch"])
@@ -75,22 +73,6 @@ def test_breeding_replaces_the_worse_half_by_blends_of_the_better(program, engin
     assert (parents.min(axis=0) - 1e-5 <= after).all() and (
         after <= parents.max(axis=0) + 1e-5
     ).all()
-
-
-def test_each_rule_legalizes_in_its_own_way(program):
-    wish = next(roundings(program, program.width / 2))
-    rules = [Rule(), Rule(backwards=True), Rule(urgency=1)]
-    starts = [ListScheduler(program.windows, 0).legalize(wish, rule) for rule in rules]
-    assert all(cost_of(program, start) > 0 for start in starts)
-    assert len({start.tobytes() for start in starts}) == len(rules)
-
-
-def test_a_rounder_keeps_the_rule_that_costs_less(program):
-    fixed, evolving = (Rounder(program, OPTIONS, each) for each in (None, np.random.default_rng(0)))
-    for rounder in (fixed, evolving) * 10:
-        rounder.offer(program.width / 2)
-    assert evolving.best.cost < fixed.best.cost
-    assert fixed.rule == Rule() != evolving.rule
 
 
 @pytest.fixture

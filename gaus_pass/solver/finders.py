@@ -44,7 +44,7 @@ def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | Non
         else windows.graph.lowered(np.minimum(probe.hint, windows.latest))
     )
     misses = 0
-    for _ in range(min(max(moves // (sweeps * variables), 1), budget.steps(3 * factor))):
+    for _ in range(min(max(moves // (sweeps * variables), 1), budget.steps(SWAPS.finding_rounds * factor))):
         second = SWAPS.finding if probe.hint is None else SWAPS.mending
         runs = [
             SwapSearch(problem, middle, SWAPS.finding, random.spawn(1)[0]),
@@ -53,7 +53,7 @@ def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | Non
         run_side_by_side(runs, sweeps, 0, budget)
         nearest = min(runs, key=lambda run: (run.cost, run.nearest_miss))
         misses += nearest.nearest_miss > SWAPS.near_miss
-        if nearest.cost == 0 or misses >= factor * budget.effort or budget.expired():
+        if nearest.cost == 0 or misses >= 2 * factor * budget.effort or budget.expired():
             break
     return nearest.best()
 

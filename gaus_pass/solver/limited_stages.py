@@ -65,12 +65,13 @@ def swap(search: Search, budget: Budget) -> None:
         assert best.start is not None
         before, relaxed = best.cost, rounded[number % len(rounded)]
         fresh = (relaxed, hot), (relaxed, warm), (middle, hot)
-        starts = [fresh[number % 3], (best.start, SWAPS.cool) if number % 2 else (best.start, warm)]
+        again = (best.start, SWAPS.cool if number % 2 else warm)
+        starts = [fresh[number % 3], (relaxed, hot) if idle and number < rounds - 1 else again]
         _run(search, problem, starts, sweeps, random, budget.share(min(2 / (rounds - number), 1)))
         search.record("swaps")
         idle = idle + 1 if best.cost > before * (1 - SWAPS.small_gain) else 0
         is_close = best.cost - best.bound <= SWAPS.small_gap / budget.effort * best.cost
-        if best.good_enough or budget.expired() or is_close or idle >= 3 * budget.effort:
+        if best.good_enough or budget.expired() or is_close or idle >= SWAPS.idle_rounds * budget.effort:
             break
     if problem.longest_occupancy <= SWAPS.longest_occupancy:
         search.seeds.clear()  # The polish would add nothing.

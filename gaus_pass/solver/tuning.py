@@ -100,17 +100,19 @@ class _Swaps(NamedTuple):
     most_sweeps: int = 12_000
     most_rounds: int = 8
     most_moves: int = 36_000_000  # for one run of each round together
-    small_gain: float = 0.003  # Three rounds in a row that gain less end the search,
-    small_gap: float = 0.01  # and so does this gap to the bound.
+    idle_rounds: int = 5  # The search ends after this many rounds in a row
+    small_gain: float = 0.003  # that gain less than this,
+    small_gap: float = 0.01  # or within this gap to the bound.
     legalizing_sweeps: int = 1_500  # of a rounded relaxation
     longest_occupancy: int = 4  # Beyond it, few slots can be exchanged, and the polish runs too.
     # The rest is for the search for any legal schedule.
     finding: SwapCooling = SwapCooling(1.6, 0.11, 0.25, 1.2, 0.07, 0.08, 0.9998, 4)
     mending: SwapCooling = SwapCooling(0.4, 0.15, 0.6, 1.2, 0.07, 0.08, 0.9998, 4)
     finding_sweeps_per_variable: int = 12
-    finding_moves: int = 8_000_000  # for a shorter length
-    finding_factor: int = 6  # for a lower II, or for any schedule at all
-    near_miss: int = 4  # A round that comes within this many cycles of legal earns another.
+    finding_moves: int = 20_000_000  # for a shorter length
+    finding_factor: int = 3  # for a lower II, or for any schedule at all
+    finding_rounds: int = 8
+    near_miss: int = 2  # A round that comes within this many cycles of legal earns another.
 
 
 class _Repair(NamedTuple):

@@ -4,6 +4,7 @@ The names below and those of `gaus_pass.mlir` are the public API. All else may c
 """
 
 from gaus_pass.design.sweep import Sweep, SweepPoint, sweep
+from gaus_pass.design.workload import solve_within_limit as solve
 from gaus_pass.model.builder import ProblemBuilder
 from gaus_pass.model.costs import cost
 from gaus_pass.model.errors import (
@@ -19,7 +20,6 @@ from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.model.verify import verify
 from gaus_pass.options import Options
-from gaus_pass.solver.solve import solve
 
 __all__ = [
     "GausError",

@@ -13,7 +13,7 @@ from gaus_pass.model.problem import MAX_CYCLES, MAX_REQUEST, MAX_WEIGHT
 
 Scheduler = Literal["auto", "gaus", "gaus-paper", "list", "cpsat"]
 Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
-LEAST_EFFORT = 1e-3
+LEAST_EFFORT, MOST_EFFORT = 1e-3, 1e4
 
 
 def _option(
@@ -52,7 +52,7 @@ class SolverOptions:
     polish: bool = _option(True, "Discrete search after the relaxation.")
     family: Family = _option("gaussian", "Distribution of the relaxed start times.")
     effort: float = _option(
-        1.0, "Scales the work, which is counted in steps.", within=(LEAST_EFFORT, 1e4)
+        1.0, "Scales the work, which is counted in steps.", within=(LEAST_EFFORT, MOST_EFFORT)
     )
     gap: float = _option(
         0.0, "Stop once the bound is within this share of the cost.", within=(0, 1)

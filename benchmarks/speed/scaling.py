@@ -1,16 +1,19 @@
 """How `gaus-opt` scales on generated graphs, and whether it finds the II of planted loops.
 
 python -m benchmarks.speed.scaling graphs
+python -m benchmarks.speed.scaling chains
 python -m benchmarks.speed.scaling loops
 """
 
 import argparse
+import subprocess
 import tempfile
+import time
 from itertools import product
 from pathlib import Path
 
 from benchmarks.corpus.generated import planted_loop, random_dag
-from benchmarks.corpus.run import schedule_file, write_ssp
+from benchmarks.corpus.run import GAUS_OPT, schedule_file, write_ssp
 
 
 def scale_graphs(source: Path, sizes: list[int]) -> None:
@@ -18,6 +21,21 @@ def scale_graphs(source: Path, sizes: list[int]) -> None:
         write_ssp([random_dag(size, seed=0)], source)
         [result] = schedule_file(source, "objective=memory")
         print(f"{size:,} operations: {result.seconds:.1f} s, {result.megabytes:.0f} MB", flush=True)
+
+
+def scale_chains(source: Path, sizes: list[int]) -> None:
+    """A chain of cheap operations under a clock that holds a tenth of it."""
+    for size in sizes:
+        lines = [f"%v{n + 1} = comb.xor %v{n}, %k : i8" for n in range(size)]
+        header, footer = (
+            "hw.module @f(in %v0: i8, in %k: i8, out o: i8) {",
+            f"hw.output %v{size} : i8 }}",
+        )
+        source.write_text("\n".join((header, *lines, footer)))
+        began = time.perf_counter()
+        command = [GAUS_OPT, str(source), f"--gaus-schedule=cycle-time={size / 100}"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        print(f"{size:,} operations: {time.perf_counter() - began:.1f} s", flush=True)
 
 
 def solve_planted_loops(source: Path, sizes: list[int]) -> None:
@@ -35,13 +53,15 @@ def solve_planted_loops(source: Path, sizes: list[int]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=("graphs", "loops"))
+    parser.add_argument("kind", choices=("graphs", "chains", "loops"))
     parser.add_argument("--sizes", type=int, nargs="+")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder) / "problem.mlir"
         if arguments.kind == "graphs":
             scale_graphs(source, arguments.sizes or [1_000, 10_000, 100_000, 1_000_000])
+        elif arguments.kind == "chains":
+            scale_chains(source, arguments.sizes or [2_000, 20_000, 200_000])
         else:
             solve_planted_loops(source, arguments.sizes or [100, 300, 1_000, 3_000])
 

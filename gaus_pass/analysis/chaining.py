@@ -55,7 +55,8 @@ def chain_breaks(problem: Problem, order: Ints, cycle_time: float) -> tuple[Ints
     uses = make_graph(*_without_shortcuts(problem, rank), order).forward
     passes_on = (problem.latency == 0) & (np.diff(uses.first) > 0)
     timing = (passes_on, problem.incoming_delay, problem.outgoing_delay)
-    leaps = _Leaps(np.tile(np.arange(size), (2, 1)), *np.zeros((2, 2, size)), np.zeros_like(rank))
+    gain, peak = np.zeros((2, 2, size))
+    leaps = _Leaps(np.tile(np.arange(size), (2, 1)), gain, peak, np.zeros_like(rank))
     cone = _Cone(np.full(size, -1), np.zeros_like(rank), np.zeros(size))
     found, count = [], 0
     for last in range(size, 0, -_ORIGINS_PER_CALL):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaus_pass.model.problem import Ints
 from gaus_pass.support.jit import exact_kernel
@@ -49,7 +50,7 @@ def make_graph(source: Ints, target: Ints, lag: Ints, order: Ints) -> Graph:
     )
 
 
-def group_by(key: Ints, groups: int) -> tuple[Ints, Ints]:
+def group_by(key: NDArray[np.integer], groups: int) -> tuple[Ints, Ints]:
     """(first, items), such that items[first[k]:first[k + 1]] are the positions of k in `key`."""
     first = np.zeros(groups + 1, np.int64)
     np.cumsum(np.bincount(key, minlength=groups), out=first[1:])

@@ -26,6 +26,9 @@ class Task:
     finished: bool = False
     seconds: float = 0.0
     last_seconds: float = 0.0
+    #: The factor on its effort in its longest run, and the runs above 1 since one gained anything.
+    share: float = 1.0
+    fruitless_runs: int = 0
 
     @property
     def untried(self) -> bool:
@@ -47,7 +50,7 @@ class Task:
     def offer(self, found: Solution) -> bool:
         """Keeps the better schedule and the better bound. Returns whether the schedule improved."""
         old = self.solution or found
-        best, other = sorted((found, old), key=self._rank)
+        best, other = sorted((old, found), key=self._rank)
         if self._rank(best)[:-1] == self._rank(other)[:-1] and other.bound > best.bound:
             best = replace(best, bound=other.bound)
         self.solution = best

@@ -15,7 +15,7 @@ from gaus_pass.design.task import Task, fingerprint
 from gaus_pass.model.errors import GausError, UnschedulableError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import LEAST_EFFORT, SolverOptions
+from gaus_pass.options import LEAST_EFFORT, MOST_EFFORT, SolverOptions
 from gaus_pass.solver.budget import Budget, Progress
 from gaus_pass.solver.solve import solve
 from gaus_pass.support.threads import core_count
@@ -25,6 +25,23 @@ _SECONDS_WORTH_A_FORK = 1.0
 _PLAN_LIFE = 0.2  # the share of the time after which the estimator knows enough for a new plan
 # A run at low effort gains more than one that is cut short, so it may overrun its plan this far.
 _PATIENCE, _LEAST_PATIENCE = 3, 0.1  # a factor, and seconds
+# With time to spare, each further run has this much more effort, until so many gain nothing.
+_GROWTH, _MOST_FRUITLESS_RUNS = 3, 3
+
+
+def solve_within_limit(
+    problem: Problem, options: SolverOptions | None = None, *, progress: Progress | None = None
+) -> Solution:
+    """Schedules `problem`. `progress` hears the current stage, and the share of it that is done."""
+    began, options = time.monotonic(), options or SolverOptions()
+    first = solve(problem, options, progress=progress)
+    if options.time_limit is None or first.cut_short:
+        return first
+    seconds = time.monotonic() - began
+    task = Task(problem, options.for_solver(), first, seconds=seconds, last_seconds=seconds)
+    budget = Budget(seconds=options.time_limit - seconds, progress=progress)
+    Workload(budget).deepen([task], budget)
+    return task.solution or first
 
 
 class Workload:
@@ -68,6 +85,25 @@ class Workload:
         ):
             self._run_round(planned, budget)
 
+    def deepen(self, tasks: Iterable[Task], budget: Budget) -> None:
+        """Spends what full runs have left of `budget` on longer ones, with other seeds."""
+        hopeful = list(dict.fromkeys(tasks))
+        while hopeful := [task for task in hopeful if _may_gain(task, budget.seconds_left())]:
+            waiting = sum(task.last_seconds for task in hopeful) / min(self._workers, len(hopeful))
+            growth = min(max(budget.seconds_left() / max(waiting, 1e-9), 1), _GROWTH)
+
+            def run(task: Task, progress: Progress, growth: float = growth) -> None:
+                if _may_gain(task, budget.seconds_left()):
+                    before, task.share = task.solution, task.share * growth
+                    task.options = replace(task.options, seed=(task.options.seed + 1) % 2**63)
+                    self._solve(task, progress, budget.seconds_left(), task.share)
+                    has_gained = (
+                        before and task.solution and task.solution.start is not before.start
+                    )
+                    task.fruitless_runs = 0 if has_gained else task.fruitless_runs + 1
+
+            self._run_all(hopeful, run)
+
     def _begin(self, task: Task, progress: Progress) -> None:
         """A list schedule. Where there is none, the search goes on for half the time left."""
         try:
@@ -104,7 +140,7 @@ class Workload:
         limit = max(min(seconds, allowance), 0.0)
         options = replace(
             options,
-            effort=max(share * options.effort, LEAST_EFFORT),
+            effort=min(max(share * options.effort, LEAST_EFFORT), MOST_EFFORT),
             time_limit=None if limit == math.inf else limit,
         )
         try:
@@ -155,3 +191,14 @@ class Workload:
         finally:
             stopped = True
             pool.shutdown(cancel_futures=True)
+
+
+def _may_gain(task: Task, seconds: float) -> bool:
+    """An effort below 1 asks for less work, and CP-SAT has had all the time already."""
+    options = task.options
+    if task.solution is None or options.effort < 1 or options.scheduler in ("list", "cpsat"):
+        return False
+    if options.time_limit is not None:
+        seconds = min(seconds, options.time_limit - task.seconds)
+    fits = seconds > task.last_seconds / _GROWTH
+    return fits and task.gap() > 0 and task.fruitless_runs < _MOST_FRUITLESS_RUNS

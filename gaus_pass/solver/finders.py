@@ -44,7 +44,9 @@ def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | Non
         else windows.graph.lowered(np.minimum(probe.hint, windows.latest))
     )
     misses = 0
-    for _ in range(min(max(moves // (sweeps * variables), 1), budget.steps(SWAPS.finding_rounds * factor))):
+    for _ in range(
+        min(max(moves // (sweeps * variables), 1), budget.steps(SWAPS.finding_rounds * factor))
+    ):
         second = SWAPS.finding if probe.hint is None else SWAPS.mending
         runs = [
             SwapSearch(problem, middle, SWAPS.finding, random.spawn(1)[0]),

@@ -71,7 +71,12 @@ def swap(search: Search, budget: Budget) -> None:
         search.record("swaps")
         idle = idle + 1 if best.cost > before * (1 - SWAPS.small_gain) else 0
         is_close = best.cost - best.bound <= SWAPS.small_gap / budget.effort * best.cost
-        if best.good_enough or budget.expired() or is_close or idle >= SWAPS.idle_rounds * budget.effort:
+        if (
+            best.good_enough
+            or budget.expired()
+            or is_close
+            or idle >= SWAPS.idle_rounds * budget.effort
+        ):
             break
     if problem.longest_occupancy <= SWAPS.longest_occupancy:
         search.seeds.clear()  # The polish would add nothing.

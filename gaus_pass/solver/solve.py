@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def solve(
     problem: Problem, options: SolverOptions | None = None, *, progress: Progress | None = None
 ) -> Solution:
-    """Schedules `problem`. `progress` hears the current stage, and the share of it that is done."""
+    """One run at the given effort, which a time limit can only cut short."""
     options = (options or SolverOptions()).for_solver()
     check_device(options.device)
     problem = _with_units(problem, options)

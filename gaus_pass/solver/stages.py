@@ -16,7 +16,7 @@ from gaus_pass.solver.relax.devices import choose_device, run_on
 from gaus_pass.solver.relax.population import run_population
 from gaus_pass.solver.relax.rounding import roundings
 from gaus_pass.solver.search import Search
-from gaus_pass.solver.tuning import EXACT, POLISH, RELAXATION, REPAIR
+from gaus_pass.solver.tuning import BOUNDS, EXACT, POLISH, RELAXATION, REPAIR
 from gaus_pass.support.threads import thread_map
 
 _TRIALS_PER_CALL = 500_000  # between two looks at the clock
@@ -48,6 +48,7 @@ def relax(search: Search, budget: Budget) -> None:
     variables = len(program.width)
     affordable = RELAXATION.population_variables * min(budget.effort, 1) ** 2 // variables
     members = 2 if variables < EXACT.cpsat_variables else 2 * int(np.clip(affordable, 1, 3))
+    members = 1 if variables > RELAXATION.pair_variables else members
     for start, member in run_population(program, search.options, budget, members):
         search.best.offer(start)
         search.bounds.by_multipliers(member.multiplier)
@@ -80,7 +81,8 @@ def bound_by_prices(search: Search, budget: Budget) -> None:
 
 
 def bound_by_duals(search: Search, budget: Budget) -> None:
-    if not search.has_flow and not search.bounds.knows_limits:
+    is_affordable = len(search.program.width) <= BOUNDS.dual_variables * budget.effort
+    if is_affordable and not search.has_flow and not search.bounds.knows_limits:
         search.bounds.by_duals(budget)
         search.record("bound")
 

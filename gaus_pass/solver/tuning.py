@@ -49,6 +49,8 @@ class _Relaxation(NamedTuple):
 
     rounds: int = 300
     least_rounds: int = 40
+    most_edge_rounds: int = 400_000_000  # Past it, a graph gets fewer rounds,
+    pair_variables: int = 500_000  # and past this one member, on all cores.
     population_variables: int = 12_000  # over all pairs of members, of which there are up to three
     deep_cycles: int = 1_000  # from this length on, prices must react gently
     mutation: float = 0.4  # the deviation of the logarithm of each figure of a child's tuning
@@ -137,6 +139,7 @@ class _Bounds(NamedTuple):
     least_nodes: int = 100_000
     most_nodes: int = 400_000
     dual_effort: float = 0.4  # of a full relaxation, for the multipliers of the linear program
+    dual_variables: int = 500_000  # past which they are not worth their time and memory
     # The rest is for the program with the resource limits in it.
     limited_nodes: int = 150_000
     steps_per_cycle: int = 60  # of the mean window

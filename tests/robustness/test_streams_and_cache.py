@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gaus_pass.support.jit import kernel
+from gaus_pass.support.compiling import dispatcher
 from tests.dialect_adapters.software.snippets import function
 
 GAUS_OPT = Path(sys.executable).with_name("gaus-opt")
@@ -58,9 +58,10 @@ def _double(number):
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_damaged_cache_is_replaced(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
-    kernel(_double)(1)
+    compiled = dispatcher.__wrapped__
+    compiled(_double)(1)
     [file] = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(file.read_bytes()[:20])
-    assert kernel(_double)(2) == 4
-    again = kernel(_double)
+    assert compiled(_double)(2) == 4
+    again = compiled(_double)
     assert (again(3), sum(again.stats.cache_hits.values())) == (6, 1)

@@ -114,7 +114,9 @@ def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
     draft = _first_legal(draft, workload, budget)
     while draft.built_on:
         spare = _ROUND * (budget.seconds_left() - draft.building_seconds)  # A new draft must fit.
-        workload.improve(draft.tasks.values(), budget.lasting(spare))
+        workload.improve(draft.tasks.values(), this_round := budget.lasting(spare))
+        if not draft.is_outdated():
+            workload.deepen(draft.tasks.values(), this_round)
         if not draft.is_outdated():
             break
         try:
@@ -122,8 +124,9 @@ def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
         except UnschedulableError:
             break
         draft = newer
-    free = (task for task in draft.tasks.values() if task not in draft.built_on)
+    free = [task for task in draft.tasks.values() if task not in draft.built_on]
     workload.improve(free, budget)
+    workload.deepen(free, budget)
     return draft
 
 

@@ -16,7 +16,7 @@ from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.solver.bounds.time_indexed import implications, least_closure
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.tuning import BOUNDS
-from gaus_pass.support.jit import kernel
+from gaus_pass.support.jit import helper, kernel
 
 _CALLS = 16
 _OVER_RELAXATION = 1.8
@@ -117,16 +117,23 @@ def _ascend(lp: _Lp, iterate: _Iterate, price_sum: Floats, steps: int) -> None:
             change = max(iterate.price_step[cell] * ahead[cell], -price[cell])
             price_sum[cell] += price[cell] + change
             ahead[cell] = price[cell] + change + change
-            price[cell] += over * change
+            price[cell] = _flushed(price[cell] + over * change)
         for term in range(len(lp.node)):
             gradient[lp.node[term]] += lp.weight[term] * ahead[lp.cell[term]]
         for edge in range(len(multiplier)):
             premise, conclusion, old = lp.premise[edge], lp.conclusion[edge], multiplier[edge]
             change = max(edge_step * (value[premise] - value[conclusion]), -old)
-            multiplier[edge] = old + over * change
+            multiplier[edge] = _flushed(old + over * change)
             gradient[premise] += old + change + change
             gradient[conclusion] -= old + change + change
         for node in range(len(value)):
             new = value[node] - iterate.value_step[node] * (gradient[node] + lp.cost[node])
-            value[node] += over * (min(max(new, float32(0)), float32(1)) - value[node])
+            new = min(max(new, float32(0)), float32(1))
+            value[node] = _flushed(value[node] + over * (new - value[node]))
             gradient[node] = 0
+
+
+@helper
+def _flushed(value: float32) -> float32:
+    """Subnormal numbers are many times slower."""
+    return value if abs(value) > float32(1e-20) else float32(0)

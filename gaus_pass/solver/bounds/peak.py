@@ -133,13 +133,20 @@ def _ascend(band: _Band, iterate: _Iterate, price_sum: Floats) -> None:
         for edge in range(len(multiplier)):
             premise, conclusion, old = band.premise[edge], band.conclusion[edge], multiplier[edge]
             change = max(float32(0.5) * (value[premise] - value[conclusion]), -old)
-            multiplier[edge] = old + over * change
+            multiplier[edge] = _flushed(old + over * change)
             gradient[premise] += old + change + change
             gradient[conclusion] -= old + change + change
         for node in range(len(value)):
             new = value[node] - iterate.value_step[node] * gradient[node]
-            value[node] += over * (min(max(new, float32(0)), float32(1)) - value[node])
+            new = min(max(new, float32(0)), float32(1))
+            value[node] = _flushed(value[node] + over * (new - value[node]))
             gradient[node] = 0
+
+
+@helper
+def _flushed(value: float32) -> float32:
+    """Subnormal numbers are many times slower."""
+    return value if abs(value) > float32(1e-20) else float32(0)
 
 
 @helper

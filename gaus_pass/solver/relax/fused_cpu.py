@@ -1,10 +1,19 @@
-"""The coupled relaxation as one fused kernel for the CPU, with a thread to each member."""
+"""The coupled relaxation as fused kernels for the CPU.
+
+Each member has a thread. Where cores are left over, a large member's blocks are shared among them.
+A block writes nothing of another's, so the result does not depend on the number of threads.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32, uint32
 from numpy.typing import NDArray
 
+from gaus_pass.analysis.graph import ranks
 from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.solver.relax.jagged import BLOCK, Layout, lay_out
 from gaus_pass.solver.relax.system import (
     EVERY_MEMBER,
     STEPS_PER_ROUND,
@@ -14,24 +23,59 @@ from gaus_pass.solver.relax.system import (
     System,
 )
 from gaus_pass.support.jit import helper, kernel
-from gaus_pass.support.threads import Map
+from gaus_pass.support.threads import Map, core_count
+
+# A thread needs this many blocks to pay for being woken twice in each step.
+_LEAST_BLOCKS = 48
+# Iterates that tend to 0 are cut off here, since subnormal numbers are many times slower.
+_TINY = float32(1e-20)
+_PRICES, _DUAL, _PRIMAL = 1, 2, 4
+
+
+class _Scratch(NamedTuple):
+    load: Floats
+    grid: Floats
+    smoothed: Singles
+    gradient: Singles
+    extrapolated: Singles
+    step: Floats
 
 
 class CpuEngine:
     def __init__(self, system: System, state: State, thread_map: Map) -> None:
-        self._system, self._state, self._map = system, state, thread_map
+        self._system, self._layout, variables, edges = lay_out(system)
+        self._state, self._map = _gathered(state, variables, edges), thread_map
+        self._places = ranks(variables).astype(uint32), ranks(edges).astype(uint32)
+        blocks = len(self._layout.first_event) - 1
+        threads = max(1, min(core_count() // len(state.mean), blocks // _LEAST_BLOCKS))
+        self._shares = list(pairwise((np.arange(threads + 1) * blocks // threads).tolist()))
 
     def run(self, rounds: NDArray[np.void]) -> None:
         samples = int(self._system.cells / rounds["spacing"].min()) + 3
+        members = [
+            (State(*(part[member] for part in self._state)), _scratch(self._system, samples), plan)
+            for member, plan in enumerate(np.ascontiguousarray(rounds))
+        ]
 
-        def run_member(member: int) -> None:
-            state = State(*(part[member] for part in self._state))
-            _run(self._system, state, np.ascontiguousarray(rounds[member]), samples)
+        def run(phases: int, steps: int, span: slice, shares: list[tuple[int, int]]) -> None:
+            def run_share(job: tuple[State, _Scratch, NDArray[np.void], int, int]) -> None:
+                state, scratch, plan, first, last = job
+                work = (phases, steps, first, last)
+                _run(self._system, self._layout, state, scratch, plan[span], work)
 
-        self._map(run_member, range(len(rounds)))
+            self._map(run_share, [(*member, *share) for member in members for share in shares])
+
+        if len(self._shares) == 1:
+            run(_PRICES | _DUAL | _PRIMAL, STEPS_PER_ROUND, slice(None), self._shares)
+            return
+        for index in range(rounds.shape[1]):
+            run(_PRICES, 0, slice(index, index + 1), self._shares[:1])
+            for _ in range(STEPS_PER_ROUND):
+                for phase in (_DUAL, _PRIMAL):
+                    run(phase, 1, slice(index, index + 1), self._shares)
 
     def state(self, members: Ints | slice = EVERY_MEMBER) -> State:
-        return State._make(part[members] for part in self._state)
+        return _gathered(State._make(part[members] for part in self._state), *self._places)
 
     def recombine(self, offspring: Offspring) -> None:
         for child, first, second, share in zip(*offspring, strict=True):
@@ -39,30 +83,52 @@ class CpuEngine:
                 part[child] = part[first] + float(share) * (part[second] - part[first])
 
 
+def _gathered(state: State, variables: NDArray[np.integer], edges: NDArray[np.integer]) -> State:
+    return state._replace(
+        position=state.position.take(variables, axis=1),
+        mean=state.mean.take(variables, axis=1),
+        multiplier=state.multiplier.take(edges, axis=1),
+    )
+
+
+def _scratch(system: System, samples: int) -> _Scratch:
+    return _Scratch(
+        load=np.zeros((len(system.cost), system.cells + 1)),
+        grid=np.zeros(samples + len(system.taps)),
+        smoothed=np.zeros((len(system.cost), samples), float32),
+        gradient=np.empty_like(system.width),
+        extrapolated=np.empty_like(system.lag),
+        step=np.zeros(1),
+    )
+
+
 @kernel
-def _run(system: System, state: State, rounds: NDArray[np.void], samples: int) -> None:
-    load = np.zeros((len(system.cost), system.cells + 1), np.float64)
-    grid = np.zeros((1, samples + len(system.taps)), np.float64)[0]
-    smoothed = np.zeros((len(system.cost), samples), float32)
-    gradient = np.zeros((1, len(system.width)), float32)[0]
+def _run(
+    system: System,
+    layout: Layout,
+    state: State,
+    scratch: _Scratch,
+    rounds: NDArray[np.void],
+    work: tuple[int, int, int, int],
+) -> None:
+    phases, steps, first_block, last_block = work
+    load, smoothed, local = scratch.load, scratch.smoothed, np.zeros(BLOCK, float32)
     for index in range(len(rounds)):
         this = rounds[index]
-        _measure(system, state.mean, this["threshold"], load)
-        scale = _reprice(system, state, this, load)
-        for profile in range(len(system.cost)):
-            _smooth(
-                system,
-                state.price[profile],
-                this["spacing"],
-                load[profile],
-                grid,
-                smoothed[profile],
-            )
-        step = this["step"] / scale
-        for _ in range(STEPS_PER_ROUND):
-            _dual_step(system, state, float32(0.5 / step), gradient)
-            _add_prices(system, state.position, smoothed, float32(1 / this["spacing"]), gradient)
-            _primal_step(system, state, float32(step), gradient)
+        if phases & _PRICES:
+            _measure(system, state.mean, this["threshold"], load)
+            scratch.step[0] = this["step"] / _reprice(system, state, this, load)
+            for profile in range(len(system.cost)):
+                price, before = state.price[profile], load[profile]
+                _smooth(system, price, this["spacing"], before, scratch.grid, smoothed[profile])
+        step, density = float32(scratch.step[0]), float32(1 / this["spacing"])
+        for _ in range(steps):
+            for block in range(first_block, last_block if phases & _DUAL else 0):
+                _look_up_prices(system, layout, state.position, scratch, density, block)
+                _dual_step(system, layout, state, scratch, float32(0.5) / step, block)
+            for block in range(first_block, last_block if phases & _PRIMAL else 0):
+                _add_outgoing(layout, scratch, local, block)
+                _primal_step(system, state, scratch.gradient, step, block)
 
 
 @helper
@@ -163,42 +229,90 @@ def _smooth(
 
 
 @helper
-def _dual_step(system: System, state: State, step: float32, gradient: Singles) -> None:
-    position, over = state.position, float32(system.over_relaxation)
-    for variable in range(len(gradient)):
-        gradient[variable] = system.slope[variable]
-    for edge in range(len(system.lag)):
-        source, target, old = system.source[edge], system.target[edge], state.multiplier[edge]
-        change = max(step * (position[source] + system.lag[edge] - position[target]), -old)
-        state.multiplier[edge] = old + over * change
-        extrapolated = old + change + change
-        gradient[source] += extrapolated
-        gradient[target] -= extrapolated
-
-
-@helper
-def _add_prices(
-    system: System, position: Singles, smoothed: Singles, density: float32, gradient: Singles
+def _look_up_prices(
+    system: System,
+    layout: Layout,
+    position: Singles,
+    scratch: _Scratch,
+    density: float32,
+    block: int,
 ) -> None:
+    """Starts a block's gradient with that of the cost and of the prices."""
     cells, per_cell = float32(system.cells), float32(1 / system.cells)
-    for event in range(len(system.event_profile)):
+    gradient, smoothed, span = (
+        scratch.gradient,
+        scratch.smoothed,
+        slice(block * BLOCK, (block + 1) * BLOCK),
+    )
+    _copy(system.slope[span], gradient[span])
+    for event in range(uint32(layout.first_event[block]), uint32(layout.first_event[block + 1])):
         variable, profile = system.event_variable[event], system.event_profile[event]
         time = position[variable] + system.event_offset[event]
         if system.wraps:
             time -= np.floor(time * per_cell) * cells
         place = min(max(time, float32(0)), cells) * density
-        sample = uint32(place)
-        left, right = smoothed[profile, sample], smoothed[profile, uint32(sample + 1)]
+        sample = np.int32(place)
+        left, right = smoothed[profile, uint32(sample)], smoothed[profile, uint32(sample + 1)]
         price = left + (place - float32(sample)) * (right - left)
         gradient[variable] -= system.event_weight[event] * price
 
 
 @helper
-def _primal_step(system: System, state: State, step: float32, gradient: Singles) -> None:
-    over, averaging = float32(system.over_relaxation), float32(system.averaging)
+def _dual_step(
+    system: System, layout: Layout, state: State, scratch: _Scratch, step: float32, block: int
+) -> None:
+    """Moves the multipliers of a block's incoming edges, and adds them to its gradient."""
+    (of_block, first), over = layout.incoming, float32(system.over_relaxation)
+    span = slice(block * BLOCK, (block + 1) * BLOCK)
+    position, gradient = state.position[span], scratch.gradient[span]
+    for diagonal in range(of_block[block], of_block[block + 1]):
+        edges = slice(first[diagonal], first[diagonal + 1])
+        source, lag, multiplier = system.source[edges], system.lag[edges], state.multiplier[edges]
+        extrapolated = scratch.extrapolated[edges]
+        for edge in range(len(source)):
+            extrapolated[edge] = state.position[source[edge]]
+        for edge in range(len(source)):
+            old = multiplier[edge]
+            change = max(step * (extrapolated[edge] + lag[edge] - position[edge]), -old)
+            multiplier[edge] = _flushed(old + over * change)
+            extrapolated[edge] = ahead = old + change + change
+            gradient[edge] -= ahead
+
+
+@helper
+def _add_outgoing(layout: Layout, scratch: _Scratch, total: Singles, block: int) -> None:
+    (of_block, first), span = layout.outgoing, slice(block * BLOCK, (block + 1) * BLOCK)
+    gradient, place = scratch.gradient[span], layout.outgoing_place[span]
     for variable in range(len(gradient)):
-        old = state.position[variable]
-        new = old - step * system.inverse_degree[variable] * gradient[variable]
-        new = min(max(new, float32(0)), system.width[variable])
-        state.mean[variable] += averaging * (new - state.mean[variable])
-        state.position[variable] = old + over * (new - old)
+        total[variable] = 0
+    for diagonal in range(of_block[block], of_block[block + 1]):
+        edges = layout.outgoing_edge[first[diagonal] : first[diagonal + 1]]
+        for variable in range(len(edges)):
+            total[variable] += scratch.extrapolated[edges[variable]]
+    for variable in range(len(gradient)):
+        gradient[variable] += total[place[variable]]
+
+
+@helper
+def _primal_step(system: System, state: State, every: Singles, step: float32, block: int) -> None:
+    over, averaging = float32(system.over_relaxation), float32(system.averaging)
+    span = slice(block * BLOCK, (block + 1) * BLOCK)
+    position, mean, gradient = state.position[span], state.mean[span], every[span]
+    inverse_degree, width = system.inverse_degree[span], system.width[span]
+    for variable in range(len(gradient)):
+        old = position[variable]
+        new = old - step * inverse_degree[variable] * gradient[variable]
+        new = min(max(new, float32(0)), width[variable])
+        mean[variable] = _flushed(mean[variable] + averaging * (new - mean[variable]))
+        position[variable] = _flushed(old + over * (new - old))
+
+
+@helper
+def _copy(source: Singles, target: Singles) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@helper
+def _flushed(value: float32) -> float32:
+    return value if abs(value) > _TINY else float32(0)

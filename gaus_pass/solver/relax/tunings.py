@@ -41,7 +41,8 @@ PEAK_TUNINGS = (
 
 def round_count(system: System) -> int:
     """The rounds of a run at effort 1."""
-    return int(np.clip(3 * len(system.width), RELAXATION.least_rounds, RELAXATION.rounds))
+    wanted = min(3 * len(system.width), RELAXATION.most_edge_rounds // max(len(system.lag), 1))
+    return int(np.clip(wanted, RELAXATION.least_rounds, RELAXATION.rounds))
 
 
 def member_tuning(system: System, member: int, random: np.random.Generator) -> Tuning:

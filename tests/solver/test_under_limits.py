@@ -1,0 +1,129 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.corpus.generated import planted_loop, random_dag
+from benchmarks.corpus.graphs import reordered
+from gaus_pass import Options, ProblemBuilder, cost, solve, verify
+from gaus_pass.analysis.constraints import Constraints
+from gaus_pass.analysis.program import make_program
+from gaus_pass.solver.bounds.limits import limited_bound
+from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete.unit_orders import with_unit_orders
+from gaus_pass.solver.relax import fused_cpu, tunings
+from gaus_pass.solver.relax.system import initial_state, make_system
+from gaus_pass.support import jit
+from tests.problems import layered_problem
+
+
+def unrolled_filter(taps):
+    """Each tap loads a sample, stores it one place on, and adds its product to the sum."""
+    builder = ProblemBuilder()
+    ports, total = builder.add_resource("ports", limit=2), None
+    for _ in range(taps):
+        load = builder.add_operation(bits=32, resources=[ports])
+        store = builder.add_operation(bits=0, resources=[ports])
+        product = builder.add_operation(bits=32, latency=3)
+        addition = builder.add_operation(bits=32, latency=0)
+        for edge in ((load, store), (load, product), (product, addition)):
+            builder.add_dependence(*edge)
+        if total is not None:
+            builder.add_dependence(total, addition)
+        total = addition
+    return builder.build()
+
+
+def job_shop(size, seed):
+    rng, builder = random.Random(seed), ProblemBuilder()
+    machines = [builder.add_resource(f"m{index}", limit=1) for index in range(size)]
+    for _ in range(size):
+        for step, machine in enumerate(rng.sample(machines, size)):
+            time = rng.randint(1, 30)
+            op = builder.add_operation(latency=time, occupancy=time, resources=[machine])
+            if step:
+                builder.add_dependence(op - 1, op)
+    return builder.build()
+
+
+def test_an_unrolled_filter_holds_no_more_than_tap_by_tap():
+    problem, taps = unrolled_filter(200), np.arange(200).repeat(4)
+    found = solve(problem, Options(effort=0.1))
+    by_tap = replace(found, start=taps + np.tile([0, 1, 1, 4], 200))
+    verify(problem, by_tap, max_latency=found.length)
+    assert found.cost <= cost(problem, by_tap, "registers")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_job_shop_reaches_the_optimum_that_cpsat_proves(seed):
+    problem, options = job_shop(7, seed), Options(objective="latency")
+    exact = solve(problem, replace(options, scheduler="cpsat"))
+    assert solve(problem, options).length == exact.length == exact.bound
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_order_of_the_operations_does_not_change_the_ii(seed):
+    problem, ii = planted_loop(120, seed, recurrences=0.3)
+    assert solve(reordered(problem, seed), Options(objective="latency", effort=0.2)).ii == ii
+
+
+@pytest.mark.parametrize("pipelined", [False, True])
+def test_the_bound_knows_the_limits_and_stays_below_the_optimum(pipelined):
+    problem = layered_problem(1, 22, pipelined=pipelined, limit=1)
+    exact = solve(problem, Options(scheduler="cpsat"))
+    given = Options(ii=exact.ii, max_latency=exact.length)
+    program = make_program(
+        Constraints(problem, None).windows(exact.ii, exact.length), "registers", 0
+    )
+    unlimited = solve(problem.with_limits({"alu": 0}), given).cost
+    assert unlimited < limited_bound(program, program.point(exact.start), Budget()) <= exact.cost
+
+
+@pytest.mark.parametrize("pipelined", [False, True])
+@pytest.mark.parametrize("limit", [1, 3])
+def test_every_schedule_that_keeps_the_order_on_the_units_keeps_the_limits(pipelined, limit):
+    problem = layered_problem(2, pipelined=pipelined, limit=limit)
+    found = solve(problem, Options(scheduler="list"))
+    windows = Constraints(problem, None).windows(found.ii, found.length + 9)
+    ordered = with_unit_orders(windows, found.start)
+    for share in np.random.default_rng(0).random((20, len(problem))):
+        wish = ordered.earliest + (share**4 * (ordered.latest - ordered.earliest)).astype(int)
+        verify(problem, windows.schedule(ordered.graph.raised(wish)))
+
+
+def test_interpreted_kernels_give_the_schedule_of_compiled_ones(monkeypatch):
+    problem, starts = layered_problem(4, 30, pipelined=True, limit=2), []
+    for call in (jit.Kernel.__call__, lambda kernel, *given: kernel.interpreted(*given)):
+        monkeypatch.setattr(jit.Kernel, "steps_taken", 10**9)
+        monkeypatch.setattr(jit.Kernel, "__call__", call)
+        starts.append(solve(problem, Options(scheduler="list", cycle_time=5)).start.tolist())
+    assert starts[0] == starts[1]
+
+
+def test_sharing_a_member_among_threads_changes_no_bit(monkeypatch):
+    program = make_program(Constraints(random_dag(6000, 0), None).windows(None, 150), "memory", 0)
+    system, means = make_system(program, "gaussian"), []
+    rounds = tunings.plan_rounds(system, tunings.TUNINGS[0], 4)[None]
+    monkeypatch.setattr(fused_cpu, "_LEAST_BLOCKS", 1)
+    for cores in (1, 3):
+        monkeypatch.setattr(fused_cpu, "core_count", lambda cores=cores: cores)
+        state = initial_state(system, system.width[None] / 2)
+        engine = fused_cpu.CpuEngine(system, state, lambda run, jobs: [*map(run, [*jobs][::-1])])
+        engine.run(rounds)
+        means.append(engine.state().mean.tobytes())
+    assert means[0] == means[1] != state.mean.tobytes()
+
+
+def test_a_time_limit_with_time_to_spare_buys_longer_runs(monkeypatch):
+    from gaus_pass.design import workload
+
+    efforts, single = [], workload.solve
+
+    def brief(problem, options, progress):
+        efforts.append(options.effort)
+        return single(problem, replace(options, effort=0.01, polish=False, scheduler="gaus"))
+
+    monkeypatch.setattr(workload, "solve", brief)
+    solve(layered_problem(0, 120, limit=2), Options(time_limit=10**6))
+    assert efforts[:4] == [1, 3, 9, 27]

@@ -90,6 +90,7 @@ class PassOptions(SolverOptions):
     library: str | None = _option(None, "Operator library file. Default: built in.")
     pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
     flatten: bool = _option(False, "Run a loop nest as one pipeline wherever that saves cycles.")
+    exclusive: bool = _option(False, "Let the opposite sides of a branch share ports and units.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -42,7 +42,8 @@ def _check_units(region: Region) -> None:
         if 0 < unit.limit < len(holders):
             raise ProblemError(
                 f"a feed-forward pipeline cannot share units: {len(holders)} operations use "
-                f"'{unit.name}', whose limit is {unit.limit}; raise it to {len(holders)}",
+                f"'{unit.name}', whose limit is {unit.limit}; raise it to {len(holders)}"
+                + (", or build the module with gaus-lower" if problem.pipelined else ""),
                 holders,
             )
     for op in np.flatnonzero(problem.occupancy > 1).tolist():

@@ -19,13 +19,14 @@ def datapath_region(
     inputs: Sequence[Value],
     ops: Sequence[Operation],
     boundaries: Sequence[Operation] = (),
+    target_ii: int | None = None,
 ) -> Region:
     """The problem of `ops`, the last of which is the terminator and marks the last cycle.
 
     What `boundaries` yield exists from cycle 0, as `inputs` do, and what they take is held to the
     last cycle, as the terminator's operands are. Any other value costs nothing.
     """
-    builder = _DatapathBuilder(owner, library)
+    builder = _DatapathBuilder(owner, library, target_ii)
     for value in (*inputs, *(result for op in boundaries for result in op.results)):
         builder.producers[value] = builder.add_input(value.type)
     *logic, terminator = ops
@@ -38,7 +39,7 @@ def datapath_region(
         builder.connect(op, sink)
     builder.end_before(sink)
     region = builder.region()
-    region.shares_units = False  # Every stage works in every cycle.
+    region.shares_units = target_ii is not None  # Otherwise every stage works in every cycle.
     dataflow_order(region)  # Refuses a loop before any scheduler runs.
     return region
 
@@ -97,8 +98,8 @@ def is_clock(value: Value) -> bool:
 
 
 class _DatapathBuilder(OperatorBuilder):
-    def __init__(self, owner: Operation, library: Library) -> None:
-        super().__init__(owner, library)
+    def __init__(self, owner: Operation, library: Library, target_ii: int | None) -> None:
+        super().__init__(owner, library, pipelined=target_ii is not None, target_ii=target_ii)
         self.producers: dict[Value, int] = {}
         self._used: set[int] = set()
 

@@ -52,13 +52,16 @@ class ModuleAdapter(TreeAdapter):
             (boundaries if _is_boundary(inner, context.library) else logic).append(inner)
         if not boundaries or not all(map(is_constant, logic)):
             inputs = list(body.arguments)
-            region = datapath_region(op, context.library, inputs, [*logic, terminator], boundaries)
+            target = ir.integer(op, "gaus.ii" if context.reads_schedules else "gaus.target_ii")
+            region = datapath_region(
+                op, context.library, inputs, [*logic, terminator], boundaries, target
+            )
             return [RegionNode.of(region)]
         return []
 
     def reads_attribute(self, op: Operation, name: str) -> bool:
-        """Only the attributes of scheduled ops count, and the pass reads those itself."""
-        return False
+        """The pass itself reads the attributes of scheduled ops."""
+        return (op.name, name) == ("hw.module", "gaus.target_ii")
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Wraps `op` if it can. Otherwise it stands, which suits a schedule of one cycle only."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dialect_adapters.software.analysis import records
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter
 from gaus_pass.mlir.bindings import Operation
 
@@ -10,7 +11,7 @@ class FunctionAdapter(TreeAdapter):
     """Schedules the blocks and loops of a `func.func`, and turns its loops into pipelines."""
 
     operation_names = ("func.func",)
-    output_attributes = ("gaus.cycles", "gaus.flattened")
+    output_attributes = records.ALL
 
     def region_tree(self, op: Operation, context: PassContext) -> list[RegionNode]:
         from dialect_adapters.software.problem.tree import Trees

@@ -123,6 +123,15 @@ def _text(key: Key, value: Any) -> str:
     return value
 
 
+def _one_of(*choices: str) -> Check:
+    def check(key: Key, value: Any) -> str:
+        if value not in choices:
+            raise _WrongKeyError(key, f"must be {' or '.join(map(quoted, choices))}, not {value!r}")
+        return str(value)
+
+    return check
+
+
 def _table(key: Key, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise _WrongKeyError(key, f"must be a table, not {value!r}")
@@ -172,6 +181,7 @@ _FILE = _fields(
             outgoing_delay=_by_width(_delay),
             occupancy=_by_width(_integer(1, MAX_CYCLES)),
             unit=_text,
+            stream=_one_of("read", "write", "create"),
         )
     ),
     units=_each(_fields(limit=_integer(0, MAX_CYCLES), cost=_integer(0, MAX_WEIGHT))),

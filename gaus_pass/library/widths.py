@@ -35,7 +35,7 @@ def _width(text: str, index_bits: int) -> int:
     if compound is None:
         return {"index": index_bits, "none": 0, "!seq.clock": 0}.get(text, UNKNOWN_WIDTH)
     kind, parts = compound[1], members(compound[2])
-    if kind in _REFERENCES:
+    if kind in _REFERENCES or kind.endswith(".stream"):
         return 0
     if kind in _SHAPED and parts:
         count, element = _split_shape(parts[0])

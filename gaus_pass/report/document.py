@@ -9,6 +9,7 @@ from typing import Any
 from gaus_pass.explain.advice import Advice
 from gaus_pass.explain.explanation import Explanation
 from gaus_pass.explain.findings import Finding
+from gaus_pass.explain.outline import Outline
 from gaus_pass.report.entry import Entry, Place, Steps, live_bits, units_in_use
 
 SCHEMA_VERSION = 1
@@ -22,6 +23,7 @@ def json_report(entries: Sequence[Entry]) -> str:
         "schema_version": SCHEMA_VERSION,
         "generator": f"gaus-pass {version('gaus-pass')}",
         "regions": [_region(entry) for entry in entries],
+        "functions": [_function(entry.outline) for entry in entries if entry.outline],
     }
     # An option may be a NumPy scalar.
     return json.dumps(document, default=lambda scalar: scalar.item()) + "\n"
@@ -48,6 +50,13 @@ def _region(entry: Entry) -> Json:
         "asap_live_bits": _steps(live_bits(problem, explanation.asap)),
         "resources": [_resource(explanation, index) for index in range(len(problem.resources))],
         "operations": list(_operations(entry)),
+    }
+
+
+def _function(outline: Outline) -> Json:
+    lists = ("calls", "tasks", "streams")
+    return outline._asdict() | {
+        name: [each._asdict() for each in getattr(outline, name)] for name in lists
     }
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaus_pass.explain.explanation import Explanation
+from gaus_pass.explain.outline import Outline
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
@@ -32,6 +33,7 @@ class Entry:
     explanation: Explanation
     place: Place | None = None
     place_of: Callable[[int], Place | None] = lambda _: None
+    outline: Outline | None = None
 
 
 class Steps(NamedTuple):

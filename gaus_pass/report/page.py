@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
+from gaus_pass.explain.outline import Call, Outline
 from gaus_pass.model.costs import lifetimes
 from gaus_pass.report import charts
 from gaus_pass.report.entry import Entry, Place, live_bits, units_in_use
@@ -93,10 +95,23 @@ class Section:
                 yield Slot(used, holders[since < self.problem.occupancy[holders]].tolist())
 
 
+def _call_tree(outlines: Sequence[Outline]) -> Iterator[tuple[int, Call]]:
+    """Each call with its depth. A function's own calls are listed where it first appears."""
+    calls = {each.name: each.calls for each in outlines}
+    called = {call.callee for each in outlines for call in each.calls}
+    roots = [each for each in outlines if each.calls and each.name not in called]
+    pending = [(0, Call(each.name, 1, each.cycles)) for each in reversed(roots)]
+    while pending:
+        depth, call = pending.pop()
+        yield depth, call
+        pending += ((depth + 1, inner) for inner in reversed(calls.pop(call.callee, ())))
+
+
 def html_report(entries: Sequence[Entry]) -> str:
     """The whole page. Of very many regions, it shows the largest."""
     by_size = sorted(range(len(entries)), key=lambda n: -len(entries[n].explanation.problem))
     sections = {n: Section(n, entries[n]) for n in sorted(by_size[:_MOST_SECTIONS])}
+    outlines = [entry.outline for entry in entries if entry.outline]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gaus_pass.report", "."),
         autoescape=True,
@@ -113,4 +128,6 @@ def html_report(entries: Sequence[Entry]) -> str:
         rows=[(sections.get(n), summary_row(entries[n])) for n in sorted(by_size[:_MOST_ROWS])],
         sharers=[entry for entry in entries if entry.explanation.share][:_MOST_ROWS],
         sections=sections.values(),
+        call_rows=list(islice(_call_tree(outlines), _MOST_ROWS)),
+        dataflows=[each for each in outlines if 0 < len(each.tasks) <= _MOST_ROWS][:_MOST_SECTIONS],
     )

@@ -159,7 +159,8 @@ def run_cpsat(search: Search, work: float, budget: Budget) -> bool:
 
 def _cooling(program: Program, trials: int, budget: Budget) -> Iterator[Floats]:
     nominal = min(3 * program.first_use, POLISH.most_trials // program.first_use)
-    sweeps = budget.steps(np.clip(nominal, POLISH.least_sweeps, POLISH.sweeps))
+    least = min(POLISH.least_sweeps, POLISH.trials_when_huge // program.first_use)
+    sweeps = budget.steps(np.clip(nominal, least, POLISH.sweeps))
     calls = min(sweeps, max(10, sweeps * trials // _TRIALS_PER_CALL))
     chunks = np.array_split(np.linspace(1, 0, sweeps)[::-1], calls)
     return (chunks[call] for call in budget.pace("polishing", calls))

@@ -63,6 +63,7 @@ class _Polish(NamedTuple):
     sweeps: int = 300
     least_sweeps: int = 30
     most_trials: int = 2_500_000  # in all sweeps together
+    trials_when_huge: int = 6_500_000  # where even the least sweeps would have more
     least_trials: int = 500  # in one sweep
     reach: int = 4  # the longest jump in cycles; a longer one is seldom accepted
     limited_reach: int = 32  # under limits, where it must clear a stretch of full cycles

@@ -49,9 +49,9 @@ def job_shop(size, seed):
 
 def test_an_unrolled_filter_holds_no_more_than_tap_by_tap():
     problem, taps = unrolled_filter(200), np.arange(200).repeat(4)
-    found = solve(problem, Options(effort=0.1))
+    found = solve(problem, Options(effort=0.1, max_latency=204))
     by_tap = replace(found, start=taps + np.tile([0, 1, 1, 4], 200))
-    verify(problem, by_tap, max_latency=found.length)
+    verify(problem, by_tap, max_latency=204)
     assert found.cost <= cost(problem, by_tap, "registers")
 
 

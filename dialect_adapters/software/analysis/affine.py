@@ -54,7 +54,7 @@ class Applied(NamedTuple):
 def map_of(step: Step) -> Applied:
     """The map of an affine load, store, apply, min or max."""
     operands = step.operands[MEMREF_OPERAND.get(step.name, -1) + 1 :]
-    return _applied(step, required(step.op, "map"), operands)
+    return applied(step, required(step.op, "map"), operands)
 
 
 def bounds_of(loop: Step) -> tuple[Applied, Applied]:
@@ -63,7 +63,7 @@ def bounds_of(loop: Step) -> tuple[Applied, Applied]:
     upper = required(loop.op, "upperBoundMap", "upper_bound")
     split = _map(loop, lower).n_inputs
     operands = loop.operands[: len(loop.operands) - len(loop.results)]
-    return _applied(loop, lower, operands[:split]), _applied(loop, upper, operands[split:])
+    return applied(loop, lower, operands[:split]), applied(loop, upper, operands[split:])
 
 
 def condition_of(branch: Step) -> tuple[Applied, list[bool]]:
@@ -76,7 +76,7 @@ def condition_of(branch: Step) -> tuple[Applied, list[bool]]:
     equalities = [constraint.endswith("== 0") for constraint in constraints.split(",")]
     results = constraints.replace(" == 0", "").replace(" >= 0", "")
     as_map = ir_of(branch.op).Attribute.parse(f"affine_map<{inputs} -> ({results})>")
-    return _applied(branch, as_map, branch.operands), equalities
+    return applied(branch, as_map, branch.operands), equalities
 
 
 def _map(step: Step, attribute: Attribute) -> Any:
@@ -86,7 +86,7 @@ def _map(step: Step, attribute: Attribute) -> Any:
         raise IRError(step.op, f"'{step.name}' needs an affine map, not {attribute}") from None
 
 
-def _applied(step: Step, attribute: Attribute, operands: Sequence[Value]) -> Applied:
+def applied(step: Step, attribute: Attribute, operands: Sequence[Value]) -> Applied:
     found = _map(step, attribute)
     if found.n_inputs != len(operands):
         raise IRError(step.op, f"the map {found} is given {len(operands)} operands")

@@ -65,7 +65,11 @@ class Conflicts:
         domains: Domains,
         nest: Nest | None = None,
         promises: Mapping[Step, float] | None = None,
+        *,
+        is_called_again: bool = False,
     ) -> None:
+        """`is_called_again` means that `body` is that of a pipelined function."""
+        self._is_called_again = is_called_again
         self._domains, self._nest, self._promises = domains, nest, promises or {}
         self._facts = domains.facts(body)
         self._together: dict[Question, bool] = {}
@@ -87,7 +91,9 @@ class Conflicts:
     def distance(self, question: Question, *, trusting: bool = True) -> int | None:
         """After how few iterations the second place may be the element that the first was."""
         if (nest := self._nest) is None:
-            return None
+            constant = (axis for axis in question.axes if not axis.first.terms + axis.second.terms)
+            is_apart = any(axis.first != axis.second and not any(axis.moduli) for axis in constant)
+            return 1 if self._is_called_again and not is_apart else None
         if (question, trusting) not in self._distance:
             levels = range(len(nest.loops))
             found = [self._carried(question, nest, level, trusting) for level in levels]
@@ -102,7 +108,7 @@ class Conflicts:
         The places of each list differ only in their conditions and in constant offsets.
         """
         axes = Question.about(first[0], second[0]).axes
-        if not axes:
+        if not axes or self._is_called_again:
             yield from ((one, other) for one in first for other in second)
             return
         algebra, depth = self._domains.algebra, self._nest.depth if self._nest else None

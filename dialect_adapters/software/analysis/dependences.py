@@ -31,28 +31,43 @@ class Order(NamedTuple):
 def memory_dependences(effects: Sequence[Effect], conflicts: Conflicts) -> Order:
     by_storage: dict[Hashable, Uses] = defaultdict(lambda: defaultdict(list))
     names: dict[Hashable, str] = {}
-    against_unknown = []
+    against_unknown, streams = [], set[Hashable]()
     for position, effect in enumerate(effects):
         if effect.unknown or effect.memories:
             against_unknown.append(Use(position, effect.unknown))
-        touched: dict[Hashable, bool] = {}
+        touched: dict[tuple[Hashable, Place], bool] = {}
         for memory, writes in effect.memories.items():
             for storage in memory.storages:
-                touched[storage] = writes or touched.get(storage, False)
+                key = storage, effect.places.get(memory, effect.place)
+                touched[key] = writes or touched.get(key, False)
                 names.setdefault(storage, memory.name)
-        for storage, writes in touched.items():
-            by_storage[storage][effect.place].append(Use(position, writes))
+            streams.update(memory.storages if memory.is_stream else ())
+        for (storage, place), writes in touched.items():
+            by_storage[storage][place].append(Use(position, writes))
     edges, too_busy = list(_in_order(against_unknown, conflicts)), []
     for storage, uses in by_storage.items():
         if (pairs := _pairs(uses, conflicts)) is None:
             too_busy.append(names[storage])
             edges += _in_order(sorted(use for at in uses.values() for use in at), conflicts)
         else:
-            edges += _edges(uses, pairs, conflicts)
+            edges += _edges(uses, pairs, conflicts, trusting=storage not in streams)
     least: dict[tuple[int, int], int] = {}
     for source, target, distance in edges:
-        least[source, target] = min(distance, least.get((source, target), MAX_DISTANCE))
+        if source != target or distance:
+            least[source, target] = min(distance, least.get((source, target), MAX_DISTANCE))
     return Order([(*pair, distance) for pair, distance in least.items()], too_busy)
+
+
+def reads_after_writes(effects: Sequence[Effect]) -> Iterator[Edge]:
+    """A read of a stream may wait for the answer to a write, which must have gone out by then."""
+    written: dict[Hashable, list[int]] = {}
+    for position, effect in enumerate(effects):
+        if effect.pops:
+            yield from ((write, position, 0) for writes in written.values() for write in writes)
+        for stream in effect.pushes:
+            # An access under a condition is not always ordered after those before it.
+            kept = written.get(stream, []) if effect.place.conditions else []
+            written[stream] = [*kept, position]
 
 
 def _in_order(uses: list[Use], conflicts: Conflicts) -> Iterator[Edge]:
@@ -63,14 +78,16 @@ def _in_order(uses: list[Use], conflicts: Conflicts) -> Iterator[Edge]:
             yield from _at(distance, across(uses, uses))
 
 
-def _edges(uses: Uses, pairs: Sequence[Pair], conflicts: Conflicts) -> Iterator[Edge]:
+def _edges(
+    uses: Uses, pairs: Sequence[Pair], conflicts: Conflicts, *, trusting: bool
+) -> Iterator[Edge]:
     for at_place in uses.values():
         yield from _at(0, in_sequence(at_place))
     for first, second, question in pairs:
         # Each pair comes in both orders.
         if first[0] < second[0] and conflicts.together(question):
             yield from _at(0, interleaved(first, second))
-        if distance := conflicts.distance(question):
+        if distance := conflicts.distance(question, trusting=trusting):
             yield from _at(distance, across(first, second))
 
 

@@ -25,6 +25,18 @@ VIEWS = CASTS | {
     "memref.view",
 }
 
+#: These take an unknown time, unless a library, an attribute or a callee tells it.
+OF_UNKNOWN_DURATION = frozenset(
+    {"func.call", "func.call_indirect", "llvm.call", "loopschedule.pipeline", "memref.copy"}
+)
+COUNTED_LOOPS = frozenset({"affine.for", "scf.for"})
+PARALLEL_LOOPS = frozenset({"affine.parallel", "scf.parallel"})
+BRANCHES = frozenset({"affine.if", "scf.if", "scf.index_switch"})
+#: Ops whose blocks are scheduled one by one, and which count as one op of the body around them.
+COMPOUNDS = (
+    COUNTED_LOOPS | PARALLEL_LOOPS | {"memref.alloca_scope", "scf.execute_region", "scf.while"}
+)
+
 _PURE_PREFIXES = (
     *("arith.", "comb.", "complex.", "hwarith.", "index.", "math.", "synth."),
     *("hw.aggregate_constant", "hw.array_", "hw.bitcast", "hw.struct_", "hw.union_"),

@@ -1,20 +1,31 @@
 """Which memories a memref value may show, and whether its subscripts tell elements apart."""
 
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
-from functools import cache, partial
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
-from dialect_adapters.software.analysis.kinds import ALLOCATIONS, CASTS, VIEWS, is_memref
-from dialect_adapters.software.analysis.structure import BRANCHES, COUNTED_LOOPS, Function, Step
+from dialect_adapters.software.analysis.kinds import (
+    ALLOCATIONS,
+    BRANCHES,
+    CASTS,
+    COUNTED_LOOPS,
+    VIEWS,
+    is_memref,
+)
+from dialect_adapters.software.analysis.structure import Function, Step
 from dialect_adapters.software.directives.meanings import MemoryDirectives
-from dialect_adapters.software.directives.memories import MemrefType, memory_directives
+from dialect_adapters.software.directives.memories import (
+    MemrefType,
+    argument_attributes,
+    memory_directives,
+)
 from dialect_adapters.software.directives.reading import flag
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Attribute, Operation, Type, Value, ir_of
 
 MAY_ALIAS = "gaus.may_alias"
-Symbols = Callable[[str | None], Operation | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +56,14 @@ class View(NamedTuple):
 class Memories:
     """Traces the memref values of a function back to their memories."""
 
-    def __init__(self, function: Function, symbol: Symbols) -> None:
+    def __init__(self, function: Function, of_callees: Iterable[Memory] = ()) -> None:
+        """`of_callees` are the globals that its callees use."""
         self._function = function
         #: The memory of each value that is an argument, an allocation or a global.
-        self.origins = _origins(function, symbol)
+        self.origins, named = _origins(function, of_callees)
+        self.globals = {name: memory for name, memory in named.items() if name[0] == "@"}
         # A memref of unknown origin may be any of these, or one that the function never names.
-        self._all = (*dict.fromkeys(self.origins.values()), Memory("other memory", None, (None,)))
+        self._all = (*named.values(), Memory("other memory", None, (None,)))
         self._injective = cache(_is_injective)
         self._behind: dict[Value, tuple[Memory, ...]] = {}
         self._views: dict[Hashable, int] = {}
@@ -60,6 +73,12 @@ class Memories:
         if value not in self._behind:
             self._behind[value] = self._trace(value) or self._all
         return self._behind[value]
+
+    def numbering(self, memory: Memory) -> View | None:
+        """The memory's own view."""
+        if not self._injective(memory.type):
+            return None
+        return View(self._views.setdefault(memory, len(self._views)), 0, True)
 
     def view(self, value: Value) -> View | None:
         """How `value` numbers elements. None if different subscripts may name one element."""
@@ -105,46 +124,55 @@ class Memories:
             yield from _carried_into(step, step.results.index(value))
 
 
-def argument_attributes(function: Operation, position: int) -> dict[str, Attribute]:
-    described = ir.attribute(function, "arg_attrs")
-    entries = described[position] if described else ()
-    return {entries[index].name: entries[index].attr for index in range(len(entries))}
+def _origins(
+    function: Function, of_callees: Iterable[Memory]
+) -> tuple[dict[Value, Memory], dict[str, Memory]]:
+    op, streams = function.op, function.calls.streams
 
+    def read(holder: Operation, stated: Mapping[str, Attribute], value: Value) -> MemoryDirectives:
+        found = MemoryDirectives()
+        if is_memref(value):
+            found = memory_directives(holder, stated, value.type, is_allo="itypes" in op.attributes)
+        return replace(found, stream_depth=streams[value]) if value in streams else found
 
-def _origins(function: Function, symbol: Symbols) -> dict[Value, Memory]:
-    op = function.op
-    read = partial(memory_directives, is_allo="itypes" in op.attributes)
     # Arguments and globals come from outside, so only they can alias.
     outside: dict[str, tuple[Type, MemoryDirectives]] = {}
     aliasing, names = set(), {}
     for position, value in enumerate(function.bodies[0].arguments):
-        if is_memref(value):
+        if is_memref(value) or value in streams:
             stated, name = argument_attributes(op, position), f"%arg{position}"
-            names[value], outside[name] = name, (value.type, read(op, stated, value.type))
+            names[value], outside[name] = name, (value.type, read(op, stated, value))
             if flag(op, MAY_ALIAS, stated.get(MAY_ALIAS)):
                 aliasing.add(name)
     memories: dict[str, Memory] = {}
+    counts = Counter[str]()
     for step in function.all_steps():
-        if step.name in ALLOCATIONS:
-            value, name = step.results[0], f"%alloc{len(memories)}"
-            directives = read(step.op, step.op.attributes, value.type)
-            names[value], memories[name] = name, Memory(name, value.type, (name,), directives)
+        if step.name in ALLOCATIONS or step.creates_stream:
+            value, kind = step.results[0], "stream" if step.creates_stream else "alloc"
+            names[value] = name = f"%{kind}{counts[kind]}"
+            memories[name] = Memory(
+                name, value.type, (name,), read(step.op, step.op.attributes, value)
+            )
+            counts[kind] += 1
         elif step.name == "memref.get_global":
-            value, declared = step.results[0], symbol(ir.string(step.op, "name"))
-            names[value] = name = f"@{ir.string(step.op, 'name')}"
+            value, symbol = step.results[0], ir.string(step.op, "name")
+            declared = function.calls.symbols.get(symbol)
+            names[value] = name = f"@{symbol}"
             holder, stated = (op, {}) if declared is None else (declared, declared.attributes)
-            outside[name] = value.type, read(holder, stated, value.type)
+            outside[name] = value.type, read(holder, stated, value)
+    for memory in of_callees:
+        outside.setdefault(memory.name, (memory.type, memory.directives))
     if flag(op, MAY_ALIAS, ir.attribute(op, MAY_ALIAS)):
         aliasing = set(outside)
     anywhere = (MAY_ALIAS, *(name for name in outside if name not in aliasing))
     for name, (memref, directives) in outside.items():
         memories[name] = Memory(name, memref, anywhere if name in aliasing else (name,), directives)
-    return {value: memories[name] for value, name in names.items()}
+    named = {name: memories[name] for name in (*names.values(), *memories)}
+    return {value: memories[name] for value, name in names.items()}, named
 
 
 def _carried_into(loop: Step, position: int) -> tuple[Value, Value]:
-    initial = loop.operands[len(loop.operands) - len(loop.results) + position]
-    return initial, loop.inner[0].terminator.operands[position]
+    return loop.initial[position], loop.inner[0].terminator.operands[position]
 
 
 def _is_injective(memref_type: Type) -> bool:

@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import pairwise
 
 from dialect_adapters.software.analysis.domains import Domains
-from dialect_adapters.software.analysis.kinds import is_pure, is_speculatable
+from dialect_adapters.software.analysis.kinds import COUNTED_LOOPS, is_pure, is_speculatable
 from dialect_adapters.software.analysis.linear import Linear
 from dialect_adapters.software.analysis.polyhedra import IterationSpace
-from dialect_adapters.software.analysis.structure import COUNTED_LOOPS, Body, Step
+from dialect_adapters.software.analysis.structure import Body, Step
 from gaus_pass.mlir.bindings import Value
 from gaus_pass.mlir.library import is_constant
 

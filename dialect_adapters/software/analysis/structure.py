@@ -10,15 +10,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from dialect_adapters.software.analysis.calls import CallGraph
 from dialect_adapters.software.analysis.kinds import (
     ALLOCATIONS,
+    BRANCHES,
+    COMPOUNDS,
+    COUNTED_LOOPS,
     MEMREF_OPERAND,
+    PARALLEL_LOOPS,
     VIEWS,
     WIRING,
     is_memref,
     is_pure,
     is_speculatable,
 )
+from dialect_adapters.software.analysis.streams import stream_operand
 from dialect_adapters.software.directives.reading import flag
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value
@@ -27,16 +33,6 @@ from gaus_pass.mlir.library import is_constant
 MAX_NESTING = 100
 _BY_A_SYMBOL = re.compile(r"(?:div|mod) (?![1-9])")
 
-COUNTED_LOOPS = frozenset({"affine.for", "scf.for"})
-BRANCHES = frozenset({"affine.if", "scf.if", "scf.index_switch"})
-#: Ops whose blocks are scheduled one by one, and which count as one op of the body around them.
-COMPOUNDS = COUNTED_LOOPS | {
-    "affine.parallel",
-    "memref.alloca_scope",
-    "scf.execute_region",
-    "scf.parallel",
-    "scf.while",
-}
 # The operands and results that the analyses read.
 _AT_LEAST = {
     **{name: (position + 1, 0) for name, position in MEMREF_OPERAND.items()},
@@ -67,6 +63,25 @@ class Step:
     inner: list[Body] = field(default_factory=list)
     #: What each region of a branch yields.
     yields: list[list[Value]] = field(default_factory=list)
+    #: Of a load, a store or an access to a stream: which operand that is, and what it does to it.
+    memory_operand: int | None = None
+    reads: bool = False
+    writes: bool = False
+    creates_stream: bool = False
+    #: Whether it is a loop of one body, whose iterations are numbered.
+    iterates: bool = False
+    #: Whether it is a call that is scheduled as one block of time, as a loop is.
+    is_long_call: bool = False
+
+    @property
+    def is_compound(self) -> bool:
+        return bool(self.inner) or self.is_long_call
+
+    @property
+    def initial(self) -> list[Value]:
+        """The first values of a loop's `iter_args`."""
+        count = len(self.inner[0].terminator.operands) if self.iterates else len(self.operands)
+        return self.operands[len(self.operands) - count :]
 
     @property
     def pure(self) -> bool:
@@ -84,12 +99,12 @@ class Step:
     @property
     def is_wiring(self) -> bool:
         """Whether it is built from no gates, unless a library gives it a latency."""
-        return self.name in WIRING or is_constant(self.op)
+        return self.name in WIRING or is_constant(self.op) or self.creates_stream
 
     @property
     def predicated(self) -> bool:
         """Whether it must wait for its guards, and run only if they hold."""
-        if not self.guards or self.name in BRANCHES:
+        if not self.guards or self.name in BRANCHES or self.creates_stream:
             return False
         return not is_speculatable(self.name) or self.divides_by_a_symbol
 
@@ -114,10 +129,13 @@ class Body:
     arguments: list[Value]
     steps: list[Step] = field(default_factory=list)
     terminator: Step = field(init=False)
+    #: In a pipelined `scf.while`, its `scf.condition`, which guards the steps after it.
+    test: Step | None = None
 
     def carried(self) -> dict[Value, Value]:
         """Maps each `iter_args` argument of a counted loop to its value in the next iteration."""
-        return dict(zip(self.arguments[1:], self.terminator.operands, strict=True))
+        passed = self.terminator.operands if self.parent else []
+        return dict(zip(self.arguments[len(self.arguments) - len(passed) :], passed, strict=True))
 
     def all_steps(self) -> Iterator[Step]:
         """The steps of this body and of all bodies inside it."""
@@ -130,8 +148,9 @@ class Body:
 class Function:
     """The bodies of a `func.func`, and where each value is defined."""
 
-    def __init__(self, op: Operation) -> None:
-        self.op = op
+    def __init__(self, op: Operation, calls: CallGraph) -> None:
+        self.op, self.calls = op, calls
+        self._aliases: dict[Value, Value] = {}
         self.home: dict[Value, Body] = {}
         self.producer: dict[Value, Step] = {}
         self.bodies = [self._body(block, None) for block in ir.blocks(op)]
@@ -152,10 +171,27 @@ class Function:
         body = Body(parent, parent.body.depth + 1 if parent else 0, list(block.arguments))
         self.home.update(dict.fromkeys(body.arguments, body))
         last = self._add_steps(block, body, (), parent.op if parent else self.op)
+        if parent and parent.name == "scf.while" and parent.iterates:
+            last = self._add_second_block(ir.blocks(parent.op)[1], body, last)
         if ir.blocks(last):
             raise IRError(last, f"'{last.name}' with a body is not supported; use iter_args")
         body.terminator = self._step(last, body, ())
         return body
+
+    def _add_second_block(self, block: Block, body: Body, condition: Operation) -> Operation:
+        """Its arguments are other names for what the condition passes on."""
+        body.test = test = self._step(condition, body, ())
+        passed = test.operands[1:]
+        test.operands, test.inputs, test.yields = test.operands[:1], test.inputs[:1], [passed]
+        body.steps.append(test)
+        self._aliases.update(zip(block.arguments, passed, strict=True))
+        return self._add_steps(block, body, (Guard(test, 0),), condition)
+
+    def _operands(self, op: Operation) -> list[Value]:
+        aliases = self._aliases
+        return (
+            [aliases.get(value, value) for value in op.operands] if aliases else list(op.operands)
+        )
 
     def _add_steps(
         self, block: Block, body: Body, guards: tuple[Guard, ...], owner: Operation
@@ -170,10 +206,21 @@ class Function:
         return operations[-1]
 
     def _step(self, op: Operation, body: Body, guards: tuple[Guard, ...]) -> Step:
-        operands = list(op.operands)
+        operands = self._operands(op)
         step = Step(op, op.name, body, guards, operands, list(op.results), list(operands))
         for result in step.results:
             self.home[result], self.producer[result] = body, step
+        if step.name in MEMREF_OPERAND:
+            step.memory_operand = MEMREF_OPERAND[step.name]
+            step.reads, step.writes = (
+                not step.name.endswith("store"),
+                not step.name.endswith("load"),
+            )
+        elif (role := self.calls.library.stream_role(step.name)) in ("read", "write"):
+            step.memory_operand = stream_operand(op)
+            step.reads, step.writes = role == "read", role == "write"
+        else:
+            step.creates_stream = role == "create" and bool(step.results)
         if len(op.regions):
             _check_nesting(op)
             if step.name in BRANCHES:
@@ -181,7 +228,7 @@ class Function:
             elif step.name in COMPOUNDS:
                 self._add_inner(step)
             else:
-                step.inputs = [value for inside in ir.walk(op) for value in inside.operands]
+                step.inputs = [value for inside in ir.walk(op) for value in self._operands(inside)]
         _check_shape(step)
         return step
 
@@ -190,14 +237,22 @@ class Function:
             guards = (*step.guards, Guard(step, side))
             for block in region:
                 step.yields.append(
-                    list(self._add_steps(block, step.body, guards, step.op).operands)
+                    self._operands(self._add_steps(block, step.body, guards, step.op))
                 )
                 step.inputs += step.yields[-1]
 
     def _add_inner(self, step: Step) -> None:
-        step.inner = [self._body(block, step) for block in ir.blocks(step.op)]
+        blocks, calls = ir.blocks(step.op), self.calls
+        if step.name == "scf.while" and len(blocks) == 2 and calls.is_one_pipeline(step.op):
+            blocks, step.iterates = blocks[:1], True
+        elif step.name in PARALLEL_LOOPS:
+            step.iterates = len(blocks) == 1 and calls.is_counted(step.op)
+        else:
+            step.iterates = step.name in COUNTED_LOOPS
+        step.inner = [self._body(block, step) for block in blocks]
         for body in step.inner:
-            read = (value for inside in (*body.steps, body.terminator) for value in inside.inputs)
+            read = [value for inside in (*body.steps, body.terminator) for value in inside.inputs]
+            read += body.test.yields[0] if body.test else ()
             step.inputs += dict.fromkeys(v for v in read if self.home.get(v) is not body)
 
 

@@ -77,10 +77,7 @@ def memory_directives(
     """What `attributes`, which `op` holds, and the type say. The attributes prevail."""
     parts = MemrefType.of(memref)
     found = MemoryDirectives(parts.partitions() or (), _ports_of_space(parts.space, is_allo))
-    if stream := _ALLO_STREAM.fullmatch(parts.space):
-        found = replace(found, stream_depth=int(stream[1]))
-    if STREAM in attributes:
-        found = replace(found, stream_depth=_count(op, STREAM, attributes[STREAM], least=1))
+    found = replace(found, stream_depth=stream_depth(op, attributes, memref))
     if PARTITION in attributes:
         found = replace(found, partitions=_partitions(op, attributes[PARTITION], parts))
     if any(name in attributes for name in PORT_ATTRIBUTES):
@@ -90,6 +87,20 @@ def memory_directives(
         )
         found = replace(found, ports=Ports(*counts))
     return found
+
+
+def stream_depth(op: Operation, attributes: Mapping[str, Attribute], memref: Type) -> int | None:
+    """The depth of the FIFO, if the attributes or the type make a memref one."""
+    if STREAM in attributes:
+        return _count(op, STREAM, attributes[STREAM], least=1)
+    stream = _ALLO_STREAM.fullmatch(MemrefType.of(memref).space)
+    return max(int(stream[1]), 1) if stream else None
+
+
+def argument_attributes(function: Operation, position: int) -> dict[str, Attribute]:
+    described = ir.attribute(function, "arg_attrs")
+    entries = described[position] if described else ()
+    return {entries[index].name: entries[index].attr for index in range(len(entries))}
 
 
 def unsupported_in_memory(memref: Type, found: MemoryDirectives) -> Iterator[str]:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from dialect_adapters.software.analysis.affine import bounds_of
 from dialect_adapters.software.analysis.domains import is_unsigned
+from dialect_adapters.software.analysis.kinds import COUNTED_LOOPS
+from dialect_adapters.software.analysis.records import CYCLES, FLATTENED
 from dialect_adapters.software.lowering.emitter import Emitter
 from dialect_adapters.software.lowering.predication import StageWriter, check_step
 from dialect_adapters.software.lowering.selection import Levels
 from dialect_adapters.software.lowering.stages import StagePlan
 from dialect_adapters.software.problem.logic import Logic
-from dialect_adapters.software.problem.regions import CYCLES, FLATTENED, BodyRegion
+from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir import IRError, PassContext, Region, ir
 from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.mlir.library import Operator
@@ -21,6 +23,14 @@ _PIPELINE = "loopschedule.pipeline"
 def build_pipelines(regions: Sequence[Region], context: PassContext) -> None:
     """Rewrites the pipelined loops among the regions of one function, or none of them."""
     loops = [r for r in regions if isinstance(r, BodyRegion) and r.problem.pipelined]
+    for owner in (region.owner for region in loops if region.owner.name not in COUNTED_LOOPS):
+        if owner.name in ("func.func", "scf.while"):
+            context.warn(
+                owner,
+                f"'{_PIPELINE}' cannot hold a pipelined '{owner.name}', so it stays as it is; "
+                "gaus-lower builds it",
+            )
+    loops = [region for region in loops if region.owner.name in COUNTED_LOOPS]
     builders = [_PipelineBuilder(region, context) for region in loops]
     for nest in (region.nest for region in loops if region.nest and region.is_flattened):
         message = (

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from dialect_adapters.software.analysis.affine import condition_of, map_of
-from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
-from dialect_adapters.software.analysis.structure import BRANCHES, Guard, Step, required
+from dialect_adapters.software.analysis.kinds import BRANCHES, MEMREF_OPERAND
+from dialect_adapters.software.analysis.structure import Guard, Step, required
 from dialect_adapters.software.lowering.emitter import Emitter, is_float
 from dialect_adapters.software.lowering.selection import Levels, Wire, width, wires
 from gaus_pass.mlir import IRError, ir

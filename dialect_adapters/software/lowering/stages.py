@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from dialect_adapters.software.analysis.structure import BRANCHES, Step
+from dialect_adapters.software.analysis.kinds import BRANCHES
+from dialect_adapters.software.analysis.structure import Step
 from dialect_adapters.software.lowering.selection import Levels, wires
 from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.regions import BodyRegion

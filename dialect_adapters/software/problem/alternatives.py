@@ -38,7 +38,7 @@ def with_banks(problem: BodyProblem, region: BodyRegion) -> Iterator[Alternative
 
     ports = problem.ports({memory: partition for memory, (_, partition) in stated.items()})
     parts = (f"{{{text}}} in the '{PARTITION}' of '{m.name}'" for m, (text, _) in stated.items())
-    other = problem.region(problem.port_uses(ports)[-1], {})
+    other = problem.region(problem.port_uses(ports)[-1], region.inner)
     yield Alternative(" with ".join(parts), other, gain)
 
 
@@ -55,7 +55,7 @@ def flattened(wider: BodyProblem, region: BodyRegion) -> Iterator[Alternative]:
         return f"{other.cycles:,} cycles for the nest, against {now[0]:,}" if then < now else None
 
     change = f"'gaus.flatten' on the outermost of these {len(nest.loops)} loops"
-    yield Alternative(change, wider.region(wider.port_uses()[-1], {}), gain)
+    yield Alternative(change, wider.region(wider.port_uses()[-1], region.inner), gain)
 
 
 def _partitions(memory: Memory) -> Iterator[tuple[str, Partition]]:

@@ -5,10 +5,14 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 
 from dialect_adapters.software.analysis.kinds import is_memref
-from dialect_adapters.software.analysis.memories import MAY_ALIAS, Memory, argument_attributes
-from dialect_adapters.software.analysis.program import Analyses
+from dialect_adapters.software.analysis.memories import MAY_ALIAS, Memory
+from dialect_adapters.software.analysis.program import Analyses, serves
 from dialect_adapters.software.analysis.structure import Function, Step
-from dialect_adapters.software.directives.memories import MEMORY_ATTRIBUTES, unsupported_in_memory
+from dialect_adapters.software.directives.memories import (
+    MEMORY_ATTRIBUTES,
+    argument_attributes,
+    unsupported_in_memory,
+)
 from dialect_adapters.software.directives.places import LOOPS
 from dialect_adapters.software.directives.reading import read_directives, unsupported_directives
 from dialect_adapters.software.problem.regions import BodyRegion
@@ -29,6 +33,7 @@ def check_function(analyses: Analyses, context: PassContext) -> None:
         *_memories(analyses),
         *_loops_of_branches(function),
         *_aliases_at_calls(analyses, context),
+        *_ports_at_calls(analyses),
     ):
         context.warn(op, message)
 
@@ -48,12 +53,19 @@ def check_promised_latency(call: Step, callee: BodyRegion, library: Library) -> 
 def _directives(function: Function) -> _Warnings:
     op = function.op
     stated = read_directives(op, "function")
-    if stated.target_ii or stated.pipeline:
-        name = stated.spellings["target_ii" if stated.target_ii else "pipeline"]
-        yield op, f"'{name}' is not carried out: only loops are pipelined; put the calls in a loop"
-    if stated.dataflow:
-        message = "its loops and calls run in sequence wherever they depend on each other"
-        yield op, f"dataflow, by '{stated.spellings['dataflow']}', is not carried out: {message}"
+    if stated.dataflow and len(function.bodies) > 1:
+        yield (
+            op,
+            f"dataflow, by '{stated.spellings['dataflow']}', is not carried out: the function has "
+            "several blocks",
+        )
+    for step in function.bodies[0].steps if function.calls.is_dataflow(op) else ():
+        for name in ("gaus.release", "gaus.deadline", "gaus.after"):
+            if name in step.op.attributes:
+                yield (
+                    step.op,
+                    f"'{name}' does not bind a task, which starts when its inputs are ready",
+                )
     yield from ((op, message) for message in unsupported_directives(op, "function"))
     for loop in (step.op for step in function.all_steps() if step.name in LOOPS):
         yield from ((loop, message) for message in unsupported_directives(loop, "loop"))
@@ -71,7 +83,7 @@ def _arguments(function: Function) -> _Warnings:
 def _memories(analyses: Analyses) -> _Warnings:
     function, seen = analyses.function, set[Memory]()
     for value, memory in analyses.memories.origins.items():
-        if memory not in seen:
+        if memory not in seen and is_memref(value):
             seen.add(memory)
             op = function.producer[value].op if value in function.producer else function.op
             for message in unsupported_in_memory(memory.type, memory.directives):
@@ -96,6 +108,17 @@ def _loops_of_branches(function: Function) -> _Warnings:
         yield function.bodies[max(cycle.args[1])].terminator.op, message
 
 
+def _ports_at_calls(analyses: Analyses) -> _Warnings:
+    for call in analyses.callees:
+        for theirs, ours in analyses.passed(call):
+            if not serves(ours, theirs, analyses.calls.library):
+                message = (
+                    f"'@{ir.string(call.op, 'callee')}' is scheduled for ports or banks of its "
+                    f"'{theirs.name}' that '{ours.name}' lacks; give both the same directives"
+                )
+                yield call.op, message
+
+
 def _aliases_at_calls(analyses: Analyses, context: PassContext) -> _Warnings:
     """A callee is scheduled as if its memories were distinct, unless it says otherwise."""
     for call in analyses.function.all_steps():
@@ -111,7 +134,7 @@ def _aliases_at_calls(analyses: Analyses, context: PassContext) -> _Warnings:
             if parameter in origins
         }
         passed |= {memory: {memory.name} for memory in origins.values() if memory.name[0] == "@"}
-        writes = inside.effects.summary(inside.function.bodies).memories
+        writes = inside.effects.of_function().memories
         for one, other in combinations((memory for memory in passed if memory in writes), 2):
             is_declared = set(one.storages) & set(other.storages)
             if passed[one] & passed[other] and (writes[one] or writes[other]) and not is_declared:

@@ -1,25 +1,24 @@
 """Turns one body into the operations and dependences of a problem. Step i is operation i."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dialect_adapters.software.analysis.effects import Effect
-from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
-from dialect_adapters.software.analysis.structure import BRANCHES, Body, Step
+from dialect_adapters.software.analysis.kinds import BRANCHES, MEMREF_OPERAND, OF_UNKNOWN_DURATION
+from dialect_adapters.software.analysis.structure import Body, Step
+from dialect_adapters.software.problem.calls import Reservation
 from dialect_adapters.software.problem.claims import Claim, Sharing
+from dialect_adapters.software.problem.exclusive import deciding_values
 from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.ports import PortUse
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Value
 from gaus_pass.mlir.library import Operator, OperatorBuilder, is_constant
-from gaus_pass.model.problem import MAX_CYCLES
+from gaus_pass.model.problem import MAX_CYCLES, Resource
 
 # An op of unknown duration gets one cycle, in which its whole region waits until it is done.
 _WAIT = Operator(latency=1)
-_OF_UNKNOWN_DURATION = frozenset(
-    {"func.call", "func.call_indirect", "llvm.call", "loopschedule.pipeline", "memref.copy"}
-)
 
 
 class Footprint(NamedTuple):
@@ -42,6 +41,7 @@ class BodyGraph:
         self._arguments = {value: number for number, value in enumerate(body.arguments)}
         self._constants = {i for i, step in enumerate(body.steps) if is_constant(step.op)}
         self._followed: set[int] = set()
+        self._calls: dict[int, int] = {}  # the call of each operation that stands for a part of one
         self.waits: list[Step] = []
         #: What the compounds take together, by the name of a unit or a memory.
         self.claims: dict[str, Claim] = {}
@@ -51,33 +51,89 @@ class BodyGraph:
         effects: Sequence[Effect],
         ports: PortUse,
         footprints: Mapping[Step, Footprint],
+        calls: Mapping[Step, Operator],
         cycle_time: float | None,
         *,
         times_logic: bool,
     ) -> None:
         """`times_logic` gives subscripts and predicates their delay, where it adds to a chain."""
         builder, logic = self._builder, Logic(self._builder.library, cycle_time)
-        for index, (step, effect) in enumerate(zip(self._body.steps, effects, strict=True)):
-            if step.inner:
+        steps, shared = self._body.steps, self._shared_resources(ports)
+        for index, (step, effect) in enumerate(zip(steps, effects, strict=False)):
+            if step.is_compound:
                 self._add_compound(step, footprints[step], cycle_time)
                 continue
             properties: dict[str, Any] = {}
-            default = _WAIT if step.name in _OF_UNKNOWN_DURATION else None
-            if step.name in MEMREF_OPERAND:
+            default = _WAIT if step.name in OF_UNKNOWN_DURATION else None
+            held = ports.held.get(index, ())
+            if step.memory_operand is not None:
                 names = " or ".join(memory.name for memory in effect.memories)
                 properties["name"] = f"{step.name} {names}"
-                properties["resources"] = [builder.resource(p) for p in ports.held.get(index, ())]
             elif step.name in BRANCHES:
                 default = logic.selection(step).operator
+            elif step is self._body.test:
+                default = Operator()
+            elif step in calls:
+                default = calls[step]
             elif default and not builder.library.has_latency(step.op):
                 self.waits.append(step)
             if times_logic and cycle_time is not None and (delay := self._chained(step, logic)):
                 own = builder.library.operator(step.op, default).delay
                 properties["incoming_delay"] = max(min(own + delay, cycle_time), own)
-            builder.add_op(step.op, default=default, **properties)
-        for first, *others in ports.bundles:
+            resources = [builder.resource(each) for each in shared.get(index, held)]
+            holds_unit = index not in shared
+            builder.add_op(
+                step.op, default=default, resources=resources, holds_unit=holds_unit, **properties
+            )
+
+    def add_access_of_callee(
+        self, call: int, name: str, timing: tuple[int, int, int], held: Iterable[Resource]
+    ) -> None:
+        """`timing` is its cycle within the call, its latency and its occupancy."""
+        offset, latency, occupancy = timing
+        resources = map(self._builder.resource, held)
+        index = self._builder.add_operation(
+            name, latency=latency, bits=0, occupancy=occupancy, resources=resources
+        )
+        self._builder.add_separation(call, index, minimum=offset, maximum=offset)
+        self._calls[index] = call
+
+    def add_reservations(self, call: int, reserved: Iterable[Reservation]) -> None:
+        for offset, occupancy, unit in reserved:
+            self.add_access_of_callee(
+                call, f"{unit.name} of a callee", (offset, 0, occupancy), [unit]
+            )
+
+    def add_ties(self, ports: PortUse) -> None:
+        for first, *others in (*ports.bundles, *ports.exclusive):
             for other in others:
-                builder.add_separation(first, other, minimum=0, maximum=0)
+                self._builder.add_separation(first, other, minimum=0, maximum=0)
+        for index in (index for group in ports.exclusive for index in group):
+            self._add_uses(deciding_values(self._body.steps[index]), index, carry=True)
+
+    def add_launch(self, cycle_time: float | None) -> None:
+        """An iteration of a while loop starts only when the one before has passed its test."""
+        if (test := self._body.test) is not None:
+            builder = self._builder
+            launch = builder.add_operation(
+                "next iteration", latency=0, bits=0, deadline=0, incoming_delay=cycle_time or 0.0
+            )
+            if (source := self._source(test.operands[0]))[0] is not None:
+                self._depend(source[0], launch, source[1] + 1, carry=True)
+            self._add_uses(
+                test.yields[0], builder.add_operation("results", latency=0, bits=0), carry=True
+            )
+
+    def _shared_resources(self, ports: PortUse) -> dict[int, list[Resource]]:
+        """One step of each exclusive group holds the resources of all."""
+        shared: dict[int, list[Resource]] = {}
+        for group in ports.exclusive:
+            operators = [self._builder.library.operator(self._body.steps[i].op) for i in group]
+            held = [each for index in group for each in ports.held.get(index, ())]
+            shared |= {index: [] for index in group}
+            longest = max(group, key=lambda index: operators[group.index(index)].occupancy)
+            shared[longest] = [*held, *(each.unit for each in operators if each.unit)]
+        return shared
 
     def add_values(self) -> None:
         """Adds the dependences of each step on the values that it needs."""
@@ -92,21 +148,32 @@ class BodyGraph:
         for source, target, distance in edges:
             self._depend(source, target, distance)
 
-    def keep_units_apart(self, footprints: Mapping[Step, Footprint]) -> None:
-        """Lets nothing overlap a compound if they need more of a limited unit than there is."""
-        if not footprints:
+    def keep_units_apart(
+        self, footprints: Mapping[Step, Footprint], tasks: Collection[str] | None = None
+    ) -> None:
+        """Lets nothing overlap a compound if they need more of a limited unit than there is.
+
+        If the steps are tasks, which keep no fixed times, `tasks` names the streams between them.
+        """
+        if not footprints and tasks is None:
             return
         problem, steps = self._builder.build(), self._body.steps
         claims = defaultdict[str, dict[int, Claim]](dict)
         for index, step in enumerate(steps):
-            for name, claim in sorted(footprints[step].claims.items()) if step.inner else ():
+            for name, claim in sorted(footprints[step].claims.items()) if step.is_compound else ():
                 claims[name][index] = claim
         others = defaultdict[str, dict[int, None]](dict)
         for index, resource in zip(*(column.tolist() for column in problem.holdings), strict=True):
-            others[problem.resources[resource].owner][index] = None
+            held = problem.resources[resource]
+            if tasks is None:
+                others[held.owner][self._calls.get(index, index)] = None
+            elif held.limit:
+                claims[held.owner][index] = Claim()
         edges: list[tuple[int, int]] = []
         cycles = dict(enumerate(problem.latency.tolist()))
         for name, of_compounds in claims.items():
+            if tasks and name in tasks:
+                continue
             sharing = Sharing(of_compounds, cycles, list(others[name]))
             self.claims[name] = sharing.claim
             edges += sharing.order()
@@ -153,6 +220,7 @@ class BodyGraph:
                 serial[index] = min(serial[index] + serial[source] + cycles, MAX_CYCLES)
         for index in range(len(self._body.steps)):
             is_logic = latency[index] == 0 and not self._body.steps[index].is_wiring
+            is_logic &= not self._calls
             if is_logic and serial[index] < earliest[end] and not self._is_constrained(index):
                 self._builder.add_separation(index, end, minimum=1)
 
@@ -208,4 +276,5 @@ class BodyGraph:
 
     def _depend(self, source: int, target: int, distance: int = 0, carry: bool = False) -> None:
         self._builder.add_dependence(source, target, distance=distance, carries_value=carry)
-        self._followed.add(source)
+        if not distance:
+            self._followed.add(source)

@@ -63,7 +63,7 @@ class Logic:
         gate, compare = self._delay("arith.xori", "i1"), self._delay("arith.cmpi")
         if branch.name == "scf.index_switch":
             return compare + (0 if side else gate * (len(branch.yields) - 1).bit_length())
-        if branch.name == "scf.if":
+        if branch.name in ("scf.if", "scf.condition"):
             return 0.0  # Inverting an enable is free.
         constraints, equalities = condition_of(branch)
         return self._of_map(constraints) + compare + gate * (len(equalities) - 1).bit_length()

@@ -1,15 +1,18 @@
 """Decides which loops run as pipelines, alone or flattened with the loops around them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from dialect_adapters.software.analysis.kinds import COUNTED_LOOPS, PARALLEL_LOOPS
 from dialect_adapters.software.analysis.nests import Nest, obstacle
 from dialect_adapters.software.analysis.program import Analyses
-from dialect_adapters.software.analysis.structure import COUNTED_LOOPS, Step
+from dialect_adapters.software.analysis.records import FLATTENED
+from dialect_adapters.software.analysis.structure import Step
 from dialect_adapters.software.directives.meanings import Directives
 from dialect_adapters.software.directives.places import LOOPS
 from dialect_adapters.software.directives.reading import read_directives
-from dialect_adapters.software.problem.regions import FLATTENED, BodyRegion
-from gaus_pass.mlir import IRError, PassContext
+from dialect_adapters.software.problem.regions import BodyRegion
+from gaus_pass.mlir import IRError, PassContext, ir
 
 
 class Pipelining:
@@ -21,6 +24,12 @@ class Pipelining:
         self.directives: dict[Step, Directives] = {
             loop: read_directives(loop.op, "loop") for loop in loops
         }
+        for loop in (each for each in loops if each.name in PARALLEL_LOOPS):
+            stated = self.directives[loop]
+            spellings = stated.spellings | {"independent": loop.name}
+            self.directives[loop] = replace(stated, independent=True, spellings=spellings)
+        #: Whether the function itself is pipelined.
+        self.of_function = self._pipelines_function()
         self.nests: dict[Step, list[Nest]] = {}
         self._flattened: set[Step] = set()
         for loop in loops:
@@ -39,6 +48,24 @@ class Pipelining:
         while (outer := loops[0].body.parent) and not self._why_not_flattened([outer, *loops]):
             loops.insert(0, outer)
         return Nest(loops, self._analyses.domains) if len(loops) > len(nest.loops) else None
+
+    def _pipelines_function(self) -> bool:
+        function, context = self._analyses.function, self._context
+        stated = read_directives(function.op, "function")
+        asked = "target_ii" if stated.target_ii else "pipeline" if stated.pipeline else None
+        if not ("gaus.ii" in function.op.attributes if context.reads_schedules else asked):
+            return False
+        cause = _holding([step for step in function.bodies[0].steps if step.is_compound], "a loop")
+        if len(function.bodies) > 1 or self._analyses.is_dataflow:
+            cause = (
+                "it has several blocks" if len(function.bodies) > 1 else "its tasks set its pace"
+            )
+        if cause and asked and not context.reads_schedules:
+            name = stated.spellings[asked]
+            context.warn(
+                function.op, f"'{name}' is not met: this function is not pipelined, as {cause}"
+            )
+        return cause is None
 
     def _consider_flattening(self, loop: Step) -> None:
         context, stated = self._context, self.directives[loop]
@@ -82,13 +109,18 @@ class Pipelining:
             is_ours = stated.spellings["pipeline"].startswith("gaus.")
             if is_ours or not (self._context.reads_schedules and "gaus.ii" in loop.op.attributes):
                 return f"{_name(stated, 'pipeline')} is false"
-        if loop.name not in COUNTED_LOOPS:
-            return f"it is '{loop.name}', and only 'affine.for' and 'scf.for' are"
-        if inner := _inner_loops(loop):
-            return (
-                "it holds another loop" if inner[0].name in LOOPS else f"it holds '{inner[0].name}'"
-            )
-        return None
+        if cause := _holding(
+            [step for body in loop.inner for step in body.steps if step.is_compound], "another loop"
+        ):
+            return cause
+        if loop.name in PARALLEL_LOOPS and self._context.reads_schedules:
+            return None if loop.iterates and "gaus.ii" in loop.op.attributes else "it has no II"
+        if loop.iterates:
+            return None
+        if loop.name != "scf.while":
+            return "it has a reduction"
+        is_asked = stated.target_ii or stated.pipeline
+        return "it passes a memref to a call" if is_asked else "nothing asks for that"
 
     def _warn_if_unmet(self, loop: Step) -> None:
         stated, warn = self.directives[loop], self._context.warn
@@ -98,7 +130,7 @@ class Pipelining:
             name = stated.spellings[asked]
             warn(loop.op, f"'{name}' is not met: this loop is not pipelined, as {cause}")
         if stated.unroll not in (None, 1):
-            message = "scheduling rewrites no loop, so unroll it first"
+            message = "run gaus-prepare before scheduling"
             warn(loop.op, f"'{stated.spellings['unroll']}' is not carried out: {message}")
         if stated.dataflow:
             message = (
@@ -122,6 +154,18 @@ def nest_cycles(region: BodyRegion, outermost: Nest) -> tuple[int, int]:
     if outermost.most_trips is None or runs is None:  # With many trips, only the II counts.
         return ii, len(around)
     return outermost.most_trips * ii + runs * (region.iteration_cycles() - ii), 0
+
+
+def _holding(compounds: Sequence[Step], a_loop: str) -> str | None:
+    for step in compounds:
+        if step.is_long_call:
+            return f"it calls '@{ir.string(step.op, 'callee')}', whose runs cannot overlap"
+        return (
+            f"it holds {a_loop}; gaus-prepare unrolls that"
+            if step.name in LOOPS
+            else f"it holds '{step.name}'"
+        )
+    return None
 
 
 def _inner_loops(loop: Step) -> list[Step]:

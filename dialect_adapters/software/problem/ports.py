@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 from dialect_adapters.software.analysis.banks import Banks
 from dialect_adapters.software.analysis.effects import Effect
-from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
 from dialect_adapters.software.analysis.linear import Algebra
 from dialect_adapters.software.analysis.memories import Memory
+from dialect_adapters.software.analysis.program import ports_of
 from dialect_adapters.software.analysis.structure import Step
 from dialect_adapters.software.directives.meanings import Partition
 from gaus_pass.library.schema import Ports
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.library import Library
 from gaus_pass.model.problem import Resource
-
-_OF_A_STREAM = Ports(reads=1, writes=1)
 
 
 class PortUse(NamedTuple):
@@ -26,6 +24,8 @@ class PortUse(NamedTuple):
     #: Accesses that must start together. They then lie in different banks, wherever those are,
     #: so one of them holds a port of every such bank for all.
     bundles: list[list[int]]
+    #: Steps of which at most one runs in an iteration, and which share what they hold.
+    exclusive: Sequence[list[int]] = ()
 
 
 class MemoryPorts:
@@ -44,12 +44,12 @@ class MemoryPorts:
         self._steps, self._library = steps, library
         self._accesses = defaultdict[Memory, list[int]](list)
         for position, step in enumerate(steps):
-            for memory in effects[position].memories if step.name in MEMREF_OPERAND else ():
+            for memory in effects[position].memories if step.memory_operand is not None else ():
                 self._accesses[memory].append(position)
         self._banks: dict[Memory, Banks] = {}
         self._holders: dict[Memory, list[tuple[Resource, list[int]]]] = {}
         for memory, positions in self._accesses.items():
-            ports = self._ports(memory)
+            ports = ports_of(memory, library)
             groups: dict[tuple[int, ...], list[int]] = {(): list(range(len(positions)))}
             partitions = memory.directives.partitions
             if added and memory in added:
@@ -119,14 +119,7 @@ class MemoryPorts:
     def _kind(self, position: int) -> Hashable:
         step = self._steps[position]
         stated = ir.integer(step.op, "gaus.occupancy")
-        return _reads(step), _writes(step), stated or self._library.operator(step.op).occupancy
-
-    def _ports(self, memory: Memory) -> Ports:
-        """The three limits. An unstated kind of port is bounded by the total, or else is one."""
-        stated = _OF_A_STREAM if memory.is_stream else memory.directives.ports
-        total, *kinds = stated or self._library.ports(memory.name, ir.type_text(memory.type))
-        unstated = 1 if total is None else None
-        return Ports(total, *(unstated if count is None else count for count in kinds))
+        return step.reads, step.writes, stated or self._library.operator(step.op).occupancy
 
     def _of_bank(
         self, memory: Memory, ports: Ports, bank: tuple[int, ...], positions: list[int]
@@ -139,12 +132,12 @@ class MemoryPorts:
         cost = whole.cost if ports.total is None else 0
         kinds = (
             (name, ports.total, whole.cost, positions),
-            (f"{name} reads", ports.reads, cost, [p for p in positions if _reads(self._steps[p])]),
+            (f"{name} reads", ports.reads, cost, [p for p in positions if self._steps[p].reads]),
             (
                 f"{name} writes",
                 ports.writes,
                 cost,
-                [p for p in positions if _writes(self._steps[p])],
+                [p for p in positions if self._steps[p].writes],
             ),
         )
         return [
@@ -152,11 +145,3 @@ class MemoryPorts:
             for name, limit, cost, holders in kinds
             if limit is not None and holders
         ]
-
-
-def _reads(access: Step) -> bool:
-    return not access.name.endswith("store")
-
-
-def _writes(access: Step) -> bool:
-    return not access.name.endswith("load")

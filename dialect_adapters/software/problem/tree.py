@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import cast
 
+from dialect_adapters.software.analysis.calls import MAX_CALL_DEPTH
 from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.structure import Body, Step
@@ -16,9 +17,6 @@ from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir import PassContext, Region, RegionNode, ir
 from gaus_pass.mlir.adapter.region import Alternative
 from gaus_pass.mlir.bindings import Operation
-
-# Reading a callee from its caller takes stack, so a longer chain of calls is not followed.
-_MAX_CALL_DEPTH = 32
 
 _Inputs = Sequence[Region | None]
 _Variant = tuple[BodyProblem, PortUse]
@@ -43,7 +41,7 @@ class Trees:
 
     def of_callee(self, function: Operation) -> RegionNode | None:
         """The node of the whole function, unless it has several blocks or calls its caller."""
-        is_too_deep = len(self._being_read) > _MAX_CALL_DEPTH and function not in self._nodes
+        is_too_deep = len(self._being_read) > 2 * MAX_CALL_DEPTH and function not in self._nodes
         if function in self._being_read or is_too_deep or len(ir.blocks(function)) != 1:
             return None
         return self.of(function)[-1]
@@ -66,7 +64,7 @@ class _Reader:
         if body.parent:
             nests = self._pipelining.nests.get(body.parent, nests)
         problems = [
-            BodyProblem(body, nest, self._analyses, self._pipelining.directives, self._context)
+            BodyProblem(body, nest, self._analyses, self._pipelining, self._context)
             for nest in nests
         ]
         variants = [(each, ports) for each in problems for ports in each.port_uses()]
@@ -81,36 +79,46 @@ class _Reader:
         return node
 
     def _callees(self, body: Body) -> dict[Step, RegionNode]:
-        """The calls that are promised a latency, and whose callee can be held against that."""
+        """The calls that take their callee's cycles, or are promised a latency to hold it to."""
         found = {}
-        for step in body.steps if not self._context.reads_schedules else ():
-            callee = self._analyses.callee(step)
-            is_promised = callee is not None and self._context.library.has_latency(step.op)
-            if is_promised and (node := self._trees.of_callee(callee)):
-                found[step] = node
+        for step in (each for each in body.steps if each.name == "func.call"):
+            if step in self._analyses.callees:
+                found[step] = self._trees.of(self._analyses.callees[step].function.op)[-1]
+            elif not self._context.reads_schedules:
+                callee = self._analyses.callee(step)
+                is_promised = callee is not None and self._context.library.has_latency(step.op)
+                if is_promised and (node := self._trees.of_callee(callee)):
+                    found[step] = node
         return found
 
     def _build(
         self, body: Body, calls: list[Step], variants: list[_Variant], inputs: _Inputs
     ) -> Region:
         given = iter(cast(Sequence[BodyRegion], inputs))
-        inner = {each: next(given) for step in body.steps for each in step.inner}
+        inner: dict[Body | Step, BodyRegion] = {
+            each: next(given) for step in body.steps for each in step.inner
+        }
         for region in inner.values():
             if region.nest and body.parent in region.nest.loops:  # It is part of that pipeline.
                 return region
         library = self._context.library
-        broken = [w for call in calls for w in check_promised_latency(call, next(given), library)]
+        is_innermost, broken = not inner, []
+        for call in calls:
+            if call in self._analyses.callees:
+                inner[call] = next(given)
+            else:
+                broken += check_promised_latency(call, next(given), library)
         problem, ports = _best(variants, list(given))
         region = problem.region(ports, inner)
         region.warnings = [*region.warnings, *broken]
-        region.find_alternatives = None if inner else partial(self._alternatives, problem)
+        region.find_alternatives = partial(self._alternatives, problem) if is_innermost else None
         return region
 
     def _alternatives(self, problem: BodyProblem, region: BodyRegion) -> Iterator[Alternative]:
         yield from with_banks(problem, region)
         if problem.nest and (nest := self._pipelining.widest_around(problem.nest)):
-            body, directives = nest.loops[-1].inner[0], self._pipelining.directives
-            wider = BodyProblem(body, nest, self._analyses, directives, self._context)
+            body = nest.loops[-1].inner[0]
+            wider = BodyProblem(body, nest, self._analyses, self._pipelining, self._context)
             yield from flattened(wider, region)
 
 

@@ -1,6 +1,6 @@
 """What a dialect provides in order to be scheduled, and what a pass offers it in return."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
@@ -33,6 +33,8 @@ class PassContext:
         self.reads_schedules = False
         #: False if the plugin runs nested, so that the other kernels of the module are not there.
         self.sees_whole_module = True
+        #: The ops that get a schedule in this run, so that a caller may rely on theirs.
+        self.kernels: Collection[Operation] = ()
         self._apply_options = apply_options or {}
         self._shared: dict[Hashable, Any] = {}
         self._library = cache(partial(_load_library, options.library))

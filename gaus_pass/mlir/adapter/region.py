@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gaus_pass.explain.outline import Outline
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.implicit import complete_starts, complete_times
 from gaus_pass.mlir.bindings import Operation, ir_of
@@ -74,9 +75,16 @@ class Region:
     def check(self, solution: Solution) -> None:
         """Override it to refuse a solution that `write`, which must not fail, cannot express."""
 
+    def check_recorded(self) -> None:
+        """Override it to check more of a schedule that was read than its problem does."""
+
     def diagnostics(self) -> Sequence[Diagnostic]:
         """Override it to say something about the final `schedule`."""
         return ()
+
+    def outline(self) -> Outline | None:
+        """Override it to describe a whole function in the report."""
+        return None
 
     def alternatives(self) -> Iterable[Alternative]:
         """Override it to offer changes to the IR. Each is scheduled before it is advised."""

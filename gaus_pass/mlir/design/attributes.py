@@ -16,7 +16,8 @@ _PLACES = {
     for place, names in {
         "an op that gets a start": "latency bits release deadline",
         "an op that holds a unit or a port, or on an operator type": "occupancy",
-        "a loop": "pipeline target_ii flatten unroll distance independent",
+        "a loop, a function with a body or an hw.module": "target_ii",
+        "a loop": "pipeline flatten unroll distance independent",
         "a function with a body": "dataflow",
         "a function with a body, or on one of its memref arguments": "may_alias",
         "a call, or on an op of an unknown dialect": "pure",
@@ -31,7 +32,10 @@ _OTHERS = frozenset(
     f"gaus.{name}"
     for names in ("start start_in_cycle length ii cost bound cycles units", "options name after")
     for name in names.split()
-) | {"gaus.flattened"}
+) | {
+    f"gaus.{name}"
+    for name in ["flattened", "counts_callees", "concurrent", "shares", "interval", "least_depth"]
+}
 
 
 class StatedAttributes:

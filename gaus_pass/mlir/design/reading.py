@@ -23,6 +23,7 @@ class Design:
         #: For each outermost kernel, all ops in it, inner ones first, and then itself.
         self.walks = [ir.walk(top) for top in tops]
         self.kernel_ops = [op for walk in self.walks for op in walk if op.name in adapters]
+        context.kernels = set(self.kernel_ops)
         self.demands = Demands(op for walk in self.walks for op in walk)
         #: The nodes of each kernel whose adapter gives a tree.
         self.nodes: dict[Operation, Sequence[RegionNode]] = {}

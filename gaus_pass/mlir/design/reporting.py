@@ -156,7 +156,13 @@ def _entry(region: Region, explanation: Explanation, places: _Places) -> Entry:
     # A later pass may erase the ops, but not their locations.
     locations = [None if op is None else op.location for op in region.operations]
     name = " ".join([*_nearest_symbol(region.owner), region.owner.name])
-    return Entry(name, explanation, places(region.owner.location), lambda op: places(locations[op]))
+    return Entry(
+        name,
+        explanation,
+        places(region.owner.location),
+        lambda op: places(locations[op]),
+        region.outline(),
+    )
 
 
 def _nearest_symbol(owner: Operation) -> Iterator[str]:
@@ -177,6 +183,18 @@ def _remark(context: PassContext, region: Region, explanation: Explanation) -> N
     context.remark(region.owner, explanation.headline())
     if explanation.share is not None:
         context.remark(region.owner, share_message(explanation.share))
+    if (outline := region.outline()) and (slowest := outline.slowest_task()):
+        message = (
+            f"the tasks take {outline.cycles} cycles, and a call every {outline.interval}; "
+            f"{slowest.name} sets the pace with {slowest.busy} cycles of work"
+        )
+        context.remark(region.owner, message)
+        for stream in (each for each in outline.streams if each.least_depth):
+            message = (
+                f"'{stream.name}' has depth {stream.depth}; {stream.least_depth} is the least "
+                "that costs no cycles"
+            )
+            context.remark(region.owner, message)
     for finding in explanation.findings:
         notes = [(place(note.operation), note.message) for note in finding.notes]
         context.remark(region.owner, finding.message, notes)

@@ -32,11 +32,12 @@ class OperatorBuilder(RegionBuilder):
         *,
         default: Operator | None = None,
         resources: Iterable[int] = (),
+        holds_unit: bool = True,
         **properties: Any,
     ) -> int:
         """Adds `op`, which holds `resources` besides its unit. `properties` prevail."""
         (latency, delay, outgoing_delay, unit, occupancy), bits = self.library.look_up(op, default)
-        if unit is not None:
+        if unit is not None and holds_unit:
             resources = (*resources, self.resource(unit))
         described: dict[str, Any] = {
             "latency": latency,

@@ -84,6 +84,12 @@ class Library:
         self._files = files
         self._index_bits = next(file.index_bits for file in files if file.index_bits)
         self._operator_types = OperatorTypes()
+        self._stream_roles = {
+            name: entry["stream"]
+            for file in reversed(files)
+            for (name, _), entry in file.operators.items()
+            if "stream" in entry
+        }
         self._bits: dict[Type, int] = {}
         self._operators: dict[Hashable, tuple[Operator | None, int]] = {}
 
@@ -129,6 +135,10 @@ class Library:
                 f"{quoted(name)} = {{ latency = 1, delay = 1.0 }}",
             )
         return operator or _FREE, found[1]
+
+    def stream_role(self, name: str) -> str | None:
+        """Whether ops of this name "read", "write" or "create" a stream."""
+        return self._stream_roles.get(name)
 
     def has_latency(self, op: Operation) -> bool:
         """Whether a library or the op's own attributes say how long it takes."""
@@ -190,6 +200,8 @@ class Library:
             for field, value in _merged(stated, *entries).items()
             if field in Operator._fields
         }
+        if role := self.stream_role(name):
+            fields.setdefault("latency", int(role != "create"))
         if not fields:
             return None
         operator = Operator(**{**fields, "unit": self._unit(fields.get("unit"))})

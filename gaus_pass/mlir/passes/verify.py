@@ -22,6 +22,8 @@ def run_verify(run: PassRun) -> list[Kernel]:
     kernels = evaluation.build()
     context.diagnostics += design.demands.ignored(context.regions.values())
     evaluation.schedule(context.regions.values())
+    for region in context.regions.values():
+        region.check_recorded()
     check_shares(kernels, shares, context)
     return kernels
 

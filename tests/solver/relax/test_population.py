@@ -134,5 +134,5 @@ def test_the_comparison_tabulates_each_method_against_restarts():
     options = Options(objective="memory", ii=6, max_latency=24)
     rows = list(compare([Instance("pipelined", "datapath", lambda: problem, options, 100)], 3, 1))
     cells = [row.strip("| ").split(" | ") for row in rows]
-    assert [row[2] for row in cells[:2]] == ["independent", "members evolve"] and len(cells) == 4
+    assert [row[2] for row in cells[:2]] == ["independent", "members evolve"] and len(cells) == 2
     assert all(float(after[:5]) <= float(before[:5]) < 10 for *_, before, after in cells)

@@ -1,0 +1,56 @@
+"""A call as its caller's problem sees it, given the scheduled region of its callee."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from dialect_adapters.software.analysis.program import Analyses, ports_of
+from dialect_adapters.software.analysis.structure import Step
+from dialect_adapters.software.problem.claims import Claim
+from dialect_adapters.software.problem.regions import BodyRegion
+from gaus_pass.mlir.library import Operator
+from gaus_pass.model.problem import Resource
+from gaus_pass.model.verify import arrival_times
+
+
+class Reservation(NamedTuple):
+    """A straight callee holds `unit` for `occupancy` cycles, from `offset` cycles into the call."""
+
+    offset: int
+    occupancy: int
+    unit: Resource
+
+
+def operator_of(callee: BodyRegion, cycle_time: float | None) -> Operator:
+    """A straight callee as one operator. It occupies every cycle in which it works."""
+    problem, start = callee.problem, callee.schedule.start
+    arrival = arrival_times(problem, callee.schedule)
+    delay = float((arrival + problem.incoming_delay)[start == 0].max(initial=0))
+    settles = float(arrival[callee.sink]) if callee.sink is not None else 0.0
+    if cycle_time is not None:
+        delay, settles = min(delay, cycle_time), min(settles, cycle_time)
+    outgoing = settles if callee.length else delay
+    return Operator(callee.length, delay, outgoing, None, callee.iteration_cycles())
+
+
+def reservations(callee: BodyRegion, name: str, pooled: Collection[str]) -> Iterator[Reservation]:
+    """Its limited units, but for those of a pool, of which it has a share of its own."""
+    problem, start = callee.problem, callee.schedule.start
+    for op, index in zip(*(column.tolist() for column in problem.holdings), strict=True):
+        unit = problem.resources[index]
+        if unit.kind == "unit" and unit.limit and unit.owner not in pooled:
+            yield Reservation(int(start[op]), int(problem.occupancy[op]), unit)
+    if callee.schedule.ii:  # It takes a new call only that often.
+        yield Reservation(0, callee.schedule.ii, Resource(f"@{name}", 1, 0))
+
+
+def claims_at_call(
+    call: Step, inner: Mapping[str, Claim], analyses: Analyses, pooled: Collection[str]
+) -> dict[str, Claim]:
+    """The claims of a callee, by the caller's names."""
+    library = analyses.calls.library
+    claims = {n: claim for n, claim in inner.items() if n[0] not in "%@" and n not in pooled}
+    for theirs, ours in analyses.passed(call):
+        if any(ports := ports_of(ours, library)):
+            is_alike = ports == ports_of(theirs, library) and ours.name not in claims
+            claims[ours.name] = inner.get(theirs.name, Claim()) if is_alike else Claim()
+    return claims

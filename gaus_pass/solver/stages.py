@@ -9,6 +9,7 @@ import numpy as np
 from gaus_pass.analysis.program import Program
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete.branching import branch_and_bound
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.discrete.polish import COOLINGS, Annealer, make_annealing_model
 from gaus_pass.solver.discrete.repair import repair
@@ -112,8 +113,16 @@ def polish(search: Search, budget: Budget) -> None:
 
 
 def solve_if_tiny(search: Search, budget: Budget) -> None:
-    """CP-SAT solves such a problem sooner than the heuristics could even be loaded."""
-    if len(search.program.width) <= EXACT.proof_variables:
+    """Exact methods solve such a problem sooner than the heuristics could even be loaded."""
+    program, best = search.program, search.best
+    if len(program.width) > EXACT.proof_variables:
+        return
+    if not program.costs.any() and program.period <= EXACT.branching_cycles:
+        x, bound = branch_and_bound(program, best.cost, budget.steps(EXACT.branching_nodes))
+        best.offer(None if x is None else program.start(x))
+        best.prove(int(bound))
+        search.record("branching")
+    if not best.good_enough:
         run_cpsat(search, EXACT.work * min(search.options.effort, 1), budget)
 
 

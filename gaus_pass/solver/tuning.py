@@ -15,6 +15,8 @@ class _ExactMethods(NamedTuple):
     flow_edges_in_a_second: int = 35_000  # its time grows with the 2.5th power of the edges
     cpsat_variables: int = 100  # to finish the objective
     proof_variables: int = 40  # before any heuristic, and to lower the II or the length
+    branching_nodes: int = 80  # which take less time than the import of CP-SAT
+    branching_cycles: int = 1_000
     needed_variables: int = 3_000  # where there would be no schedule at all without it
     # These three are in CP-SAT's deterministic seconds.
     work: float = 0.05

@@ -105,7 +105,13 @@ def compiling_within(
     seconds_left: Callable[[], float], notify: Callable[[], None]
 ) -> Iterator[None]:
     """Kernels wait for the compiler only as long as there is time, and call `notify` if they do."""
-    token = _caller.set(_Caller(seconds_left, notify))
+    around = _caller.get(_Caller())
+
+    def notify_all() -> None:
+        around.notify()
+        notify()
+
+    token = _caller.set(_Caller(seconds_left, notify_all))
     try:
         yield
     finally:

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from gaus_pass import InfeasibleError, Options, solve, verify
+from gaus_pass import InfeasibleError, Options, verify
 from gaus_pass.design import selector, workload
 from gaus_pass.design.estimator import Estimator
 from gaus_pass.design.task import Task, fingerprint
 from gaus_pass.design.workload import Workload
 from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.solve import solve
 from tests.problems import layered_problem
 
 MEMORY = Options(objective="memory", effort=0.1)

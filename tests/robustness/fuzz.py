@@ -6,6 +6,7 @@ python -m tests.robustness.fuzz inputs --first 1234 --count 1 --show
 
 import argparse
 import faulthandler
+import math
 import multiprocessing
 import signal
 import sys
@@ -65,12 +66,12 @@ def _work(module, seeds, sender, folder, hang_seconds, show):
         run = import_module(module).run
         faulthandler.enable(stack)
         faulthandler.register(signal.SIGPROF, stack, chain=True)
-        from gaus_pass.support.jit import on_compile
+        from gaus_pass.support.jit import compiling_within
 
         def restart_clock():
             signal.setitimer(signal.ITIMER_PROF, hang_seconds)
 
-        with chdir(folder), on_compile(restart_clock):
+        with chdir(folder), compiling_within(lambda: math.inf, restart_clock):
             for seed in seeds:
                 restart_clock()
                 try:

@@ -38,7 +38,9 @@ def reservations(callee: BodyRegion, name: str, pooled: Collection[str]) -> Iter
     for op, index in zip(*(column.tolist() for column in problem.holdings), strict=True):
         unit = problem.resources[index]
         if unit.kind == "unit" and unit.limit and unit.owner not in pooled:
-            yield Reservation(int(start[op]), int(problem.occupancy[op]), unit)
+            # The caller's own ops hold the library's unit, which the options limit later.
+            own = None if unit.name[0] == "@" else callee.analyses.calls.library.unit(unit.name)
+            yield Reservation(int(start[op]), int(problem.occupancy[op]), own or unit)
     if callee.schedule.ii:  # It takes a new call only that often.
         yield Reservation(0, callee.schedule.ii, Resource(f"@{name}", 1, 0))
 

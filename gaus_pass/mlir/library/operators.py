@@ -204,13 +204,14 @@ class Library:
             fields.setdefault("latency", int(role != "create"))
         if not fields:
             return None
-        operator = Operator(**{**fields, "unit": self._unit(fields.get("unit"))})
+        operator = Operator(**{**fields, "unit": self.unit(fields.get("unit"))})
         if operator.latency > 0:
             return operator
         delay = max(operator.delay, operator.outgoing_delay)
         return operator._replace(delay=delay, outgoing_delay=delay)
 
-    def _unit(self, name: str | None) -> Resource | None:
+    def unit(self, name: str | None) -> Resource | None:
+        """The functional unit of that name."""
         if not name:
             return None
         return Resource(name, **_merged(*(file.units.get(name, {}) for file in self._files)))

@@ -5,9 +5,11 @@ import pytest
 from tests.dialect_adapters.software.snippets import WORDS, function, loop, partition
 
 TWO_PORTS = f"{WORDS} {{gaus.ports = 2}}"
-SCALE = "func.func @scale(%x: i32) -> i32 {{{}\n%p = arith.muli %x, %x : i32\nreturn %p : i32 }}\n".format(
-    ""
-)
+SCALE = """func.func @scale(%x: i32) -> i32 {
+  %p = arith.muli %x, %x : i32
+  return %p : i32
+}
+"""
 COPY = function(loop("%v = A[i]; B[i] = %v", "0 to 64"), name="copy")
 PASSED = f"({WORDS}, {WORDS}, i32) -> ()"
 CALL_SCALE = "%v = A[i]; %p = func.call @scale(%v) : (i32) -> i32;"
@@ -24,7 +26,7 @@ def test_a_callee_and_its_caller_share_limited_units(scheduled):
 
 
 @pytest.mark.parametrize(
-    ("back", "ports", "ii"), [(0, TWO_PORTS, 1), (0, WORDS, 2), (1, TWO_PORTS, 5)]
+    ("back", "ports", "ii"), [(0, TWO_PORTS, 1), (0, WORDS, 3), (1, TWO_PORTS, 5)]
 )
 def test_a_callee_touches_the_elements_and_the_ports_that_it_does(scheduled, back, ports, ii):
     body = f"%v = A[symbol(%i) - {back}]; %p = %v * %k; A[symbol(%i)] = %p"

@@ -111,6 +111,24 @@ class Options(PassOptions):
             raise OptionError(f"option 'report' must end in .json or .html, not {self.report!r}")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Unrolling:
+    """The option that `gaus-prepare` adds."""
+
+    unroll: int = _option(
+        1, "Unroll each innermost loop that states no factor by this. 0 is all.", within=(0, MAX_REQUEST)
+    )
+
+    def __post_init__(self) -> None:
+        if expected := _unmet_expectation(self.unroll, int, (0, MAX_REQUEST)):
+            raise OptionError(f"option 'unroll' must be {expected}, not {self.unroll!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnrolledOptions(Options, Unrolling):
+    """Those of a point of a sweep that runs `gaus-prepare` first."""
+
+
 def unit_counts(text: str | None, what: str = "a list of units") -> dict[str, int]:
     """The counts in a value of `units` or `pool`."""
     counts: dict[str, int] = {}

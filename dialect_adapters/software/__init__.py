@@ -1,10 +1,11 @@
 """Functions as HLS frontends emit them: func, affine, scf, memref and the ops inside."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dialect_adapters.software.analysis import records
-from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter
+from gaus_pass.mlir import Adapter, PassContext, Region, RegionNode, TreeAdapter
 from gaus_pass.mlir.bindings import Operation
+from gaus_pass.solver.budget import Budget
 
 
 class FunctionAdapter(TreeAdapter):
@@ -22,6 +23,17 @@ class FunctionAdapter(TreeAdapter):
         from dialect_adapters.software.directives.places import is_read_on
 
         return is_read_on(op, name)
+
+    def prepare(
+        self,
+        ops: Sequence[Operation],
+        context: PassContext,
+        adapters: Mapping[str, Adapter],
+        budget: Budget,
+    ) -> None:
+        from dialect_adapters.software.prepare.functions import prepare_functions
+
+        prepare_functions(ops, context, adapters, budget)
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         from dialect_adapters.software.lowering.pipelines import build_pipelines

@@ -10,6 +10,7 @@ from gaus_pass.mlir.embedding import (
     SchedulePass,
     add_to_pass_manager,
     apply,
+    prepare,
     schedule,
     verify,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "bindings",
     "diagnostic_of",
     "ir",
+    "prepare",
     "schedule",
     "sweep",
     "verify",

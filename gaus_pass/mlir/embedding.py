@@ -1,5 +1,6 @@
 """Runs the passes on a caller's live IR, with the caller's own bindings."""
 
+from gaus_pass.mlir.passes.prepare import run_prepare
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +18,7 @@ from gaus_pass.mlir.passes.pass_options import keyword_options
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.mlir.passes.verify import run_verify
 from gaus_pass.model.errors import GausError
-from gaus_pass.options import Options
+from gaus_pass.options import Options, Unrolling
 from gaus_pass.solver.budget import Progress
 
 
@@ -36,6 +37,20 @@ class PassResult:
     def starts(self) -> Mapping[Operation, int]:
         """The start cycle of every scheduled op, within its region."""
         return OpMap(pair for region in self.regions for pair in region.starts.items())
+
+
+def prepare(
+    module: Operation,
+    options: Options | None = None,
+    *,
+    adapters: Iterable[Adapter] = (),
+    unroll: int = 1,
+) -> tuple[Diagnostic, ...]:
+    """Runs `gaus-prepare`, in place. A failure changes nothing."""
+    context = PassContext(options or Options(), {Unrolling: Unrolling(unroll=unroll)})
+    with entered(module.context):
+        run_prepare(PassRun([module.operation], adapters_by_name(adapters), context))
+    return tuple(context.diagnostics)
 
 
 def schedule(

@@ -14,6 +14,7 @@ from gaus_pass.mlir.design.demands import options_around
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options
+from gaus_pass.solver.budget import Budget
 
 ENTRY_POINT_GROUP = "gaus_pass.adapters"
 T = TypeVar("T")
@@ -62,7 +63,7 @@ class PassContext:
         return replace(self.options, **stated) if stated else self.options
 
     def options_of(self, kind: type[T]) -> T:
-        """The values that `gaus-apply` was given for an adapter's `apply_options` class."""
+        """The values that the pass was given for one of its further classes of options."""
         return self._apply_options.get(kind) or kind()
 
     def warn(self, op: Operation, message: str, notes: Notes = ()) -> None:
@@ -94,6 +95,20 @@ class Rewrites(Protocol):
 
     def apply(self, op: Operation, regions: Sequence[Region], context: PassContext) -> None:
         """Rewrites `op`, whose `regions` have verified schedules."""
+
+
+@runtime_checkable
+class Prepares(Protocol):
+    """An adapter that takes part in `gaus-prepare`."""
+
+    def prepare(
+        self,
+        ops: Sequence[Operation],
+        context: PassContext,
+        adapters: Mapping[str, Adapter],
+        budget: Budget,
+    ) -> None:
+        """Rewrites all of its `ops`, or none if it fails. `adapters` can schedule a candidate."""
 
 
 @runtime_checkable

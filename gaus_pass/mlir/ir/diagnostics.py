@@ -43,8 +43,14 @@ class IRError(ProblemError):
 def locate(error: GausError, op: Operation, notes: Notes = ()) -> None:
     """Points `error` at `op`, unless it points somewhere already. It keeps its type."""
     if diagnostic_of(error) is None:
-        vars(error)["diagnostic"] = Diagnostic.at(op, "error", str(error), notes)
-        error.add_note(f"at {op.location}")
+        located(error, Diagnostic.at(op, "error", str(error), notes))
+
+
+def located(error: GausError, diagnostic: Diagnostic) -> GausError:
+    """Gives `error` its place, and returns it."""
+    vars(error)["diagnostic"] = diagnostic
+    error.add_note(f"at {diagnostic.location}")
+    return error
 
 
 def reword(error: GausError, message: str) -> None:

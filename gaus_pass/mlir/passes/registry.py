@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from gaus_pass.mlir.passes.definition import Pass
 
 PASSES = {
+    "gaus-prepare": "gaus_pass.mlir.passes.prepare:PASS",
     "gaus-schedule": "gaus_pass.mlir.passes.schedule:PASS",
     "gaus-verify": "gaus_pass.mlir.passes.verify:PASS",
     "gaus-apply": "gaus_pass.mlir.passes.apply:PASS",

@@ -116,7 +116,9 @@ class Unrolling:
     """The option that `gaus-prepare` adds."""
 
     unroll: int = _option(
-        1, "Unroll each innermost loop that states no factor by this. 0 is all.", within=(0, MAX_REQUEST)
+        1,
+        "Unroll each innermost loop that states no factor by this. 0 is all.",
+        within=(0, MAX_REQUEST),
     )
 
     def __post_init__(self) -> None:

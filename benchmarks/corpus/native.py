@@ -18,9 +18,12 @@ _LOWERING = (
     "--convert-func-to-llvm=use-bare-ptr-memref-call-conv --convert-cf-to-llvm "
     "--convert-index-to-llvm --reconcile-unrealized-casts --allow-unregistered-dialect"
 )
-_NUMPY = {"f32": np.float32, "f64": np.float64, "index": np.int64, "i1": np.uint8} | {
-    f"i{bits}": getattr(np, f"int{bits}") for bits in (8, 16, 32, 64)
-}
+_NUMPY: dict[str, Any] = {
+    "f32": np.float32,
+    "f64": np.float64,
+    "index": np.int64,
+    "i1": np.uint8,
+} | {f"i{bits}": getattr(np, f"int{bits}") for bits in (8, 16, 32, 64)}
 # Tasks run one after the other, so a stream is a queue without a bound.
 _QUEUES = """
 #include <stdlib.h>
@@ -50,8 +53,24 @@ class Program:
             for command in (
                 [TOOLS[0], *_LOWERING.split()],
                 [TOOLS[1], "--mlir-to-llvmir", "--allow-unregistered-dialect"],
-                [TOOLS[2], "-O0", "--relocation-model=pic", "--filetype=obj", "-o", f"{folder}/a.o"],
-                [TOOLS[3], "-shared", "-fPIC", runtime, f"{folder}/a.o", "-lm", "-o", f"{folder}/a.so"],
+                [
+                    TOOLS[2],
+                    "-O0",
+                    "--relocation-model=pic",
+                    "--filetype=obj",
+                    "-o",
+                    f"{folder}/a.o",
+                ],
+                [
+                    TOOLS[3],
+                    "-shared",
+                    "-fPIC",
+                    runtime,
+                    f"{folder}/a.o",
+                    "-lm",
+                    "-o",
+                    f"{folder}/a.so",
+                ],
             ):
                 done = subprocess.run(command, input=code, capture_output=True)  # type: ignore[arg-type]
                 if done.returncode:
@@ -72,7 +91,7 @@ class Program:
             *shape, element = re.split(r"(?<=\d)x", type_.removeprefix("memref<").removesuffix(">"))
             size, kind = tuple(map(int, shape)), _NUMPY[element]
             if element[0] == "f":
-                values = random.uniform(-1, 1, size)
+                values: Any = random.uniform(-1, 1, size)
             else:
                 values = random.integers(-(2**63), 2**63, size) >> random.integers(0, 64, size)
             made.append(np.array(values & 1 if element == "i1" else values).astype(kind))
@@ -96,7 +115,7 @@ class Program:
 
 def _upstream(text: str) -> str:
     """Without frontends' layouts and memory spaces, which change no result, and with our queues."""
-    text = re.sub(r"(memref<\w+), (?:[^<>]|->|<(?:[^<>]|->)*>)*>", r"\1>", text)
+    text = re.sub(r"(memref<\w+), (?:->|[^<>]|<(?:->|[^<>])*+>)*+>", r"\1>", text)
     if "!dataflow.stream" not in text:
         return text
     text = re.sub(r"!dataflow\.stream<[^>]*>", "i64", text)

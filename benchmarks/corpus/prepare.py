@@ -21,8 +21,10 @@ _LOOP = re.compile(r"affine\.for (%\w+) = (.*?) to (.*?) \{")
 
 def innermost_iterations(text: str) -> int:
     """How often the bodies of the innermost loops run, counted by running the kernel."""
-    lines = run_passes(text, ["symbol-dce"], "").splitlines()
-    loops = [(i, len(line) - len(line.lstrip())) for i, line in enumerate(lines) if _LOOP.search(line)]
+    lines = run_passes(text, [], "").splitlines()
+    loops = [
+        (i, len(line) - len(line.lstrip())) for i, line in enumerate(lines) if _LOOP.search(line)
+    ]
     for (position, indent), (_, following) in zip(loops, [*loops[1:], (0, 0)], strict=True):
         if following <= indent:
             lines[position] += """
@@ -86,7 +88,9 @@ def main() -> None:
         cells = f"{before:,} | {after:,} | {reference:,} | {ratios[-1]:.2f} | {seconds:.1f}"
         print(f"| {name} | {cells} |", flush=True)
         if not (before >= after == again and _has_same_bits(text, prepared)):
-            sys.exit(f"{name} is slower, changes when prepared again ({again:,}), or gives other bits")
+            sys.exit(
+                f"{name} is slower, changes when prepared again ({again:,}), or gives other bits"
+            )
     print(f"| geometric mean | | | | {geometric_mean(ratios):.2f} | |")
 
 

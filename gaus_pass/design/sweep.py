@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import islice, product
 
@@ -14,7 +14,7 @@ from gaus_pass.model.costs import peak_holders
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule
-from gaus_pass.options import Options, unit_counts
+from gaus_pass.options import Options, UnrolledOptions, unit_counts
 from gaus_pass.solver.solve import solve
 
 MAX_POINTS = 10_000
@@ -59,6 +59,8 @@ def sweep(
 
     Its keys are `ii`, `max_latency`, `cycle_time`, and `units.NAME` for the limit of a resource.
     """
+    if "unroll" in vary:
+        raise OptionError("a problem has no loops to unroll; sweep its MLIR instead")
     return run_sweep(partial(_measure, problem), vary, options or Options(), executor)
 
 
@@ -77,6 +79,9 @@ def run_sweep(
             for future in futures:
                 future.cancel()
     varied = [axis.partition(".")[2] for axis in vary if "." in axis]
+    if "unroll" in vary:  # Unrolling buys cycles with units of any kind, but not with memories.
+        used = {name for point in points for name in point.units if name[0] not in "%@"}
+        varied += sorted(used - set(varied))
     points = [_with_units(point, varied) for point in points]
     return Sweep(tuple(points), _front([point for point in points if point.error is None]))
 
@@ -115,8 +120,10 @@ def _with_value(options: Options, axis: str, value: float) -> Options:
     option, _, unit = axis.partition(".")
     if axis in ("ii", "max_latency", "cycle_time"):
         return replace(options, **{axis: value})  # type: ignore[arg-type]
+    if axis == "unroll":
+        return UnrolledOptions(**asdict(options) | {"unroll": value})  # type: ignore[arg-type]
     if option not in ("units", "pool") or not unit:
-        known = "ii, max-latency, cycle-time, units.NAME and pool.NAME"
+        known = "ii, max-latency, cycle-time, unroll, units.NAME and pool.NAME"
         raise OptionError(f"a sweep cannot vary '{axis}', only {known}")
     counts = {**unit_counts(getattr(options, option)), unit: value}
     text = ",".join(f"{name}:{count}" for name, count in counts.items())

@@ -1,6 +1,5 @@
 """Runs the passes on a caller's live IR, with the caller's own bindings."""
 
-from gaus_pass.mlir.passes.prepare import run_prepare
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from gaus_pass.mlir.ir.op_map import OpMap
 from gaus_pass.mlir.passes.apply import option_classes, run_apply
 from gaus_pass.mlir.passes.definition import PassRun
 from gaus_pass.mlir.passes.pass_options import keyword_options
+from gaus_pass.mlir.passes.prepare import run_prepare
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.mlir.passes.verify import run_verify
 from gaus_pass.model.errors import GausError

@@ -14,10 +14,11 @@ from gaus_pass.mlir.design.evaluation import Kernel
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.passes.definition import PassRun
+from gaus_pass.mlir.passes.prepare import run_prepare
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.model.errors import GausError, ProblemError
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import Options
+from gaus_pass.options import Options, UnrolledOptions, Unrolling
 
 # `entered` changes settings of the whole process.
 _BINDINGS_LOCK = Lock()
@@ -33,7 +34,8 @@ def sweep(
 ) -> Sweep:
     """Runs `gaus-schedule` on the module in `text` for each combination of the values in `vary`.
 
-    Its keys are `ii`, `max_latency`, `cycle_time`, `units.NAME` and `pool.NAME`.
+    Its keys are `ii`, `max_latency`, `cycle_time`, `units.NAME`, `pool.NAME` and `unroll`. With
+    the last, `gaus-prepare` runs first.
     """
     source = Source("<input>", text.encode() if isinstance(text, str) else text)
     return sweep_source(source, vary, options or Options(), executor, allow_unregistered)
@@ -51,6 +53,9 @@ def sweep_source(
 
 def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint:
     with _parsed(source, unregistered) as module:
+        if isinstance(options, UnrolledOptions):
+            context = PassContext(options, {Unrolling: Unrolling(unroll=options.unroll)})
+            run_prepare(PassRun([module], adapters_by_name(), context))
         kernels = run_schedule(PassRun([module], adapters_by_name(), PassContext(options)))
         kernels = [kernel for kernel in kernels if kernel.regions]
         if not kernels:

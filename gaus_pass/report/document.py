@@ -6,10 +6,10 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from gaus_pass.design.outline import Outline
 from gaus_pass.explain.advice import Advice
 from gaus_pass.explain.explanation import Explanation
 from gaus_pass.explain.findings import Finding
-from gaus_pass.explain.outline import Outline
 from gaus_pass.report.entry import Entry, Place, Steps, live_bits, units_in_use
 
 SCHEMA_VERSION = 1

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaus_pass.design.outline import Outline
 from gaus_pass.explain.explanation import Explanation
-from gaus_pass.explain.outline import Outline
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule

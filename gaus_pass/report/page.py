@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
-from gaus_pass.explain.outline import Call, Outline
+from gaus_pass.design.outline import Call, Outline
 from gaus_pass.model.costs import lifetimes
 from gaus_pass.report import charts
 from gaus_pass.report.entry import Entry, Place, live_bits, units_in_use

@@ -59,8 +59,8 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         required=True,
         metavar="NAME=VALUES",
-        help="ii, max-latency, cycle-time, units.NAME or pool.NAME, with values such as 1,2,4 or "
-        "1..8 or 1.5..3:0.5. Several make a grid.",
+        help="ii, max-latency, cycle-time, unroll, units.NAME or pool.NAME, with values such as "
+        "1,2,4 or 1..8 or 1.5..3:0.5. Several make a grid.",
     )
     add("--options", default="", help="Options of gaus-schedule for every point.")
     add("--csv", metavar="FILE", help="Write all points here, the beaten and the failed too.")

@@ -50,7 +50,9 @@ def _factors(shape: Sequence[int | None], bodies: Sequence[Sequence[Op]]) -> dic
             for subscript in (op.expressions[dim] for op in accesses):
                 offsets[Affine(subscript.terms)].add(subscript.constant)
             few = (each for each in offsets.values() if len(each) <= MAX_BANKS)
-            gaps.update(one - other for each in few for one in each for other in each if one > other)
+            gaps.update(
+                one - other for each in few for one in each for other in each if one > other
+            )
         allowed = range(1, min(size or 1, MAX_BANKS // math.prod(factors.values())) + 1)
         if (factor := next((n for n in allowed if all(gap % n for gap in gaps)), 1)) > 1:
             factors[dim] = factor

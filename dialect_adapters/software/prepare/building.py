@@ -88,7 +88,9 @@ class Builder:
         buffer = Buffer(frozenset([object()]), tuple(shape), element, is_plain_local=True)
         memref = Value(f"memref<{''.join(f'{size}x' for size in shape)}{element}>", buffer)
         sizes = {"operandSegmentSizes": "array<i32: 0, 0>"}
-        return self.add(Op(Kind.ALLOCATE, "memref.alloca", self.location, [], [memref], sizes)).result
+        return self.add(
+            Op(Kind.ALLOCATE, "memref.alloca", self.location, [], [memref], sizes)
+        ).result
 
     def branch(self, constraints: Sequence[Constraint], then: Sequence[Op]) -> Op:
         expressions, marks = zip(*constraints, strict=True)

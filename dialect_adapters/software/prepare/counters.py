@@ -39,7 +39,9 @@ def narrow_counters(function: Function) -> None:
             if carried.width is None or is_fixed(loop):
                 continue
             first, following = loop.operands[position], loop.body.yields[position]
-            bits = _wrapping_bits(carried, first, following) or max(_bits(first), _bits(following), 1)
+            bits = _wrapping_bits(carried, first, following) or max(
+                _bits(first), _bits(following), 1
+            )
             if bits >= carried.width or carried.type == INDEX:
                 continue
             narrow, result = f"i{bits}", loop.results[position]
@@ -61,7 +63,9 @@ def _replace(values: list[Value], position: int, value: Value, owner: Op) -> Val
 
 
 def _offset(builder: Builder, first: Value, offset: Affine) -> Value:
-    return builder.binary("addi", first, builder.cast("index_cast", builder.apply(offset), first.type))
+    return builder.binary(
+        "addi", first, builder.cast("index_cast", builder.apply(offset), first.type)
+    )
 
 
 def _step(carried: Value, following: Value) -> int | None:

@@ -35,6 +35,11 @@ class Dependence(NamedTuple):
         names = ", ".join(f"d{level}" for level in range(self.depth))
         return _has_solution(f"{{ [{names}] : ({condition}) and {self.formula} }}")
 
+    def is_carried_by(self, level: int) -> bool:
+        """Whether two iterations can meet that differ in that loop alone."""
+        others = [f"d{each} = 0" for each in range(self.depth) if each != level]
+        return self.occurs(" and ".join([*others, f"(d{level} < 0 or d{level} > 0)"]))
+
     def is_reversed_by(self, matrix: Matrix) -> bool:
         """Whether the loops of `matrix` would run two such ops in the other order."""
         old = [f"d{level}" for level in range(self.depth)]
@@ -65,7 +70,9 @@ class Nest:
     def _of(self, pairs: Any) -> Iterator[Dependence]:
         for one, other in pairs:
             if (equal := _meeting(one.op, other.op)) is not None:
-                yield Dependence(one.op, other.op, len(self._band), self._formula(one, other, equal))
+                yield Dependence(
+                    one.op, other.op, len(self._band), self._formula(one, other, equal)
+                )
 
     def _formula(self, one: Touch, other: Touch, equal: Sequence[tuple[Affine, Affine]]) -> str:
         """What cannot be said is left out, which only adds dependences."""
@@ -121,7 +128,9 @@ def _touches(block: Block, facts: tuple[Constraint, ...]) -> Iterator[Touch]:
 
 def _bounds(loop: Op) -> list[Constraint]:
     iv = Affine.of(loop.iv)
-    return [Constraint(e) for e in (*(iv - b for b in loop.lower), *(b - iv - 1 for b in loop.upper))]
+    return [
+        Constraint(e) for e in (*(iv - b for b in loop.lower), *(b - iv - 1 for b in loop.upper))
+    ]
 
 
 def _is_plain(expression: Affine) -> bool:

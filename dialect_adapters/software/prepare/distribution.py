@@ -27,7 +27,7 @@ MAX_STATEMENTS = 200  # Each two statements of a body are compared.
 
 
 def repeatable(loop: Op) -> list[Op]:
-    """The ops of its body that give the same wherever in an iteration they run, and however often."""
+    """The ops of its body that give the same result wherever in an iteration they run."""
     footprint, found = Footprint([loop]), []
     varying = defined(loop.body.ops) | set(loop.carried)
     for op in loop.body.ops:
@@ -50,7 +50,9 @@ def distribute(function: Function, block: Block, from_depth: int, is_fine: bool)
         if not is_fine or len(parts) > MAX_PARTS:
             parts = _coarse(parts)
         if 1 < len(parts) <= MAX_PARTS:
-            replace_op(block, op, *(each for part in parts for each in _loop_of(op, {*part, *shared})))
+            replace_op(
+                block, op, *(each for part in parts for each in _loop_of(op, {*part, *shared}))
+            )
             function.note(op, f"distributed a loop into {len(parts)}")
 
 
@@ -58,7 +60,9 @@ def fuse(function: Function, block: Block, first: Op) -> Op | None:
     """Joins the loop `first` with the next loop, if that is legal, and returns the new loop."""
     position = block.ops.index(first)
     later = block.ops[position + 1 :]
-    second = next((op for op in later if op.kind is not Kind.PURE and op.kind is not Kind.APPLY), None)
+    second = next(
+        (op for op in later if op.kind is not Kind.PURE and op.kind is not Kind.APPLY), None
+    )
     if second is None or not _are_alike(first, second):
         return None
     between = later[: later.index(second)]
@@ -167,7 +171,7 @@ def _coarse(parts: Sequence[list[Op]]) -> list[list[Op]]:
 
 
 def _loop_of(loop: Op, kept: set[Op]) -> list[Op]:
-    """A copy of `loop` with only the ops `kept`. The one that uses the carried values gives them."""
+    """A copy of `loop` with only the ops `kept`. It carries values only if no other op does."""
     ops = [op for op in loop.body.ops if op in kept]
     dropped = defined(op for op in loop.body.ops if op not in kept)
     others = uses(op for op in loop.body.ops if op not in kept)

@@ -60,7 +60,9 @@ def _divided(builder: Builder, name: str, x: Value, divisor: int) -> Value:
         return rest
     step = 1 if name.startswith("ceil") else -1
     predicate = "ne" if name == "ceildivui" else "sgt" if step * divisor > 0 else "slt"
-    return builder.select(builder.compare(predicate, rest, 0), binary("addi", quotient, step), quotient)
+    return builder.select(
+        builder.compare(predicate, rest, 0), binary("addi", quotient, step), quotient
+    )
 
 
 def _unsigned(builder: Builder, x: Value, divisor: int) -> Value:
@@ -73,7 +75,9 @@ def _unsigned(builder: Builder, x: Value, divisor: int) -> Value:
             return binary("shrui", _upper_half(builder, "ui", x, magic), shift)
     # The multiplier has one bit too many, which an addition makes up for.
     high = _upper_half(builder, "ui", x, (1 << width + log) // divisor + 1)
-    return binary("shrui", binary("addi", binary("shrui", binary("subi", x, high), 1), high), log - 1)
+    return binary(
+        "shrui", binary("addi", binary("shrui", binary("subi", x, high), 1), high), log - 1
+    )
 
 
 def _signed(builder: Builder, x: Value, divisor: int) -> Value:
@@ -100,7 +104,9 @@ def _times(builder: Builder, x: Value, factor: int) -> Value:
         return builder.binary("muli", x, factor)
     total = builder.integer(0, x.type)
     for sign, shift in sorted(digits, reverse=True):
-        total = builder.binary("addi" if sign > 0 else "subi", total, builder.binary("shli", x, shift))
+        total = builder.binary(
+            "addi" if sign > 0 else "subi", total, builder.binary("shli", x, shift)
+        )
     return total
 
 

@@ -42,7 +42,7 @@ def demote(function: Function) -> None:
 
 
 def expand(function: Function, from_depth: float) -> None:
-    """Buffers that loops allocate move to the top, with a dimension for each loop from that depth."""
+    """Buffers in loops move to the top, and gain a dimension for each loop from that depth."""
     counts, top = Counter(uses(function.body.ops)), Builder(function.location)
 
     def visit(block: Block, around: Sequence[Op]) -> None:

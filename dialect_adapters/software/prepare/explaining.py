@@ -42,7 +42,11 @@ def _nests(function: Function) -> list[Op]:
 def _alone(prepared: Function, places: set[Location], scorer: Scorer) -> Score | None:
     """The score of the ops that came from `places`."""
     ops = prepared.body.ops
-    own = [i for i, op in enumerate(ops) if any(e.location in places for e in walk([op]) if e.operands or e.blocks)]
+    own = [
+        i
+        for i, op in enumerate(ops)
+        if any(e.location in places for e in walk([op]) if e.operands or e.blocks)
+    ]
     part = Part(prepared, ops[own[0] : own[-1] + 1]) if own else None
     return scorer.score(part.alone, may_flatten=False) if part else None
 
@@ -71,7 +75,11 @@ def _remark(
 def _cycles(score: Score) -> str:
     if score.cycles == math.inf:
         return "more than its limits allow"
-    return f"{score.cycles:,.0f} cycles" if score.is_exact else f"an estimated {score.cycles:,.0f} cycles"
+    return (
+        f"{score.cycles:,.0f} cycles"
+        if score.is_exact
+        else f"an estimated {score.cycles:,.0f} cycles"
+    )
 
 
 def _obstacle(loop: Location, dependence: Dependence) -> Diagnostic:

@@ -1,10 +1,18 @@
-"""Within one iteration: forwards stores and loads to later loads, and removes overwritten stores."""
+"""Forwards stores and loads to later loads of an iteration, and removes overwritten stores."""
 
 from dataclasses import dataclass
 
 from dialect_adapters.software.prepare.accesses import Element, Footprint
 from dialect_adapters.software.prepare.building import Builder
-from dialect_adapters.software.prepare.program import Block, Function, Kind, Op, Value
+from dialect_adapters.software.prepare.program import (
+    Block,
+    Function,
+    Kind,
+    Op,
+    Value,
+    blocks,
+    replace_op,
+)
 from dialect_adapters.software.prepare.ranges import is_in_bounds
 
 # Each store is compared with every element that is remembered, so the oldest are forgotten.
@@ -28,6 +36,7 @@ def forward(function: Function) -> None:
     accesses = _count(function)
     _forward(function.body, {})
     _remove_overwritten(function.body, {})
+    _hoist_common_loads(function.body)
     if _count(function) != accesses:
         text = "forwarded stores to loads, and removed repeated accesses"
         function.history += ((function.location, text),)
@@ -118,3 +127,27 @@ def _remove_overwritten(block: Block, later: dict[Element, None]) -> dict[Elemen
         if len(later) > _MAX_REMEMBERED:
             del later[next(iter(later))]
     return later
+
+
+def _hoist_common_loads(body: Block) -> None:
+    """An element that both sides of a branch load first thing is loaded once, before the branch."""
+    for block in list(blocks(body)):
+        for branch in [op for op in block.ops if op.kind is Kind.BRANCH]:
+            then, otherwise = map(_first_loads, branch.blocks)
+            builder = Builder(branch.location)
+            for element in (each for each in then if each in otherwise):
+                builder.location = then[element].location
+                value = builder.load(*element)
+                then[element].become_copy(value)
+                otherwise[element].become_copy(value)
+            if builder.ops:
+                replace_op(block, branch, *builder.ops, branch)
+
+
+def _first_loads(side: Block) -> dict[Element, Op]:
+    loads = {Element.of(op): op for op in reversed(side.ops) if op.kind is Kind.LOAD}
+    return {
+        element: op
+        for element, op in loads.items()
+        if not Footprint(side.ops[: side.ops.index(op)]).may_write(element)
+    }

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
-from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.kinds import is_memref
+from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.prepare.explaining import remarks
 from dialect_adapters.software.prepare.inlining import inline_asked
 from dialect_adapters.software.prepare.program import Function, Kind, Op, walk
@@ -97,7 +97,9 @@ class _Module:
         else:
             # Merely reading a function and writing it may have cost cycles.
             before = scorer.of_input(name) if self._callees[name] else before
-            if _is_slower(after, before) or not (best.history or after.cycles < before.cycles or _has_fewer_ops(best, given)):
+            if _is_slower(after, before) or not (
+                best.history or after.cycles < before.cycles or _has_fewer_ops(best, given)
+            ):
                 best = given
         if best is not given:
             scorer.replaced[name] = best

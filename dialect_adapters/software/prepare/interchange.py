@@ -11,6 +11,7 @@ from dialect_adapters.software.prepare.dependences import Dependence, Matrix, Ne
 from dialect_adapters.software.prepare.expressions import Affine
 from dialect_adapters.software.prepare.loop_directives import drop_promises, is_fixed
 from dialect_adapters.software.prepare.program import INDEX, Function, Kind, Op, Value, loops
+from gaus_pass.mlir.bindings import Location
 
 MAX_DEPTH = 6  # Of a deeper nest, the outer loops keep their places.
 _MAX_PERMUTED = 3  # Of more loops, only the innermost is chosen.
@@ -52,6 +53,27 @@ def dependences_of(band: Sequence[Op]) -> list[Dependence]:
     return list({each.formula: each for each in found}.values())
 
 
+def is_skew(matrix: Matrix) -> bool:
+    return sum(map(sum, matrix)) > len(matrix)
+
+
+def candidates(band: Sequence[Op]) -> tuple[list[Matrix], list[tuple[Location, Dependence]]]:
+    """The legal matrices that are worth a try, and what keeps loops from becoming the innermost."""
+    dependences, depth = dependences_of(band), len(band)
+    legal, obstacles, innermost = [], dict[int, Dependence](), {depth - 1}
+    for matrix in orders(depth):
+        level = list(matrix[-1]).index(1)
+        if obstacle := next((each for each in dependences if each.is_reversed_by(matrix)), None):
+            obstacles.setdefault(level, obstacle)
+        else:
+            legal.append(matrix)
+            innermost.add(level)
+    # A wavefront pays only if each loop that can be the innermost has a recurrence.
+    if all(any(each.is_carried_by(level) for each in dependences) for level in innermost):
+        legal += (m for m in skews(depth) if not any(d.is_reversed_by(m) for d in dependences))
+    return legal, [(band[n].location, each) for n, each in obstacles.items() if n not in innermost]
+
+
 def transform(band: Sequence[Op], matrix: Matrix) -> bool:
     """Gives the loops new variables. Their directives keep their places, as they ask for those."""
     new = [Value(INDEX) for _ in band]
@@ -85,7 +107,9 @@ def _eliminate(
     facts: Sequence[Affine], variables: Sequence[Value]
 ) -> list[tuple[list[Affine], list[Affine]]] | None:
     """The bounds of each variable in those before it, by Fourier-Motzkin. Each fact is ≥ 0."""
-    inside = (leaf for fact in facts for each in fact.compounds() for leaf in Affine.of(each).leaves())
+    inside = (
+        leaf for fact in facts for each in fact.compounds() for leaf in Affine.of(each).leaves()
+    )
     if not set(variables).isdisjoint(inside):
         return None
     bounds = []

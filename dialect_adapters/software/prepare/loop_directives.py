@@ -33,5 +33,7 @@ def mark_flattened(loop: Op) -> None:
 
 
 def _remove(loop: Op, *meanings: str) -> None:
-    names = (each.attribute for each in SPELLINGS if each.meaning in meanings and not each.parameter)
+    names = (
+        each.attribute for each in SPELLINGS if each.meaning in meanings and not each.parameter
+    )
     loop.attributes = without(loop.attributes, *names)

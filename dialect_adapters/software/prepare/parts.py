@@ -24,7 +24,9 @@ class Part:
     def __init__(self, whole: Function, ops: Sequence[Op]) -> None:
         self._whole, self._ops = whole, ops
         needed = [value for value in captured(ops) if value not in whole.body.arguments]
-        copied = [op for v in needed if (op := v.producer) and op.name in (CONSTANT, "memref.get_global")]
+        copied = [
+            op for v in needed if (op := v.producer) and op.name in (CONSTANT, "memref.get_global")
+        ]
         passed = [value for value in needed if value.producer not in copied]
         # A library names a memory by the position of its argument, so those keep theirs.
         self._inputs = [*whole.body.arguments, *passed]

@@ -12,9 +12,9 @@ def make_perfect(function: Function, with_guards: bool) -> None:
     """`with_guards`, a statement before or after a loop runs in its first or its last iteration."""
     for _, outer in reversed(loops(function.body)):
         inner = [op for op in outer.body.ops if op.kind is Kind.LOOP or holds_loops(op)]
-        if len(inner) == 1 < len(outer.body.ops) and inner[0].kind is Kind.LOOP:
-            if not (is_fixed(outer) or is_fixed(inner[0]) or outer.results or inner[0].results):
-                _sink(function, outer, inner[0], with_guards)
+        is_candidate = len(inner) == 1 < len(outer.body.ops) and inner[0].kind is Kind.LOOP
+        if is_candidate and not any(is_fixed(each) or each.results for each in (outer, *inner)):
+            _sink(function, outer, inner[0], with_guards)
 
 
 def _sink(function: Function, outer: Op, inner: Op, with_guards: bool) -> None:

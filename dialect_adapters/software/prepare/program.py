@@ -75,7 +75,11 @@ class Value:
         """The bits of a signless integer or an index."""
         if self.type == INDEX:
             return 64
-        return int(self.type[1:]) or None if self.type[1:].isdecimal() and self.type[0] == "i" else None
+        return (
+            int(self.type[1:]) or None
+            if self.type[1:].isdecimal() and self.type[0] == "i"
+            else None
+        )
 
     @property
     def loop(self) -> Op | None:
@@ -269,7 +273,7 @@ def replace_op(block: Block, op: Op, *ops: Op) -> None:
 
 
 def clone(ops: Iterable[Op], images: dict[Value, Value]) -> list[Op]:
-    """Copies of `ops`. `images` has the values to use in place of others, and gains the new ones."""
+    """Copies of `ops`. `images` has the values that replace others, and gains the new ones."""
 
     def image(value: Value) -> Value:
         return images.get(value, value)

@@ -70,9 +70,14 @@ def tidied(expression: Affine) -> Affine:
     def of(atom: Value | Compound) -> Affine:
         if isinstance(atom, Compound) and atom.divisor:
             low, high = least(atom.left), most(atom.left)
-            if _finite(low - high) and (quotient := int(low) // atom.divisor) == high // atom.divisor:
+            if (
+                _finite(low - high)
+                and (quotient := int(low) // atom.divisor) == high // atom.divisor
+            ):
                 is_mod = atom.operator == "mod"
-                return tidied(atom.left) - quotient * atom.divisor if is_mod else Affine.of(quotient)
+                return (
+                    tidied(atom.left) - quotient * atom.divisor if is_mod else Affine.of(quotient)
+                )
         return Affine.of(atom)
 
     if not expression.terms or not isinstance(expression.terms[-1][0], Compound):

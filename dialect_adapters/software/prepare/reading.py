@@ -145,7 +145,11 @@ class _Reader:
             count = {Kind.APPLY: 0, Kind.LOAD: 1, Kind.STORE: 2}[kind]
             read.operands, indices = read.operands[:count], read.operands[count:]
             is_affine = name.startswith("affine.")
-            read.expressions = self._affine(map_of(self._steps[op])) if is_affine else tuple(map(Affine.of, indices))
+            read.expressions = (
+                self._affine(map_of(self._steps[op]))
+                if is_affine
+                else tuple(map(Affine.of, indices))
+            )
             read.attributes = without(attributes, "map", "nontemporal")
         elif kind is Kind.ALLOCATE and self._pins_ports:
             ports = ports_of(self._analyses.memories.origins[op.results[0]], self._library)
@@ -154,7 +158,9 @@ class _Reader:
         read = read.like(results=self._define(op.results))
         if name == CONSTANT and kind is Kind.PURE and (width := read.result.width):
             number = attributes["value"].partition(" ")[0]
-            read.result.constant = signed(int({"true": "1", "false": "0"}.get(number, number)), width)
+            read.result.constant = signed(
+                int({"true": "1", "false": "0"}.get(number, number)), width
+            )
         return [read]
 
     def _kind(self, op: Operation, has_demands: bool) -> Kind:
@@ -201,7 +207,9 @@ class _Reader:
         stated, counter = body.arguments[0], Value(INDEX)
         body.arguments[0], current = counter, Affine.of(counter)
         if step != 1:
-            first = lower[0] if len(lower) == 1 else Affine.of(before.apply(*lower, name="affine.max"))
+            first = (
+                lower[0] if len(lower) == 1 else Affine.of(before.apply(*lower, name="affine.max"))
+            )
             lower, upper = (Affine(),), tuple((end - first + (step - 1)) // step for end in upper)
             current = first + current * step
         inside.copy([stated], [inside.cast("index_cast", inside.apply(current), stated.type)])

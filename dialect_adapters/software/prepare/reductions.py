@@ -21,7 +21,10 @@ from dialect_adapters.software.prepare.program import (
 Latency = Callable[[Op], int]
 
 _ON_INTEGERS = frozenset(
-    f"arith.{name}" for name in "addi andi maxsi maxui minsi minui muli ori xori".split()
+    {
+        f"arith.{name}i"
+        for name in ("add", "and", "maxs", "maxu", "mins", "minu", "mul", "or", "xor")
+    }
 )
 _FLOAT_IDENTITIES = {"arith.addf": "-0.0", "arith.mulf": "1.0"}
 _LATE = 1e9  # What depends on an earlier iteration joins last, so that its recurrence is short.

@@ -32,7 +32,9 @@ def promote_buffers(function: Function) -> None:
     for block in list(blocks(function.body)):
         for op in [each for each in block.ops if each.kind is Kind.ALLOCATE]:
             memref, footprint = op.result, Footprint(block.ops)
-            accesses = [each for each in footprint.loads + footprint.stores if each.memref is memref]
+            accesses = [
+                each for each in footprint.loads + footprint.stores if each.memref is memref
+            ]
             elements = dict.fromkeys(map(Element.of, accesses))
             assert memref.buffer
             if (
@@ -84,7 +86,11 @@ def reuse_words(function: Function) -> None:
     """A load of what an earlier iteration has loaded or stored takes that from a shift register."""
     for block, loop in loops(function.body):
         footprint, varying = Footprint([loop]), defined([loop]) - {loop.iv}
-        if is_fixed(loop) or len(loop.lower) > 1 or any(op.kind is Kind.LOOP for op in walk(loop.body.ops)):
+        if (
+            is_fixed(loop)
+            or len(loop.lower) > 1
+            or any(op.kind is Kind.LOOP for op in walk(loop.body.ops))
+        ):
             continue
         plain = [
             (Element.of(op), op, op.operands[0] if op.kind is Kind.STORE else op.result)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple, cast
 
 from dialect_adapters.software.analysis.kinds import WIRING
@@ -63,6 +64,7 @@ class Scorer:
         self.replaced: dict[str, Function] = {}
         #: The work of each function that is finished, which a call to it counts.
         self.work_of: dict[str, float] = {}
+        self._describe = cache(context.library.describe)
         self._scores: dict[Hashable, Score] = {}
 
     def score(self, function: Function, may_flatten: bool = True) -> Score:
@@ -82,7 +84,7 @@ class Scorer:
 
     def latency(self, op: Op) -> int:
         typed = (op.operands if op.name.startswith("arith.cmp") else op.results) or op.operands
-        operator = self._context.library.describe(op.name, typed[0].type if typed else "")
+        operator = self._describe(op.name, typed[0].type if typed else "")
         return int(operator.latency) if operator else 0
 
     def _schedule(self, subject: Function | str, may_flatten: bool) -> Score:
@@ -197,6 +199,7 @@ def _cycles(region: BodyRegion) -> float:
     if trips is None:
         levels = [each.most_trips for each in region.nest.iterations] if region.nest else [None]
         trips = math.prod(NOMINAL_TRIPS if count is None else count for count in levels)
-    parts = (region.inner.get(key) for step in region.waits for key in (step, *step.inner))
-    once = region.iteration_cycles() + sum(_cycles(part) for part in parts if part)
+    parts = [region.inner[body] for step in region.waits for body in step.inner]
+    parts += (region.inner[step] for step in region.waits if step in region.inner)
+    once = region.iteration_cycles() + sum(map(_cycles, parts))
     return (trips - 1) * (region.schedule.ii or once) + once

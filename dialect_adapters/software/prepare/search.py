@@ -1,4 +1,4 @@
-"""Tries rewrites on a function and on each of its nests, and keeps those that the scheduler likes."""
+"""Tries rewrites on a function and on each of its nests, and keeps those that schedule best."""
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -119,7 +119,11 @@ class Search:
         """Nests may overlap in time, so one that is faster alone may still slow the whole."""
         count = len(_nests(function))
         found = self._tried(self._each_nest(function, self._nest, range(count)), add_banks)
-        if self._better(function, found) is function and found is not function and 1 < count <= _MAX_SINGLE_NESTS:
+        if (
+            self._better(function, found) is function
+            and found is not function
+            and 1 < count <= _MAX_SINGLE_NESTS
+        ):
             for position in reversed(range(count)):
                 function = self._better(function, self._each_nest(function, self._nest, [position]))
         else:
@@ -176,22 +180,25 @@ class Search:
         for index in range(len(interchange.bands(start))):
             best = self._best_order(best, index)
         finished = self._finished(best)
-        return finished if best is start else self._better(finished, self._finished(start))
+        if best is start or self._score(finished).ii == 1:
+            return finished
+        return self._better(finished, self._finished(start))
 
     def _best_order(self, start: Function, index: int) -> Function:
         bands = interchange.bands(start)
         if index >= len(bands) or self._is_spent():
             return start
         band, best, score = bands[index], start, self._score(self._forwarded(start))
-        dependences = [] if score.is_ideal else interchange.dependences_of(band)
-        obstacles = []
-        for matrix in (*interchange.orders(len(band)), *interchange.skews(len(band))):
-            is_skew = sum(map(sum, matrix)) > len(band)
-            if score.is_ideal or self._is_spent() or (is_skew and score.ii == 1):
+        if score.is_ideal:
+            return start
+        matrices, obstacles = interchange.candidates(band)
+        for matrix in matrices:
+            if (
+                score.is_ideal
+                or self._is_spent()
+                or (interchange.is_skew(matrix) and score.ii == 1)
+            ):
                 break
-            if obstacle := next((d for d in dependences if d.is_reversed_by(matrix)), None):
-                obstacles += [] if is_skew else [(band[list(matrix[-1]).index(1)].location, obstacle)]
-                continue
             found = rewritten(start, partial(_transform, index=index, matrix=matrix))
             if (other := self._score(self._forwarded(found))).beats(score):
                 best, score = found, other
@@ -250,9 +257,10 @@ def _transform(function: Function, index: int, matrix: Matrix) -> None:
     outermost = band[0].like(results=[], blocks=[])
     if interchange.transform(band, matrix):
         order = [list(row).index(1) + 1 for row in matrix]
-        is_skew = sum(map(sum, matrix)) > len(band)
         text = f"put its loops in the order {', '.join(map(str, order))}"
-        function.note(outermost, "skewed its two inner loops" if is_skew else text)
+        function.note(
+            outermost, "skewed its two inner loops" if interchange.is_skew(matrix) else text
+        )
 
 
 def _fuse_throughout(function: Function, block: Block, first: Op) -> bool:

@@ -110,9 +110,9 @@ class _Folder:
             (builder := Builder(op.location)).integer(folded, op.result.type)
             op, form = builder.ops[0], None
         is_free = op.name in (CONSTANT, "memref.get_global") or op.result.type == INDEX
+        is_free &= all(each.divisor for e in op.expressions for each in e.compounds())
         if is_free and is_speculatable(op.name) and self._at_top.issuperset(op.inputs):
-            if all(each.divisor for e in op.expressions for each in e.compounds()):
-                out, seen = self.body.ops, self._seen_at_top
+            out, seen = self.body.ops, self._seen_at_top
         stated = tuple(item for item in op.attributes.items() if item[0] not in ESTIMATES)
         key = op.name, *op.operands, op.expressions, stated, *(each.type for each in op.results)
         if key not in seen:
@@ -193,7 +193,7 @@ def _remove_unused(body: Block) -> None:
     read = _buffers_in_use(body)
     for op in walk(body.ops):
         is_merge = op.kind in (Kind.LOOP, Kind.BRANCH)
-        needs[op] += (op.inputs if op.kind is not Kind.LOOP else op.inputs[len(op.operands) :])
+        needs[op] += op.inputs if op.kind is not Kind.LOOP else op.inputs[len(op.operands) :]
         for position, result in enumerate(op.results):
             needs[result] += [op, *(block.yields[position] for block in op.blocks if is_merge)]
             if op.kind is Kind.LOOP:
@@ -242,7 +242,11 @@ def hoist_invariants(function: Function) -> None:
         for loop in [op for op in block.ops if op.kind is Kind.LOOP and not is_fixed(op)]:
             varying, moved = defined([loop]), []
             for op in loop.body.ops:
-                if op.kind is Kind.PURE and is_speculatable(op.name) and varying.isdisjoint(op.inputs):
+                if (
+                    op.kind is Kind.PURE
+                    and is_speculatable(op.name)
+                    and varying.isdisjoint(op.inputs)
+                ):
                     varying.difference_update(op.results)
                     moved.append(op)
             if moved:

@@ -43,7 +43,9 @@ def unroll(function: Function, default: int, warn: Warn) -> None:
     _unroll_all(function, function.body, factors)
 
 
-def _plan(block: Block, in_pipeline: bool, default: int, factors: dict[Op, int], warn: Warn) -> None:
+def _plan(
+    block: Block, in_pipeline: bool, default: int, factors: dict[Op, int], warn: Warn
+) -> None:
     for op in block.ops:
         stated = op.directives.unroll
         factor = 0 if in_pipeline else stated
@@ -143,7 +145,9 @@ def _copies(
         yields = [images.get(each, each) for each in loop.body.yields]
         if ends:
             branch = builder.branch([Constraint(end - first - offset - 1) for end in ends], ops)
-            yields = [branch.add_result(pair[0], pair) for pair in zip(yields, carried, strict=True)]
+            yields = [
+                branch.add_result(pair[0], pair) for pair in zip(yields, carried, strict=True)
+            ]
         else:
             builder.ops += ops
         carried = yields

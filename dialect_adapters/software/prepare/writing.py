@@ -18,7 +18,10 @@ class Writer:
 
     def __init__(self, context: bindings.Context) -> None:
         self._mlir = mlir = bindings.ir_of(context)
-        self._parse_type, self._parse_attribute = cache(mlir.Type.parse), cache(mlir.Attribute.parse)
+        self._parse_type, self._parse_attribute = (
+            cache(mlir.Type.parse),
+            cache(mlir.Attribute.parse),
+        )
         self._point: Any = None
         self._values: dict[Value, bindings.Value] = {}
         self._symbols: set[Value] = set()
@@ -30,8 +33,12 @@ class Writer:
     def function(self, function: Function, module: bindings.Block) -> Operation:
         """Appends a new function to `module`."""
         body = function.body
-        signature = self._mlir.FunctionType.get(self._types(body.arguments), self._types(body.yields))
-        described = [self._mlir.DictAttr.get(self._attributes(a)) for a in function.argument_attributes]
+        signature = self._mlir.FunctionType.get(
+            self._types(body.arguments), self._types(body.yields)
+        )
+        described = [
+            self._mlir.DictAttr.get(self._attributes(a)) for a in function.argument_attributes
+        ]
         attributes = self._attributes(function.attributes) | {
             "sym_name": self._mlir.StringAttr.get(function.name),
             "function_type": self._mlir.TypeAttr.get(signature),
@@ -101,7 +108,9 @@ class Writer:
             sizes = f"array<i32: {len(first)}, {len(second)}, {len(op.operands)}>"
             attributes = {"lowerBoundMap": lower, "upperBoundMap": upper, "step": "1 : index"}
             operands = [*first, *second, *op.operands]
-            created = self._create(op, op.name, operands, attributes | {"operandSegmentSizes": sizes})
+            created = self._create(
+                op, op.name, operands, attributes | {"operandSegmentSizes": sizes}
+            )
             self._dimensions.add(op.iv)
         else:
             ends = (op.lower, "max"), (op.upper, "min"), ([Affine.of(1)], "")
@@ -150,8 +159,14 @@ class Writer:
             value = self._compute(rest, location) if rest != Affine() else None
             for atom, factor in (term for term in expression.terms if term not in valid):
                 is_subtracted = value is not None and factor < 0
-                term = _scaled(builder, self._atom(atom, builder), -factor if is_subtracted else factor)
-                value = builder.binary("subi" if is_subtracted else "addi", value, term) if value else term
+                term = _scaled(
+                    builder, self._atom(atom, builder), -factor if is_subtracted else factor
+                )
+                value = (
+                    builder.binary("subi" if is_subtracted else "addi", value, term)
+                    if value
+                    else term
+                )
         assert value
         self._computed[expression] = self._emit(builder, value)
         return value
@@ -168,7 +183,9 @@ class Writer:
         if atom.operator != "mod":
             return builder.binary("muli" if atom.operator == "mul" else "floordivsi", left, right)
         rest = builder.binary("remsi", left, right)
-        return builder.select(builder.compare("slt", rest, 0), builder.binary("addi", rest, right), rest)
+        return builder.select(
+            builder.compare("slt", rest, 0), builder.binary("addi", rest, right), rest
+        )
 
     def _emit(self, builder: Builder, result: Value) -> Value:
         for op in builder.ops:
@@ -186,7 +203,10 @@ class Writer:
 
     def _spell(self, expressions: Sequence[Affine]) -> tuple[str, list[str], list[Value]]:
         leaves = sorted({v for each in expressions for v in each.leaves()}, key=lambda v: v.order)
-        groups = [v for v in leaves if v not in self._symbols], [v for v in leaves if v in self._symbols]
+        groups = (
+            [v for v in leaves if v not in self._symbols],
+            [v for v in leaves if v in self._symbols],
+        )
         dimensions, symbols = (
             {value: f"{letter}{i}" for i, value in enumerate(group)}
             for letter, group in zip("ds", groups, strict=True)

@@ -13,7 +13,7 @@ from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.structure import Body, Step
 from dialect_adapters.software.problem.claims import Claim
 from dialect_adapters.software.problem.ports import PortUse
-from gaus_pass.explain.outline import Call, Outline
+from gaus_pass.design.outline import Call, Outline
 from gaus_pass.mlir import Diagnostic, Region, ir
 from gaus_pass.mlir.adapter.region import Alternative
 from gaus_pass.mlir.bindings import Operation, ir_of

@@ -16,7 +16,7 @@ from dialect_adapters.software.problem.regions import BodyRegion, record
 from dialect_adapters.software.problem.traces import UntraceableError, trace
 from gaus_pass.analysis import dataflow
 from gaus_pass.analysis.dataflow import UNBOUNDED, Allowance, Run, Task, TooIrregularError
-from gaus_pass.explain.outline import Outline, StreamUse, TaskRun
+from gaus_pass.design.outline import Outline, StreamUse, TaskRun
 from gaus_pass.mlir import Diagnostic, IRError, ir
 from gaus_pass.model.schedule import Solution
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gaus_pass.explain.outline import Outline
+from gaus_pass.design.outline import Outline
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.implicit import complete_starts, complete_times
 from gaus_pass.mlir.bindings import Operation, ir_of

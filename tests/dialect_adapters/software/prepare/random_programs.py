@@ -84,14 +84,16 @@ class _Generator:
         is_scf = rng.random() < 0.12 and "affine" not in f"{lower}{upper}"
         if is_scf:
             lower, upper, step = (
-                each if each == "%n" else self.constant(each, "index") for each in (lower, upper, step)
+                each if each == "%n" else self.constant(each, "index")
+                for each in (lower, upper, step)
             )
         carried = [self.fresh() for _ in range(rng.choice([0, 0, 0, 0, 1, 2]))]
         results = [self.fresh() for _ in carried]
         head = f"{'scf' if is_scf else 'affine'}.for {iv} = {lower} to {upper} step {step}"
         if carried:
             pairs = ", ".join(f"{each} = {self.value(scope)}" for each in carried)
-            head = f"{', '.join(results)} = {head} iter_args({pairs}) -> ({', '.join([t] * len(carried))})"
+            types = ", ".join([t] * len(carried))
+            head = f"{', '.join(results)} = {head} iter_args({pairs}) -> ({types})"
         self.emit(head + " {")
         inner = scope.inside(iv, carried, is_scf)
         if depth > 1:
@@ -103,8 +105,12 @@ class _Generator:
         self.statements(inner, rng.choice([0, 0, 1] if depth > 1 else [1, 1, 2, 3]))
         if carried:
             yields = ", ".join(self.following(inner, each) for each in carried)
-            self.emit(f"{'scf' if is_scf else 'affine'}.yield {yields} : {', '.join([t] * len(carried))}")
-        asked = rng.choice(["gaus.unroll = 2", "gaus.unroll = 4", "gaus.unroll = 0", "pipeline_ii = 9"])
+            self.emit(
+                f"{'scf' if is_scf else 'affine'}.yield {yields} : {', '.join([t] * len(carried))}"
+            )
+        asked = rng.choice(
+            ["gaus.unroll = 2", "gaus.unroll = 4", "gaus.unroll = 0", "pipeline_ii = 9"]
+        )
         may_ask = depth == 1 or (depth == 2 and not scope.ivs)
         self.emit("}" + (f" {{{asked}}}" if may_ask and rng.random() < 0.08 else ""))
         scope.values += results
@@ -112,10 +118,14 @@ class _Generator:
     def following(self, scope, carried):
         rng, t = self.rng, self.type
         if t[0] == "i" and rng.random() < 0.3:
-            raised = self.define(f"arith.addi {carried}, {self.constant(rng.choice([1, 1, -3]))} : {t}")
+            raised = self.define(
+                f"arith.addi {carried}, {self.constant(rng.choice([1, 1, -3]))} : {t}"
+            )
             if rng.random() < 0.5:
                 return raised
-            test = f"{rng.choice(['eq', 'sge', 'uge'])}, {raised}, {self.constant(rng.choice([3, 4]))}"
+            test = (
+                f"{rng.choice(['eq', 'sge', 'uge'])}, {raised}, {self.constant(rng.choice([3, 4]))}"
+            )
             wraps = self.define(f"arith.cmpi {test} : {t}")
             return self.define(f"arith.select {wraps}, {self.constant(0)}, {raised} : {t}")
         return self.binary(carried, self.expression(scope, 1))
@@ -148,16 +158,27 @@ class _Generator:
         rng, t, iv = self.rng, self.type, self.rng.choice(scope.ivs)
         chance, dialect = rng.random(), "scf"
         if chance < 0.5 and not scope.opaque:
-            test = rng.choice(["d0 == 0", "d0 - 5 == 0", "d0 - d1 >= 0", "d0 mod 2 == 0", "2 - d0 >= 0"])
-            dialect, head = "affine", f"affine_set<(d0, d1) : ({test})>({iv}, {rng.choice(scope.ivs)})"
+            test = rng.choice(
+                ["d0 == 0", "d0 - 5 == 0", "d0 - d1 >= 0", "d0 mod 2 == 0", "2 - d0 >= 0"]
+            )
+            dialect, head = (
+                "affine",
+                f"affine_set<(d0, d1) : ({test})>({iv}, {rng.choice(scope.ivs)})",
+            )
         elif chance < 0.7:
             other = rng.choice([*scope.ivs, "%c0", "%n"])
-            head = self.define(f"arith.cmpi {rng.choice(['eq', 'ne', 'ult', 'sge'])}, {iv}, {other} : index")
+            head = self.define(
+                f"arith.cmpi {rng.choice(['eq', 'ne', 'ult', 'sge'])}, {iv}, {other} : index"
+            )
         else:
             test = "cmpf olt" if t[0] == "f" else "cmpi slt"
-            head = self.define(f"arith.{test}, {self.expression(scope, 0)}, {self.value(scope)} : {t}")
+            head = self.define(
+                f"arith.{test}, {self.expression(scope, 0)}, {self.value(scope)} : {t}"
+            )
         result = self.fresh() if rng.random() < 0.3 else None
-        self.emit(f"{result} = {dialect}.if {head} -> {t} {{" if result else f"{dialect}.if {head} {{")
+        self.emit(
+            f"{result} = {dialect}.if {head} -> {t} {{" if result else f"{dialect}.if {head} {{"
+        )
         for side in range(2 if result or rng.random() < 0.3 else 1):
             inner = scope.inside()
             self.lines += ["} else {"] * side
@@ -174,8 +195,13 @@ class _Generator:
         name = rng.choice([*scope.memrefs, *list(scope.memrefs)[4:] * 3])
         rank = scope.memrefs[name]
         is_affine = not scope.opaque and rng.random() > 0.12
-        subscripts = [self.subscript(scope) if is_affine else self.index(scope) for _ in range(rank)]
-        place = "affine" if is_affine else "memref", f"{name}[{', '.join(subscripts)}] : {self.memref(rank)}"
+        subscripts = [
+            self.subscript(scope) if is_affine else self.index(scope) for _ in range(rank)
+        ]
+        place = (
+            "affine" if is_affine else "memref",
+            f"{name}[{', '.join(subscripts)}] : {self.memref(rank)}",
+        )
         scope.places.append(place)
         return place
 
@@ -184,7 +210,14 @@ class _Generator:
             return str(self.rng.randrange(3))
         i, j = self.rng.choice(scope.ivs), self.rng.choice(scope.ivs)
         plain = [i] * 8 + [f"{i} + 1", f"{i} + 1", f"{i} + 2", "0"]
-        other = [f"{i} + {j}", f"{i} * 2", f"5 - {i}", f"{i} mod 3", f"{i} floordiv 2", f"{i} + symbol(%n)"]
+        other = [
+            f"{i} + {j}",
+            f"{i} * 2",
+            f"5 - {i}",
+            f"{i} mod 3",
+            f"{i} floordiv 2",
+            f"{i} + symbol(%n)",
+        ]
         return self.rng.choice(plain if self.rng.random() < 0.85 else other)
 
     def index(self, scope):
@@ -196,7 +229,9 @@ class _Generator:
             raised = self.define(f"arith.addi {narrow}, {self.constant(1, 'i32')} : i32")
         else:
             word = self.define(f"memref.load %at[{iv}] : memref<{SIZE}xi32>")
-            raised = self.define(f"arith.remui {word}, {self.constant(self.rng.choice([4, 7]), 'i32')} : i32")
+            raised = self.define(
+                f"arith.remui {word}, {self.constant(self.rng.choice([4, 7]), 'i32')} : i32"
+            )
         return self.define(f"arith.index_cast {raised} : i32 to index")
 
     def value(self, scope):
@@ -230,4 +265,6 @@ class _Scope:
     def inside(self, iv=None, carried=(), is_opaque=False):
         ivs = [iv] if iv else []
         opaque = self.opaque + (ivs if is_opaque else [])
-        return _Scope(self.ivs + ivs, [*self.values, *carried], dict(self.memrefs), opaque, self.places)
+        return _Scope(
+            self.ivs + ivs, [*self.values, *carried], dict(self.memrefs), opaque, self.places
+        )

@@ -94,7 +94,9 @@ class Program:
                 values: Any = random.uniform(-1, 1, size)
             else:
                 values = random.integers(-(2**63), 2**63, size) >> random.integers(0, 64, size)
-            made.append(np.array(values & 1 if element == "i1" else values).astype(kind))
+            # Zeros follow each array, as one frontend's kernel reads past the end of two.
+            made.append(np.zeros((2, *size), kind)[0, ...])
+            made[-1][...] = np.array(values & 1 if element == "i1" else values).astype(kind)
         return made
 
     def call(self, name: str, arguments: Sequence[NDArray[Any]]) -> list[bytes]:

@@ -1,5 +1,7 @@
 """The analyses of a function together, and those of the functions that it calls."""
 
+from collections import Counter
+
 from dialect_adapters.software.analysis.calls import CallGraph
 from dialect_adapters.software.analysis.domains import Domains
 from dialect_adapters.software.analysis.effects import Effects
@@ -56,6 +58,10 @@ class Analyses:
             return False
         if any(step.is_long_call for step in callee.callees):
             return False
+        # A memory that is passed twice may not have the ports for what the callee does at once.
+        for memory, count in Counter(outer for _, outer in self.passed(call)).items():
+            if count > min(filter(None, ports_of(memory, library)), default=count):
+                return False
         return self.calls.is_straight(callee.function.op) and all(
             not inner.directives.partitions and serves(outer, inner, library)
             for inner, outer in self.passed(call)

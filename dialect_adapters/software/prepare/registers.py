@@ -126,14 +126,14 @@ def reuse_words(function: Function) -> None:
 
 def _distance(loop: Op, source: Element, wanted: Element) -> int | None:
     """After how many iterations `wanted` is the element that `source` is now."""
-    if source.memref is not wanted.memref:
+    pairs = list(zip(source.at, wanted.at, strict=False))
+    if source.memref is not wanted.memref or any(have.terms != want.terms for have, want in pairs):
         return None
-    for have, want in zip(source.at, wanted.at, strict=True):
-        if (stride := want.factor(loop.iv)) and (gap := (have - want).number) is not None:
-            distance = gap // stride
-            later = wanted.where(loop.iv, _ahead(loop, distance))
-            return distance if 0 < distance <= MAX_WINDOW and later == source else None
-    return None
+    gaps = [(have.constant - want.constant, want.factor(loop.iv)) for have, want in pairs]
+    distance = next((gap // stride for gap, stride in gaps if stride), 0)
+    if not 0 < distance <= MAX_WINDOW or any(gap != distance * stride for gap, stride in gaps):
+        return None
+    return distance if wanted.where(loop.iv, _ahead(loop, distance)) == source else None
 
 
 def _survives(

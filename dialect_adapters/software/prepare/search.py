@@ -41,7 +41,7 @@ from gaus_pass.solver.budget import Budget
 Rewrite = Callable[[Function], object]
 
 # At effort 1, the search for one nest's order ends when it has scheduled this many ops.
-_OPS_PER_NEST = 12_000
+_OPS_PER_NEST = 10_000
 _OPS_PER_CALL = 40  # what a call of the scheduler costs by itself
 _MAX_ROUNDS = 12
 _MAX_SINGLE_NESTS = 16  # that are tried one by one, if all together are no gain
@@ -93,7 +93,7 @@ class Search:
         return marked
 
     def _score(self, function: Function) -> Score:
-        self._ops_left -= _OPS_PER_CALL + sum(1 for _ in walk(function.body.ops))
+        self._ops_left -= _OPS_PER_CALL + _size(function)
         return self._scorer.score(function)
 
     def _is_spent(self) -> bool:
@@ -150,6 +150,7 @@ class Search:
             if self._score(best).is_ideal or self._is_spent():
                 break
             shape = rewritten(nest, *rewrites)
+            self._ops_left -= _size(nest)
             if (key := fingerprint(shape)) not in seen:
                 seen.add(key)
                 ordered = self._each_nest(shape, self._ordered, range(len(_nests(shape))))
@@ -159,19 +160,18 @@ class Search:
     def _finished(self, nest: Function) -> Function:
         """The rewrites that keep the order of the loops, and may stand in the way of another."""
         at_top = partial(promote_accumulators, outermost_only=True)
-        for rewrites in (
-            (forward,),
-            (promote_buffers,),
-            (at_top,),
-            (promote_accumulators,),
-            (reuse_words,),
-            (self._balance, self._interleave),
-            (promote_accumulators, self._balance, self._interleave),
-            (hoist_invariants,),
-            (add_banks,),
-        ):
-            nest = self._tried(nest, *rewrites)
-        return nest
+        for rewrite in (forward, promote_buffers, at_top):
+            nest = self._tried(nest, rewrite)
+        # These put ops between the loops, which a flattened nest at II 1 can only lose by.
+        if (score := self._score(nest)).ii != 1 or not score.flattened:
+            for rewrites in (
+                (promote_accumulators,),
+                (reuse_words,),
+                (self._balance, self._interleave),
+                (promote_accumulators, self._balance, self._interleave),
+            ):
+                nest = self._tried(nest, *rewrites)
+        return self._tried(self._tried(nest, hoist_invariants), add_banks)
 
     def _ordered(self, nest: Function) -> Function:
         """The best order of each band in turn, while the others keep theirs."""
@@ -213,7 +213,7 @@ class Search:
         while index < len(loops(function.body)) and not self._is_spent():
             found = copy_of(function)
             if _fuse_throughout(found, *loops(found.body)[index]):
-                found = self._finished(simplified(found))
+                found = rewritten(simplified(found), forward, promote_buffers)
                 if self._better(function, found) is found:
                     function, index = found, -1
             index += 1
@@ -270,6 +270,10 @@ def _fuse_throughout(function: Function, block: Block, first: Op) -> bool:
     if joined and last:
         _fuse_throughout(function, joined.body, last[0])
     return joined is not None
+
+
+def _size(function: Function) -> int:
+    return sum(1 for _ in walk(function.body.ops))
 
 
 def _nests(function: Function) -> list[Op]:

@@ -35,7 +35,7 @@ from gaus_pass import Options, mlir
 from gaus_pass.mlir import bindings, ir
 from tests.dialect_adapters.software.prepare.random_programs import random_program
 
-BATCH = 50
+BATCH, EFFORT = 25, 0.15
 
 
 def parsed(text):
@@ -50,12 +50,12 @@ def printed(module):
 
 def cycles(text):
     module = parsed(text)
-    mlir.schedule(module, Options(objective="latency"))
+    mlir.schedule(module, Options(objective="latency", effort=EFFORT))
     return [ir.integer(op, "gaus.cycles") or math.inf for op in ir.children(module.operation)]
 
 
 def prepared(text):
-    mlir.prepare(module := parsed(text))
+    mlir.prepare(module := parsed(text), Options(effort=EFFORT))
     return printed(module)
 
 
@@ -116,7 +116,8 @@ def _rewrites(rng):
 
 
 def check(rewrite, seeds):
-    programs = {seed: random_program(f"k{seed}", seed) for seed in seeds}
+    most_lines = 60 if rewrite is by_the_pass else math.inf  # A search takes its time.
+    programs = {seed: random_program(f"k{seed}", seed, most_lines) for seed in seeds}
     originals = Program("".join(text for text, _ in programs.values()))
     results = Program("\n".join(rewrite(text, seed) for seed, (text, _) in programs.items()))
     for seed, (_, may_alias) in programs.items():

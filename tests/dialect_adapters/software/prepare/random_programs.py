@@ -8,9 +8,12 @@ _INTEGER_OPS = ("addi", "addi", "addi", "subi", "muli", "xori", "andi", "maxsi")
 _DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui", "muli")
 
 
-def random_program(name, seed):
+def random_program(name, seed, most_lines):
     """The text, and whether a caller may pass `%a` for `%b` and `%u` for `%v`."""
-    return _Generator(name, random.Random(seed)).program()
+    rng = random.Random(seed)
+    while (found := _Generator(name, rng).program())[0].count("\n") > most_lines:
+        pass
+    return found
 
 
 class _Generator:

@@ -1,11 +1,10 @@
 """Prepares the functions of a module, callees first, and writes those that have changed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from dialect_adapters.software.analysis.kinds import is_memref
-from dialect_adapters.software.analysis.program import Analyses
+from dialect_adapters.software.prepare.aliasing import aliased_functions
 from dialect_adapters.software.prepare.explaining import remarks
 from dialect_adapters.software.prepare.inlining import inline_asked
 from dialect_adapters.software.prepare.program import Function, Kind, Op, walk
@@ -30,9 +29,17 @@ def prepare_functions(
         around = list(ir.ancestors(op))
         if ir.blocks(op) and not any(each.name == "func.func" for each in around):
             by_module[around[0] if around else op].append(op)
-    modules = [_Module(*each, context, adapters, budget) for each in by_module.items()]
+    factor = context.options_of(Unrolling).unroll
+    modules = [_Module(*each, context, adapters, budget, factor) for each in by_module.items()]
     for module in modules:
         module.write()
+    # A callee may have lost, by inlining, the last call that made its arguments alias.
+    for module in modules:
+        if module.aliased:
+            again = context.fresh()
+            again.options = replace(context.options, explain=False)
+            if module.aliased != aliased_functions(module.ops, again):
+                _Module(module.op, list(module.ops.values()), again, adapters, budget, 1).write()
 
 
 class _Module:
@@ -43,17 +50,18 @@ class _Module:
         context: PassContext,
         adapters: Adapters,
         budget: Budget,
+        factor: int,
     ) -> None:
-        self._context, self._budget = context, budget
-        self._ops = {ir.string(op, "sym_name") or "": op for op in functions}
+        self.op, self._context, self._budget, self._factor = module, context, budget, factor
+        self.ops = {ir.string(op, "sym_name") or "": op for op in functions}
         self._scorer = scorer = Scorer(module, context, adapters)
-        scorer.symbols |= self._ops
+        scorer.symbols |= self.ops
         self._callees = {
-            name: [each for each in dict.fromkeys(symbols_used(op)) if each in self._ops]
-            for name, op in self._ops.items()
+            name: [each for each in dict.fromkeys(symbols_used(op)) if each in self.ops]
+            for name, op in self.ops.items()
         }
         order = _callees_first(self._callees)
-        aliased = self._aliased()
+        self.aliased = aliased_functions(self.ops, context)
         self._latest: dict[str, Function] = {}
         #: What the directives alone make of each function that has any to carry out.
         self._asked: dict[str, Function] = {}
@@ -61,21 +69,21 @@ class _Module:
         self._before = {name: scorer.of_input(name) for name in order}
         for done, name in enumerate(order):
             budget.report("prepare", done / len(order))
-            if len(ir.blocks(op := self._ops[name])) == 1:
-                self._prepare(read_function(op, context, name in aliased))
+            if len(ir.blocks(op := self.ops[name])) == 1:
+                self._prepare(read_function(op, context, name in self.aliased))
             else:
                 context.warn(op, "this function is not prepared, as it has several blocks")
         self._undo_what_slows_callers(order)
 
     def write(self) -> None:
         """An op may be copied from another function, so none is erased before all are written."""
-        replaced = [(self._ops[name], each) for name, each in self._scorer.replaced.items()]
+        replaced = [(self.ops[name], each) for name, each in self._scorer.replaced.items()]
         outdated = [op for function, _ in replaced for op in ir.children(function)]
         for op, function in replaced:
             self._scorer.writer.body(function, ir.blocks(op)[0])
         for op in reversed(outdated):
             op.erase()
-        for function in self._ops.values():
+        for function in self.ops.values():
             for op in ir.walk(function):
                 ir.remove(op, *OUTPUTS)
         self._context.diagnostics += (each for found in self._remarks.values() for each in found)
@@ -93,7 +101,7 @@ class _Module:
                 cycles = f"{after.cycles:,.0f} cycles, and {before.cycles:,.0f} without"
                 message = f"with its loops unrolled as asked, this function takes {cycles}"
                 if after.is_exact:
-                    self._context.warn(self._ops[name], message)
+                    self._context.warn(self.ops[name], message)
         else:
             # Merely reading a function and writing it may have cost cycles.
             before = scorer.of_input(name) if self._callees[name] else before
@@ -113,7 +121,7 @@ class _Module:
         def warn(op: Op, message: str) -> None:
             self._context.diagnostics.append(Diagnostic("warning", message, op.location))
 
-        unroll(function, self._context.options_of(Unrolling).unroll, warn)
+        unroll(function, self._factor, warn)
 
     def _undo_what_slows_callers(self, order: Sequence[str]) -> None:
         """A callee that is faster alone may still fit its caller worse."""
@@ -126,31 +134,6 @@ class _Module:
                 for each in changed if _is_slower(now, self._before[name]) else ():
                     del scorer.replaced[each]
                     self._remarks.pop(each, None)
-
-    def _aliased(self) -> set[str]:
-        """The functions to which a call may pass overlapping memories, or a global."""
-        found: set[str] = set()
-        pending = list(self._ops)
-        while pending:
-            caller = pending.pop()
-            for callee, overlaps, passes_outside in self._calls(caller):
-                if (overlaps or (passes_outside and caller in found)) and callee not in found:
-                    found.add(callee)
-                    pending.append(callee)
-        return found
-
-    def _calls(self, caller: str) -> Iterator[tuple[str, bool, bool]]:
-        if not self._callees[caller]:
-            return
-        behind = Analyses.of(self._ops[caller], self._context).memories.behind
-        for op in ir.walk(self._ops[caller]):
-            if op.name == "func.call" and (callee := ir.string(op, "callee") or "") in self._ops:
-                passed = [behind(value) for value in op.operands if is_memref(value)]
-                storages = [{s for memory in each for s in memory.storages} for each in passed]
-                names = [memory.name for each in passed for memory in each]
-                overlaps = any(one & other for one, other in combinations(storages, 2))
-                is_own = all(name.startswith("%") for name in names)
-                yield callee, overlaps or not is_own, any(n.startswith("%arg") for n in names)
 
 
 def _is_slower(one: Score, other: Score) -> bool:

@@ -133,6 +133,12 @@ def check(rewrite, seeds):
 if __name__ == "__main__":
     chosen = {"pass": by_the_pass, "rewrites": by_random_rewrites}[sys.argv[1]]
     count, first = int(sys.argv[2]), int([*sys.argv, 0][3])
+    failed = False
     for start in range(first, first + count, BATCH):
-        check(chosen, seeds := range(start, min(start + BATCH, first + count)))
-        print(f"seeds {seeds[0]} to {seeds[-1]} give the same bits", flush=True)
+        try:
+            check(chosen, seeds := range(start, min(start + BATCH, first + count)))
+            print(f"seeds {seeds[0]} to {seeds[-1]} give the same bits", flush=True)
+        except Exception as error:
+            failed = True
+            print(f"FAILED from seed {start} on: {error!r}", flush=True)
+    sys.exit(failed)

@@ -4,6 +4,7 @@ The quotients are those of Granlund and Montgomery, "Division by invariant integ
 multiplication", 1994.
 """
 
+from gaus_pass.rtl.indices import signed_digits
 from dialect_adapters.software.prepare.building import Builder
 from dialect_adapters.software.prepare.program import INDEX, Function, Kind, Op, Value, blocks
 
@@ -34,7 +35,7 @@ def _rewritten(builder: Builder, op: Op) -> Value | None:
     x, other = op.operands
     if op.name == "arith.muli":
         x, other = (x, other) if other.constant is not None else (other, x)
-        is_cheap = other.constant and len(_digits(other.constant, x.width or 0)) <= _MAX_ADDENDS
+        is_cheap = other.constant and len(signed_digits(other.constant, x.width or 0)) <= _MAX_ADDENDS
         return _times(builder, x, other.constant or 0) if is_cheap else None
     if not other.constant:
         return None
@@ -99,7 +100,7 @@ def _upper_half(builder: Builder, signedness: str, x: Value, factor: int) -> Val
 
 
 def _times(builder: Builder, x: Value, factor: int) -> Value:
-    digits = _digits(factor, x.width or 0)
+    digits = signed_digits(factor, x.width or 0)
     if len(digits) > _MAX_ADDENDS:
         return builder.binary("muli", x, factor)
     total = builder.integer(0, x.type)
@@ -108,14 +109,3 @@ def _times(builder: Builder, x: Value, factor: int) -> Value:
             "addi" if sign > 0 else "subi", total, builder.binary("shli", x, shift)
         )
     return total
-
-
-def _digits(number: int, width: int) -> list[tuple[int, int]]:
-    """The fewest (sign, shift) whose sum of sign · 2^shift is `number`, modulo 2^width."""
-    digits = []
-    for shift in range(width):
-        if number & 1:
-            digits.append((sign := 2 - (number & 3), shift))
-            number -= sign
-        number >>= 1
-    return digits

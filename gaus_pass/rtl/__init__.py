@@ -1,0 +1,1 @@
+"""Hardware that keeps a schedule: netlists, operators, binding and control. It needs no MLIR."""

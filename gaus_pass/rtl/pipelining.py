@@ -1,0 +1,81 @@
+"""Cuts combinational logic into stages: first for the shortest period, then for the fewest bits."""
+
+from collections.abc import Callable, Sequence
+
+from gaus_pass.model.builder import ProblemBuilder
+from gaus_pass.options import SolverOptions
+from gaus_pass.rtl.netlist import Signal, register
+from gaus_pass.solver.solve import solve
+
+Delay = Callable[[Signal], float]
+_EFFORT = 0.2
+_PRECISION = 0.01  # of the period, as a share
+
+
+def pipelined(outputs: Sequence[Signal], latency: int, enable: Signal, delay: Delay) -> list[Signal]:
+    """`outputs`, `latency` enabled cycles later. Each stage of logic ends in a register."""
+    nodes = _in_order(outputs)
+    stage = _stages(nodes, outputs, latency, {node: delay(node) for node in nodes})
+    chains: dict[Signal, list[Signal]] = {}
+
+    def at(node: Signal, wanted: int) -> Signal:
+        if node.op == "constant":
+            return node
+        chain = chains[node]
+        while len(chain) <= wanted - stage[node]:
+            chain.append(register(chain[-1], enable, name=f"stage{stage[node] + len(chain)}"))
+        return chain[wanted - stage[node]]
+
+    for node in nodes:
+        inputs = [at(each, stage[node]) for each in node.inputs]
+        chains[node] = [Signal(node.op, node.width, inputs, node.parameter)]
+        chains[node][0].mask = node.mask
+    return [at(each, latency) for each in outputs]
+
+
+def _in_order(outputs: Sequence[Signal]) -> list[Signal]:
+    """All but the constants, each after its inputs."""
+    done: dict[Signal, None] = {}
+    pending = [each for each in outputs if each.op != "constant"]
+    while pending:
+        inputs = pending[-1].inputs
+        if missing := [each for each in inputs if each not in done and each.op != "constant"]:
+            pending += missing
+        else:
+            done[pending.pop()] = None
+    return list(done)
+
+
+def _stages(
+    nodes: Sequence[Signal], outputs: Sequence[Signal], count: int, delays: dict[Signal, float]
+) -> dict[Signal, int]:
+    low, high = max(delays.values(), default=0.0), sum(delays.values())
+    if count == 1 or not high:
+        return dict.fromkeys(nodes, 0)
+    while high - low > _PRECISION * high:
+        middle = (low + high) / 2
+        low, high = (low, middle) if _stages_needed(nodes, delays, middle) <= count else (middle, high)
+    builder, index = ProblemBuilder(), dict[Signal, int]()
+    for node in nodes:
+        index[node] = builder.add_operation(
+            latency=0,
+            bits=node.mask.bit_count() if node.op != "replicate" else 2,
+            deadline=None if node.inputs else 0,
+            incoming_delay=delays[node],
+        )
+        for source in dict.fromkeys(each for each in node.inputs if each in index):
+            builder.add_dependence(index[source], index[node])
+    end = builder.add_operation(latency=0, bits=0, release=count - 1)
+    for output in dict.fromkeys(each for each in outputs if each in index):
+        builder.add_dependence(index[output], end)
+    options = SolverOptions(cycle_time=high * 1.0001, max_latency=count - 1, effort=_EFFORT, device="cpu")
+    return dict(zip(nodes, solve(builder.build(), options).start.tolist(), strict=False))
+
+
+def _stages_needed(nodes: Sequence[Signal], delays: dict[Signal, float], period: float) -> int:
+    ends: dict[Signal, tuple[int, float]] = {}
+    for node in nodes:
+        stage, time = max((ends[each] for each in node.inputs if each in ends), default=(0, 0.0))
+        fits = time + delays[node] <= period
+        ends[node] = (stage, time + delays[node]) if fits else (stage + 1, delays[node])
+    return 1 + max(stage for stage, _ in ends.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from dialect_adapters.hardware.buildable import check_buildable
@@ -14,6 +15,9 @@ from dialect_adapters.hardware.wrap import wrap_in_pipeline
 from gaus_pass.mlir import IRError, PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.library import Library, Operator, is_constant
+
+if TYPE_CHECKING:
+    from gaus_pass.mlir.building.hardware import Hardware
 
 # State, hierarchy and checks: what a module's combinational logic lies between.
 _BOUNDARIES = (
@@ -85,6 +89,23 @@ class ModuleAdapter(TreeAdapter):
                 advice = "put that logic in a pipeline.unscheduled, or pass wrap=false to leave it"
                 raise IRError(op, f"{message}; {advice}", notes)
             context.warn(op, f"{message}; it is left as it is", notes)
+
+    def lower(
+        self, op: Operation, regions: Sequence[Region], context: PassContext
+    ) -> "Hardware | None":
+        """Without an II, a module has nothing to share, and is left to `gaus-apply`."""
+        from dialect_adapters.hardware.sharing import build_shared
+
+        if not regions or regions[0].schedule.ii is None:
+            if regions and regions[0].length:
+                context.warn(op, "this module has no II, so it is left as it is; gaus-apply pipelines it")
+            return None
+        if obstacle := self._obstacle(op, ir.operations(body_of(op)), context):
+            raise IRError(obstacle[0], f"this module cannot share its units, because {obstacle[1]}")
+        return build_shared(regions[0], context)
+
+    def is_spent(self, op: Operation) -> bool:
+        return False
 
     def _obstacle(
         self, module: Operation, ops: Sequence[Operation], context: PassContext

@@ -12,7 +12,7 @@ from gaus_pass.mlir.bindings import Attribute, Operation, Value, ir_of
 _PORT = re.compile(r'(?:<|, )(input|output) ("(?:[^"\\]|\\.)*"|[^\s"]+) : ')
 
 
-class _Port(NamedTuple):
+class Port(NamedTuple):
     direction: str
     name: str
 
@@ -20,7 +20,7 @@ class _Port(NamedTuple):
 def wrap_in_pipeline(region: Region, *, stall: bool) -> None:
     """Adds the ports `clk`, `rst`, `go`, `stall` if asked for, and `done`, after the others."""
     module = region.owner
-    data = _ports_of(module)
+    data = ports_of(module)
     inputs = list(body_of(module).arguments)
     clock, reset, go, *stalls = _add_control_ports(module, {port.name for port in data}, stall)
     names = {
@@ -42,16 +42,16 @@ def wrap_in_pipeline(region: Region, *, stall: bool) -> None:
     output.erase()
 
 
-def _ports_of(module: Operation) -> list[_Port]:
+def ports_of(module: Operation) -> list[Port]:
     found = _PORT.findall(str(module.attributes["module_type"].value))
-    return [_Port(direction, name.strip('"')) for direction, name in found]
+    return [Port(direction, name.strip('"')) for direction, name in found]
 
 
 def _add_control_ports(module: Operation, taken: set[str], stall: bool) -> list[Value]:
     mlir, attributes = ir_of(module), module.attributes
     inputs = {"clk": "!seq.clock", "rst": "i1", "go": "i1"} | ({"stall": "i1"} if stall else {})
-    added = [f"input {_fresh(name, taken)} : {kind}" for name, kind in inputs.items()]
-    added.append(f"output {_fresh('done', taken)} : i1")
+    added = [f"input {fresh_name(name, taken)} : {kind}" for name, kind in inputs.items()]
+    added.append(f"output {fresh_name('done', taken)} : i1")
     present = str(attributes["module_type"].value).removeprefix("!hw.modty<").removesuffix(">")
     listed = ", ".join([present, *added] if present else added)
     attributes["module_type"] = mlir.TypeAttr.get(mlir.Type.parse(f"!hw.modty<{listed}>"))
@@ -65,7 +65,7 @@ def _add_control_ports(module: Operation, taken: set[str], stall: bool) -> list[
     return [body.add_argument(mlir.Type.parse(kind), module.location) for kind in inputs.values()]
 
 
-def _fresh(name: str, taken: set[str]) -> str:
+def fresh_name(name: str, taken: set[str]) -> str:
     while name in taken:
         name = f"pipeline_{name}"
     return name

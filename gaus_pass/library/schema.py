@@ -102,6 +102,12 @@ def _hint(word: str, known: Collection[str]) -> str:
     return f"; did you mean '{close[0]}'?" if close else f"; there are {', '.join(known)}"
 
 
+def _identifier(key: Key, value: Any) -> str:
+    if not (isinstance(value, str) and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", value)):
+        raise _WrongKeyError(key, "must be the name of a Verilog module, in quotes")
+    return value
+
+
 def _integer(least: int, most: int) -> Check:
     def check(key: Key, value: Any) -> int:
         if type(value) is not int or not least <= value <= most:
@@ -181,6 +187,7 @@ _FILE = _fields(
             outgoing_delay=_by_width(_delay),
             occupancy=_by_width(_integer(1, MAX_CYCLES)),
             unit=_text,
+            module=_identifier,
             stream=_one_of("read", "write", "create"),
         )
     ),

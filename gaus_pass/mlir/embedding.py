@@ -101,6 +101,19 @@ def apply(
     return tuple(context.diagnostics)
 
 
+def lower(
+    module: Operation, options: Options | None = None, *, adapters: Iterable[Adapter] = ()
+) -> tuple[Diagnostic, ...]:
+    """Runs `gaus-lower`, in place. A failure changes nothing."""
+    from gaus_pass.mlir.passes.lower import run_lower
+
+    context, reports = PassContext(options or Options()), Reports(write_at_once=True)
+    reports.prepare(context.options)
+    with entered(module.context):
+        run_lower(PassRun([module.operation], adapters_by_name(adapters), context, reports))
+    return tuple(context.diagnostics)
+
+
 class SchedulePass:
     """`gaus-schedule` as a member of a `PassManager`; see `add_to_pass_manager`."""
 

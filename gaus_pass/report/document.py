@@ -1,5 +1,6 @@
 """The report in JSON. `schema.json` describes it."""
 
+from gaus_pass.report.entry import BoundUnit
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -17,13 +18,14 @@ _OPTIONS = ("objective", "ii", "max_latency", "cycle_time", "scheduler", "effort
 Json = dict[str, Any]
 
 
-def json_report(entries: Sequence[Entry]) -> str:
+def json_report(entries: Sequence[Entry], units: Sequence[BoundUnit] = ()) -> str:
     """The whole report."""
     document = {
         "schema_version": SCHEMA_VERSION,
         "generator": f"gaus-pass {version('gaus-pass')}",
         "regions": [_region(entry) for entry in entries],
         "functions": [_function(entry.outline) for entry in entries if entry.outline],
+        "binding": list(map(_bound, units)),
     }
     # An option may be a NumPy scalar.
     return json.dumps(document, default=lambda scalar: scalar.item()) + "\n"
@@ -51,6 +53,11 @@ def _region(entry: Entry) -> Json:
         "resources": [_resource(explanation, index) for index in range(len(problem.resources))],
         "operations": list(_operations(entry)),
     }
+
+
+def _bound(unit: BoundUnit) -> Json:
+    ops = [{"name": name, "location": _location(place)} for name, place in unit.ops]
+    return unit._asdict() | {"ops": ops}
 
 
 def _function(outline: Outline) -> Json:

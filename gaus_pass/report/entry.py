@@ -65,3 +65,12 @@ def _steps(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> Steps:
     cycles, level = costs.profile(begin, end, weight, ii)
     changes = np.diff(level, prepend=-1) != 0
     return Steps(cycles[changes], level[changes])
+
+
+class BoundUnit(NamedTuple):
+    """A unit or a port that `gaus-lower` built, and the name and the place of each of its ops."""
+
+    module: str
+    name: str
+    ops: list[tuple[str, Place | None]]
+    multiplexer_inputs: int

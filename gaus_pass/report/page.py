@@ -1,5 +1,6 @@
 """The report as one HTML page, which needs no script and no network."""
 
+from gaus_pass.report.entry import BoundUnit
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -107,7 +108,7 @@ def _call_tree(outlines: Sequence[Outline]) -> Iterator[tuple[int, Call]]:
         pending += ((depth + 1, inner) for inner in reversed(calls.pop(call.callee, ())))
 
 
-def html_report(entries: Sequence[Entry]) -> str:
+def html_report(entries: Sequence[Entry], units: Sequence[BoundUnit] = ()) -> str:
     """The whole page. Of very many regions, it shows the largest."""
     by_size = sorted(range(len(entries)), key=lambda n: -len(entries[n].explanation.problem))
     sections = {n: Section(n, entries[n]) for n in sorted(by_size[:_MOST_SECTIONS])}
@@ -128,6 +129,7 @@ def html_report(entries: Sequence[Entry]) -> str:
         rows=[(sections.get(n), summary_row(entries[n])) for n in sorted(by_size[:_MOST_ROWS])],
         sharers=[entry for entry in entries if entry.explanation.share][:_MOST_ROWS],
         sections=sections.values(),
+        units=sorted(units, key=lambda each: -len(each.ops))[:_MOST_ROWS],
         call_rows=list(islice(_call_tree(outlines), _MOST_ROWS)),
         dataflows=[each for each in outlines if 0 < len(each.tasks) <= _MOST_ROWS][:_MOST_SECTIONS],
     )

@@ -115,9 +115,9 @@ def constant(number: int, width: int) -> Signal:
 ZERO, ONE = constant(0, 1), constant(1, 1)
 
 
-def port(name: str, width: int) -> Signal:
-    """An input of the module."""
-    return Signal("input", width, (), name)
+def port(width: int) -> Signal:
+    """An input of a module."""
+    return Signal("input", width)
 
 
 def wire(width: int = 1) -> Signal:
@@ -266,7 +266,7 @@ class Module:
     kept: list[Instance] = field(default_factory=list)
 
     def input(self, name: str, width: int = 1) -> Signal:
-        self.ports.append((name, signal := port(name, width), False))
+        self.ports.append((name, signal := port(width), False))
         return signal
 
     def output(self, name: str, signal: Signal) -> None:

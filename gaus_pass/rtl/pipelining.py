@@ -28,7 +28,7 @@ def pipelined(outputs: Sequence[Signal], latency: int, enable: Signal, delay: De
 
     for node in nodes:
         inputs = [at(each, stage[node]) for each in node.inputs]
-        chains[node] = [Signal(node.op, node.width, inputs, node.parameter)]
+        chains[node] = [Signal(node.op, node.width, inputs, node.parameter) if inputs else node]
         chains[node][0].mask = node.mask
     return [at(each, latency) for each in outputs]
 

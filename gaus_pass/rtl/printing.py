@@ -25,8 +25,8 @@ class Printer:
             self._taken.add(unique)
             self._symbols[module] = symbol = f"@{quoted(unique)}"
             ports = [f"in %{module.clock}: !seq.clock"] + [
-                f"out {port}: i{signal.width}" if is_output else f"in %{port}: i{signal.width}"
-                for port, signal, is_output in module.ports
+                f"{'out' if is_output else f'in %p{position}'} {quoted(port)}: i{signal.width}"
+                for position, (port, signal, is_output) in enumerate(module.ports)
             ]
             head = f"{symbol}({', '.join(ports)})"
             if module.is_external:
@@ -47,7 +47,11 @@ class _Body:
     def __init__(self, module: Module, printer: Printer) -> None:
         self._module, self._printer, self._clock = module, printer, f"%{module.clock}"
         self.lines: list[str] = []
-        self._names: dict[Signal | Ram | Instance, str] = {}
+        self._names: dict[Signal | Ram | Instance, str] = {
+            signal: f"%p{position}"
+            for position, (_, signal, is_output) in enumerate(module.ports)
+            if not is_output
+        }
         self._equal: dict[Hashable, str] = {}
         self._pending: list[Signal | Ram | Instance] = []
         self._edge = ""
@@ -78,8 +82,6 @@ class _Body:
             signal = stack[-1]
             if signal in names and signal not in opened:
                 stack.pop()
-            elif signal.op == "input":
-                names[signal] = f"%{signal.parameter}"
             elif signal.op == "register":
                 self._declare(signal, f"%{signal.parameter[1]}_")
             elif signal.op == "result":

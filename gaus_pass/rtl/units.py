@@ -104,7 +104,7 @@ class Cores:
             for position, signal in enumerate(inputs):
                 module.input(f"in{position}", signal.width)
             for position, width in enumerate(external.results):
-                module.output(f"out{position}", port("", width))
+                module.output(f"out{position}", port(width))
         return self._modules[key]
 
 
@@ -204,7 +204,7 @@ def _output_widths(request: Request) -> list[int]:
 
 @cache
 def _widths_of_core(core: Core, operands: tuple[int, ...], flags: int) -> list[int]:
-    inputs = [port("", width) for width in (*operands, *[1] * flags)]
+    inputs = [port(width) for width in (*operands, *[1] * flags)]
     return [each.width for each in operators.build(core, inputs)]
 
 

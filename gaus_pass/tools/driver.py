@@ -3,9 +3,9 @@
 import io
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
@@ -20,6 +20,8 @@ from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.passes.pipeline import Element
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.tools.progress import TerminalProgress
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Driver:
         self._progress = TerminalProgress()
         self._compiler = Compiler(self._context, adapters_by_name(), self._progress.callback)
         self._run = self._compiler.compile(pipeline)
-        self.reports = self._compiler.reports
+        self.reports, self.progress = self._compiler.reports, self._progress.callback
 
     @staticmethod
     def native_pass(name: str, options: str) -> Element | None:
@@ -69,6 +71,18 @@ class Driver:
 
     def process(self, source: Source) -> tuple[bytes | None, list[Diagnostic]]:
         """The output, or None after an error, and the diagnostics."""
+
+        def run(parse: Callable[[], Any], _: list[Diagnostic]) -> bytes:
+            module = parse()
+            self._run([module.operation])
+            return self._print(module)
+
+        return self.within(source, run)
+
+    def within(
+        self, source: Source, work: Callable[[Callable[[], Any], list[Diagnostic]], T]
+    ) -> tuple[T | None, list[Diagnostic]]:
+        """Calls `work` with a function that parses `source`, and the list for its diagnostics."""
         diagnostics = self._compiler.diagnostics
         diagnostics.clear()
         self.reports.source = source
@@ -81,9 +95,7 @@ class Driver:
         ):
             mlir = ir_of(self._context)
             try:
-                module = source.parse(self._context)
-                self._run([module.operation])
-                result = self._print(module)
+                result = work(lambda: source.parse(self._context), diagnostics)
             except GausError as error:
                 if (diagnostic := diagnostic_of(error)) is None:
                     raise

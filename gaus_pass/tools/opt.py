@@ -1,5 +1,6 @@
 """`gaus-opt`: reads MLIR, runs a pass pipeline, and prints the result."""
 
+from gaus_pass.mlir.passes.flow import whole_flow
 import argparse
 import re
 import sys
@@ -34,6 +35,8 @@ _PASS_FLAGS = """passes, which run in the order given:
   --pass-pipeline=PIPELINE    As in 'builtin.module(cse,gaus-schedule{{ii=2}})'. The
                               anchor may be left out.
 {ours}
+  --gaus-compile[=OPTIONS]    Prepare, schedule with flatten and exclusive, lower, and
+                              print Verilog.
   --PASS[=OPTIONS]            Any pass of CIRCT, such as --canonicalize."""
 
 
@@ -136,6 +139,9 @@ def _parse_arguments(arguments: Sequence[str]) -> tuple[argparse.Namespace, list
             ordinary += (
                 [] if value in ("false", "0") else ["--help" if name == "h" else f"--{name}"]
             )
+        elif name == "gaus-compile":
+            pipeline += whole_flow(value or "")
+            ordinary.append("--export-verilog")
         elif name == "pass-pipeline":
             pipeline += parse_pipeline(value or "")
         else:
@@ -146,7 +152,7 @@ def _parse_arguments(arguments: Sequence[str]) -> tuple[argparse.Namespace, list
 def _pass_flag(name: str, options: str) -> Element:
     element = Element(name, options) if name in PASSES else Driver.native_pass(name, options)
     if element is None:
-        known = (*_SWITCHES, *PASSES, "pass-pipeline", "export-ssp")
+        known = (*_SWITCHES, *PASSES, "gaus-compile", "pass-pipeline", "export-ssp")
         advice = did_you_mean(f"--{name}", [f"--{each}" for each in known])
         if hasattr(Options, name.replace("-", "_")):
             advice = f"; write --gaus-schedule='{name}={options or '...'}'"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from dialect_adapters.software.analysis import records
 from dialect_adapters.software.analysis.kinds import (
@@ -58,6 +59,15 @@ class CallGraph:
     def followed(self, call: Operation) -> Operation | None:
         """The callee, if the call takes that function's cycles and has its effects."""
         return self._followed.get(call)
+
+    def is_followed(self, function: Operation) -> bool:
+        """Whether it is called, and every call takes its cycles."""
+        return function in self._always_followed
+
+    @cached_property
+    def _always_followed(self) -> set[Operation]:
+        calls = (call for calls in self._calls.values() for call in calls)
+        return set(self._followed.values()) - {f for op, f in calls if op not in self._followed}
 
     def is_straight(self, function: Operation) -> bool:
         """Whether it has no loop, no wait and no memory of its own, so that calls can overlap."""

@@ -158,6 +158,7 @@ class BodyProblem:
             nest=nest,
             trips=self._trips,
             waits=graph.waits,
+            parts={part: each for each, part in enumerate(self._parts, len(body.steps))},
             inner_claims=graph.claims,
             only_read=frozenset({m.name for m, _ in uses} - {m.name for m, w in uses if w}),
             warnings=self.warnings,

@@ -38,6 +38,8 @@ class BodyRegion(Region):
     trips: int | None
     #: The steps that take an unknown time.
     waits: list[Step]
+    #: The position of each effect of a straight callee, by that of its call and its path.
+    parts: Mapping[tuple[int, tuple[Step, ...]], int] = field(default_factory=dict)
     #: What the loops inside it take, by the name of a unit or a memory.
     inner_claims: Mapping[str, Claim] = field(default_factory=dict)
     #: The names of the memories that it only reads.
@@ -70,6 +72,10 @@ class BodyRegion(Region):
             int(problem.latency[index]),
             int(problem.occupancy[index]),
         )
+
+    def position(self, step: Step, path: tuple[Step, ...] = ()) -> int:
+        """That of `step`, or of the access to which `path` leads within that straight call."""
+        return self.parts[self._positions[step], path] if path else self._positions[step]
 
     @cached_property
     def _positions(self) -> dict[Step, int]:

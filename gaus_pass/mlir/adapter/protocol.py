@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Any, Protocol, TypeVar, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, runtime_checkable
 
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
@@ -15,6 +15,9 @@ from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options
 from gaus_pass.solver.budget import Budget
+
+if TYPE_CHECKING:
+    from gaus_pass.mlir.building.hardware import Hardware
 
 ENTRY_POINT_GROUP = "gaus_pass.adapters"
 T = TypeVar("T")
@@ -109,6 +112,19 @@ class Prepares(Protocol):
         budget: Budget,
     ) -> None:
         """Rewrites all of its `ops`, or none if it fails. `adapters` can schedule a candidate."""
+
+
+@runtime_checkable
+class Lowers(Protocol):
+    """An adapter that takes part in `gaus-lower`."""
+
+    def lower(
+        self, op: Operation, regions: Sequence[Region], context: PassContext
+    ) -> "Hardware | None":
+        """The hardware that is to replace `op`, or None to leave it. It changes no IR."""
+
+    def is_spent(self, op: Operation) -> bool:
+        """Whether `op`, which lies beside the lowered ones, is of no use without them."""
 
 
 @runtime_checkable

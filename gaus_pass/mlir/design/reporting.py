@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 from gaus_pass.design.pool import Share
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
-from gaus_pass.mlir.adapter.region import Region
+from gaus_pass.mlir.adapter.region import MAX_NOTES, Region
 from gaus_pass.mlir.bindings import Location, Operation
 from gaus_pass.mlir.design.evaluation import options_for
 from gaus_pass.mlir.ir.diagnostics import IRError
@@ -24,7 +24,8 @@ from gaus_pass.support.files import check_writable, write_file
 if TYPE_CHECKING:
     from gaus_pass.explain.advice import Advice
     from gaus_pass.explain.explanation import Explanation
-    from gaus_pass.report.entry import Entry, Place
+    from gaus_pass.report.entry import BoundUnit, Entry, Place
+    from gaus_pass.rtl.uses import Bound
 
 
 class Reports:
@@ -37,6 +38,7 @@ class Reports:
         #: The input that is being processed, where its text is known.
         self.source = Source("-", b"")
         self.files: dict[str, list[Entry]] = {}
+        self._units: dict[str, list[BoundUnit]] = {}
         self._summary: list[Entry] | None = None
         self._write_at_once = write_at_once
 
@@ -67,9 +69,34 @@ class Reports:
         if options.summary:
             self._summary = (self._summary or []) + entries
 
+    def add_bindings(self, context: PassContext, built: Mapping[Operation, Sequence[Bound]]) -> None:
+        """Tells of the units and ports that one run of `gaus-lower` has built for each kernel."""
+        options = context.options
+        for kernel, units in built.items() if options.explain else ():
+            for name, ops, inputs in (each for each in units if len(each.origins) > 1):
+                message = f"{len(ops)} ops share {name}, through {inputs} inputs of multiplexers"
+                context.remark(kernel, message, [(op, "this is one") for op in ops[:MAX_NOTES]])
+        if options.report is not None:
+            from gaus_pass.report.entry import BoundUnit
+
+            places = _Places(self.source)
+            self._units.setdefault(options.report, []).extend(
+                BoundUnit(
+                    ir.string(kernel, "sym_name") or "",
+                    each.name,
+                    [(op.name, places(op.location)) for op in each.origins],
+                    each.multiplexer_inputs,
+                )
+                for kernel, units in built.items()
+                for each in units
+            )
+            if self._write_at_once:
+                write_file(options.report, self._render(options.report))
+
     def forget(self) -> None:
         """Starts every report anew."""
         self.files.clear()
+        self._units.clear()
 
     def take_summary(self) -> str:
         """The table of the regions since the last call; empty if no pass asked for it."""
@@ -89,7 +116,7 @@ class Reports:
             from gaus_pass.report.document import json_report as render
         else:
             from gaus_pass.report.page import html_report as render
-        return render(self.files[path]).encode(errors="replace")
+        return render(self.files[path], self._units.get(path, ())).encode(errors="replace")
 
 
 class _Places:

@@ -82,7 +82,8 @@ class Library:
 
     def __init__(self, files: Sequence[LibraryFile]) -> None:
         self._files = files
-        self._index_bits = next(file.index_bits for file in files if file.index_bits)
+        self._names_modules = any("module" in e for file in files for e in file.operators.values())
+        self.index_bits = next(file.index_bits for file in files if file.index_bits)
         self._operator_types = OperatorTypes()
         self._stream_roles = {
             name: entry["stream"]
@@ -97,7 +98,7 @@ class Library:
         """The width of a type."""
         bits = self._bits.get(value_type)
         if bits is None:
-            bits = self._bits[value_type] = width(ir.type_text(value_type), self._index_bits)
+            bits = self._bits[value_type] = width(ir.type_text(value_type), self.index_bits)
         return bits
 
     def describe(self, name: str, type_name: str = "") -> Operator | None:
@@ -136,6 +137,15 @@ class Library:
             )
         return operator or _FREE, found[1]
 
+    def module(self, op: Operation) -> str | None:
+        """The Verilog module that a library names for `op`, if one does."""
+        if not self._names_modules:
+            return None
+        by_operand = not len(op.results) or op.name.endswith(_TYPED_BY_OPERAND)
+        typed = list(op.operands if by_operand else op.results)
+        entries = self._entries(op.name, ir.type_text(typed[0].type) if typed else "")
+        return _merged(*entries).get("module")
+
     def stream_role(self, name: str) -> str | None:
         """Whether ops of this name "read", "write" or "create" a stream."""
         return self._stream_roles.get(name)
@@ -147,7 +157,7 @@ class Library:
     def memory(self, name: str, type_name: str) -> Resource:
         """The ports of one memory, whether they read or write."""
         entry = _merged(*self._memory_entries(name, type_name))
-        bits = element_width(type_name, self._index_bits)
+        bits = element_width(type_name, self.index_bits)
         return Resource(name, entry["ports"], entry["cost"], "memory", width=bits)
 
     def ports(self, name: str, type_name: str) -> Ports:
@@ -186,15 +196,16 @@ class Library:
             operator = operator._replace(delay=delay, outgoing_delay=delay)
         return operator
 
-    def _resolve(self, name: str, type_name: str, stated: Entry) -> Operator | None:
-        element = lane(type_name)
+    def _entries(self, name: str, type_name: str) -> list[Entry]:
         keys = [
             (pattern, kind)
             for pattern in (name, name.partition(".")[0] + ".*")
-            for kind in (type_name, element, None)
+            for kind in (type_name, lane(type_name), None)
         ]
-        entries = (file.operators.get(key, {}) for file in self._files for key in keys)
-        bits = width(element, self._index_bits)
+        return [file.operators.get(key, {}) for file in self._files for key in keys]
+
+    def _resolve(self, name: str, type_name: str, stated: Entry) -> Operator | None:
+        entries, bits = self._entries(name, type_name), width(lane(type_name), self.index_bits)
         fields = {
             field: value.at(bits) if isinstance(value, ByWidth) else value
             for field, value in _merged(stated, *entries).items()

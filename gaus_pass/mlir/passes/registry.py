@@ -9,6 +9,7 @@ PASSES = {
     "gaus-schedule": "gaus_pass.mlir.passes.schedule:PASS",
     "gaus-verify": "gaus_pass.mlir.passes.verify:PASS",
     "gaus-apply": "gaus_pass.mlir.passes.apply:PASS",
+    "gaus-lower": "gaus_pass.mlir.passes.lower:PASS",
 }
 
 

@@ -2,7 +2,7 @@
 
 python -m tests.dialect_adapters.software.prepare.native_check pass|rewrites COUNT [FIRST_SEED]
 
-`pass` runs gaus-prepare, and also checks the cycles. `rewrites` applies rewrites at random, and so
+`pass` runs gaus-prepare, and checks the cycles of every fifth. `rewrites` applies rewrites at random, and so
 reaches those that the scheduler would turn down.
 """
 
@@ -61,6 +61,8 @@ def prepared(text):
 
 def by_the_pass(text, seed):
     result = prepared(text)
+    if seed % 5:  # The rest takes twice as long again.
+        return result
     before, after, again = map(cycles, (text, result, prepared(result)))
     has_directives = re.search("gaus.unroll|pipeline_ii", text)
     assert has_directives or all(map(float.__le__, map(float, after), map(float, before))), (

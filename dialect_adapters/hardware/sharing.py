@@ -1,0 +1,41 @@
+"""Builds an `hw.module` that takes its inputs every II cycles, and shares its units meanwhile."""
+
+from dialect_adapters.hardware.datapath import body_of, dataflow_order
+from dialect_adapters.hardware.wrap import fresh_name, ports_of
+from gaus_pass.mlir import PassContext, Region, ir
+from gaus_pass.mlir.bindings import Value
+from gaus_pass.mlir.building.hardware import Hardware
+from gaus_pass.mlir.building.operations import build_operation, timing_of, width_of
+from gaus_pass.rtl.control import Timed
+from gaus_pass.rtl.netlist import Module
+from gaus_pass.rtl.units import Issue
+
+
+def build_shared(region: Region, context: PassContext) -> Hardware:
+    """It gains the ports `clk`, `rst`, `go` and `done`, as a module that `gaus-apply` wraps does."""
+    op, library = region.owner, context.library
+    ports = ports_of(op)
+    clock, reset, go, done = (fresh_name(n, {p.name for p in ports}) for n in ("clk", "rst", "go", "done"))
+    hardware = Hardware(module := Module(ir.string(op, "sym_name") or "", clock=clock), context)
+    timeline = hardware.timeline(hardware.task(None, False), region.length, region.schedule.ii, False)
+    values: dict[Value, Timed] = {}
+    names = (port.name for port in ports if port.direction == "input")
+    for name, value in zip(names, body_of(op).arguments, strict=True):
+        values[value] = Timed(module.input(name, width_of(op, ir.type_text(value.type), library)), timeline)
+    module.reset = module.input(reset)
+    timeline.start.assign(module.input(go))
+    for index in dataflow_order(region):
+        if (inner := region.operations[index]) is None:
+            continue
+        time = int(region.schedule.start[index])
+        operands = [timeline.read(values[each], time) for each in inner.operands]
+        if inner.name == "hw.output":
+            outputs = (port.name for port in ports if port.direction == "output")
+            for name, signal in zip(outputs, operands, strict=True):
+                module.output(name, signal)
+            module.output(done, timeline.at(time))
+        else:
+            issue, timing = Issue(timeline, time, origin=inner), timing_of(inner, region.problem, index, library)
+            values.update(zip(inner.results, build_operation(inner, operands, issue, timing, hardware), strict=True))
+    hardware.finish(timeline.scope)
+    return hardware

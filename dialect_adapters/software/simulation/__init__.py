@@ -1,0 +1,1 @@
+"""`gaus-sim`: runs a kernel as hardware and in sequence, and compares the two."""

@@ -1,0 +1,53 @@
+"""Runs a bench in Icarus Verilog or in Verilator."""
+
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from dialect_adapters.software.simulation.bench import BENCH
+from gaus_pass.model.errors import GausError
+from gaus_pass.support.threads import core_count
+
+PROGRAMS = {"icarus": "iverilog", "verilator": "verilator"}
+# Verilator takes seconds to compile, and Icarus takes as long for about this many cycles.
+_LONG_RUN = 40_000
+_SHOWN_LINES = 15
+
+
+def choose(asked: str | None, cycles: int = 0) -> str:
+    """The simulator that was asked for, or else the one at hand that suits a run of that length."""
+    order = [asked] if asked else sorted(PROGRAMS, reverse=cycles > _LONG_RUN)
+    if found := [name for name in order if shutil.which(PROGRAMS[name])]:
+        return found[0]
+    programs = [PROGRAMS[name] for name in order]
+    raise GausError(
+        f"no simulator is installed: {' or '.join(map(repr, programs))} must be on the PATH; get it "
+        f"with 'apt install {programs[0]}' or 'conda install -c conda-forge {programs[0]}'"
+    )
+
+
+def simulate(
+    simulator: str, folder: Path, sources: Sequence[Path], has_waveform: bool, hear: Callable[[str], None]
+) -> None:
+    """`hear` gets each line that the bench prints."""
+    files = [str(each.resolve()) for each in sources]
+    if simulator == "icarus":
+        build = ["iverilog", "-g2012", "-s", BENCH, "-o", "bench.vvp", *files]
+        run = ["vvp", "-n", "bench.vvp"]
+    else:
+        build = ["verilator", "--binary", "--top-module", BENCH, "-Wno-fatal", "-Wno-lint"]
+        build += ["--x-assign", "unique", "-j", str(core_count()), "--Mdir", "verilated"]
+        build += [*["--trace"] * has_waveform, *files]
+        run = [str(folder.resolve() / "verilated" / f"V{BENCH}"), "+verilator+rand+reset+2"]
+    for command in (build, run):
+        lines = []
+        with subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        ) as process:
+            for line in process.stdout or ():
+                lines.append(line)
+                hear(line.rstrip())
+        if process.returncode:
+            shown = "".join([each for each in lines if "rror" in each][:_SHOWN_LINES] or lines[-_SHOWN_LINES:])
+            raise GausError(f"{Path(command[0]).name} failed:\n{shown.rstrip()}")

@@ -1,0 +1,1 @@
+"""What adapters share when `gaus-lower` turns their ops into hardware."""

@@ -33,20 +33,20 @@ def innermost_iterations(text: str) -> int:
               %after = arith.addi %before, %one : i64
               memref.store %after, %count[] : memref<i64>"""
     counting = re.sub(r"(func\.func @\w+\()", r"\1%count: memref<i64>, ", "\n".join(lines))
-    program, name = Program(counting), _top(text)
+    program, name = Program(counting), top_function(text)
     count, *others = program.random_arguments(name, 0)
     count[()] = 0
     program.call(name, [count, *others])
     return int(count)
 
 
-def _top(text: str) -> str:
+def top_function(text: str) -> str:
     called = re.findall(r"call @(\w+)", text)
     return str(next(n for n in re.findall(r"func\.func @(\w+)", text) if n not in called))
 
 
 def _has_same_bits(original: str, prepared: str) -> bool:
-    programs, name = (Program(original), Program(prepared)), _top(original)
+    programs, name = (Program(original), Program(prepared)), top_function(original)
     one, other = (each.call(name, each.random_arguments(name, 1)) for each in programs)
     return one == other
 

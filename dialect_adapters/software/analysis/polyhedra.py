@@ -11,6 +11,8 @@ MAX_ISL_OPERATIONS = 100_000
 MAX_COUNTING_OPERATIONS = 5_000_000
 #: Across rows of unequal length, a greater distance counts as this one.
 MAX_EXACT_DISTANCE = 64
+# One step of isl can take minutes on a larger relation, so the distance so far must do.
+_MAX_SUCCESSOR_SIZE = 48
 
 
 class Polyhedra:
@@ -114,6 +116,8 @@ class IterationSpace:
             pairs = islpy.Map(text, context=self._polyhedra.restart())
             while distance < MAX_EXACT_DISTANCE and pairs.is_disjoint(self._successor(distance)):
                 distance += 1
+                if _size(self._successors[distance - 2]) > _MAX_SUCCESSOR_SIZE:
+                    break
         except islpy.Error:
             self._polyhedra.failures += 1
         return distance
@@ -130,6 +134,13 @@ class IterationSpace:
             known.append(known[-1].apply_range(known[0]).coalesce())
         self._polyhedra.restart()
         return known[distance - 1]
+
+
+def _size(relation: Any) -> int:
+    """Its pieces, of which those with divisions count for more."""
+    import islpy
+
+    return sum(1 + 4 * each.dim(islpy.dim_type.div) for each in relation.get_basic_maps())
 
 
 def _expression(value: Linear) -> str:

@@ -103,7 +103,9 @@ class Successors:
 
     def _evaluate(self, function: Any, inputs: Sequence[Index]) -> tuple[Signal, list[Index]]:
         tests, values = [], [Index() for _ in self._loops]
-        for position, (domain, result) in enumerate(function.get_pieces()):
+        pieces: list[tuple[Any, Any]] = []
+        function.foreach_piece(lambda *piece: pieces.append(piece))
+        for position, (domain, result) in enumerate(pieces):
             parts = domain.compute_divs().get_basic_sets()
             tests.append(any_of(all_of(self._holds(c, inputs) for c in p.get_constraints()) for p in parts))
             own = [self._value(result.get_aff(level), inputs) for level in range(len(values))]

@@ -11,12 +11,12 @@ _DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ce
 def random_program(name, seed, most_lines):
     """The text, and whether a caller may pass `%a` for `%b` and `%u` for `%v`."""
     rng = random.Random(seed)
-    while (found := _Generator(name, rng).program())[0].count("\n") > most_lines:
+    while (found := Generator(name, rng).program())[0].count("\n") > most_lines:
         pass
     return found
 
 
-class _Generator:
+class Generator:
     def __init__(self, name, rng):
         self.name, self.rng, self.count = name, rng, 0
         self.type = rng.choice(["i32", "f32", "f32", "i16"])
@@ -35,10 +35,14 @@ class _Generator:
             self.loop(scope, rng.choice([1, 2, 2, 2, 3, 3]))
         arguments = [f"{name}: {self.memref(rank)}" for name, rank in _SHAPES.items()]
         arguments += [f"%at: memref<{SIZE}xi32>", f"%x: {t}", "%any: i32"]
+        arguments = self.decorated(arguments)
         marks = " attributes {gaus.may_alias}" if aliases else ""
         body = "\n  ".join([*self.lines, f"return {scope.values[-1]} : {t}"])
         text = f"func.func @{self.name}({', '.join(arguments)}) -> {t}{marks} {{\n  {body}\n}}\n"
         return (self.callee() if self.has_callee else "") + text, aliases
+
+    def decorated(self, arguments):
+        return arguments
 
     def callee(self):
         t, row = self.type, self.memref(1)

@@ -1,0 +1,27 @@
+"""Simulates the text of a kernel, for the tests."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from dialect_adapters.software.simulation.session import Plan, simulate
+from gaus_pass.mlir import bindings
+from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.passes.flow import flow_options
+
+
+def simulated(text, options="", *, prepares=False, folder=None, **plan):
+    """The verdict, and the Verilog."""
+    parsed, unroll = flow_options(options)
+    source, context = Source("-", text.encode()), bindings.circt_context(text.encode())
+    context.allow_unregistered_dialects = True
+    plan = Plan(options=parsed, unroll=unroll if prepares else None, **{"simulator": "icarus"} | plan)
+    with bindings.entered(context), TemporaryDirectory() as temporary:
+        folder = folder or Path(temporary)
+        verdict = simulate(lambda: source.parse(context), plan, folder, [])
+        return verdict, (folder / "kernel.sv").read_text()
+
+
+def runs_right(text, options="", **plan):
+    verdict, verilog = simulated(text, options, **plan)
+    assert verdict.fault is None
+    return verdict, verilog

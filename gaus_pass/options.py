@@ -16,6 +16,17 @@ Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
 LEAST_EFFORT, MOST_EFFORT = 1e-3, 1e4
 
 
+class _Least(float):
+    def __repr__(self) -> str:
+        return "least"
+
+    __str__ = __repr__
+
+
+#: What `cycle_time="least"` becomes. A pass replaces it by a period before it schedules.
+LEAST = _Least("inf")
+
+
 def _option(
     default: Any,
     meaning: str,
@@ -42,7 +53,9 @@ class SolverOptions:
         None, "Every operation ends by this cycle. Default: least found.", within=(0, MAX_REQUEST)
     )
     cycle_time: float | None = _option(
-        None, "Clock period, in the unit of the delays. Turns on chaining.", within=(1e-12, 1e30)
+        None,
+        "Clock period, in the unit of the delays, or `least`. Turns on chaining.",
+        within=(1e-12, 1e30),
     )
     resource_weight: int = _option(
         100, "Weight of functional units against wires in `resources`.", within=(0, MAX_WEIGHT)
@@ -64,8 +77,11 @@ class SolverOptions:
     device: str = _option("auto", "Where the relaxation runs: auto, cpu or cuda[:N].")
 
     def __post_init__(self) -> None:
+        if str(self.cycle_time) == "least":
+            object.__setattr__(self, "cycle_time", LEAST)
         for option in fields(self):
-            value = getattr(self, option.name)
+            if (value := getattr(self, option.name)) is LEAST and option.name == "cycle_time":
+                continue
             expected = _unmet_expectation(value, option.type, option.metadata["within"])
             if (choices := option.metadata["choices"]) and (expected or value not in choices):
                 expected = "one of " + ", ".join(choices)
@@ -87,7 +103,7 @@ class SolverOptions:
 class PassOptions(SolverOptions):
     """Adds how IR becomes problems."""
 
-    library: str | None = _option(None, "Operator library file. Default: built in.")
+    library: str | None = _option(None, "Operator library: a file, or ecp5. Default: built in.")
     pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
     flatten: bool = _option(False, "Run a loop nest as one pipeline wherever that saves cycles.")
     exclusive: bool = _option(False, "Let the opposite sides of a branch share ports and units.")

@@ -81,7 +81,9 @@ def main() -> None:
     print(f"| kernel | {' | '.join(columns)} |\n{'| --- ' * (len(columns) + 1)}|")
     for name, text in _kernels(arguments.corpus, with_all=not is_synthesis):
         figures: list[int] = []
-        for prepares in (False, True)[is_synthesis:] if name.startswith(tuple(arguments.only)) else ():
+        for prepares in (
+            (False, True)[is_synthesis:] if name.startswith(tuple(arguments.only)) else ()
+        ):
             with TemporaryDirectory() as folder:
                 verdict = simulated(text, options, prepares, Path(folder))
                 lint(verilog := Path(folder, "kernel.sv"))

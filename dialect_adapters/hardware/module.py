@@ -98,7 +98,9 @@ class ModuleAdapter(TreeAdapter):
 
         if not regions or regions[0].schedule.ii is None:
             if regions and regions[0].length:
-                context.warn(op, "this module has no II, so it is left as it is; gaus-apply pipelines it")
+                context.warn(
+                    op, "this module has no II, so it is left as it is; gaus-apply pipelines it"
+                )
             return None
         if obstacle := self._obstacle(op, ir.operations(body_of(op)), context):
             raise IRError(obstacle[0], f"this module cannot share its units, because {obstacle[1]}")

@@ -12,16 +12,22 @@ from gaus_pass.rtl.units import Issue
 
 
 def build_shared(region: Region, context: PassContext) -> Hardware:
-    """It gains the ports `clk`, `rst`, `go` and `done`, as a module that `gaus-apply` wraps does."""
+    """It gains the ports `clk`, `rst`, `go` and `done`, as it would from `gaus-apply`."""
     op, library = region.owner, context.library
     ports = ports_of(op)
-    clock, reset, go, done = (fresh_name(n, {p.name for p in ports}) for n in ("clk", "rst", "go", "done"))
+    clock, reset, go, done = (
+        fresh_name(n, {p.name for p in ports}) for n in ("clk", "rst", "go", "done")
+    )
     hardware = Hardware(module := Module(ir.string(op, "sym_name") or "", clock=clock), context)
-    timeline = hardware.timeline(hardware.task(None, False), region.length, region.schedule.ii, False)
+    timeline = hardware.timeline(
+        hardware.task(None, False), region.length, region.schedule.ii, False
+    )
     values: dict[Value, Timed] = {}
     names = (port.name for port in ports if port.direction == "input")
     for name, value in zip(names, body_of(op).arguments, strict=True):
-        values[value] = Timed(module.input(name, width_of(op, ir.type_text(value.type), library)), timeline)
+        values[value] = Timed(
+            module.input(name, width_of(op, ir.type_text(value.type), library)), timeline
+        )
     module.reset = module.input(reset)
     timeline.start.assign(module.input(go))
     for index in dataflow_order(region):
@@ -35,7 +41,16 @@ def build_shared(region: Region, context: PassContext) -> Hardware:
                 module.output(name, signal)
             module.output(done, timeline.at(time))
         else:
-            issue, timing = Issue(timeline, time, origin=inner), timing_of(inner, region.problem, index, library)
-            values.update(zip(inner.results, build_operation(inner, operands, issue, timing, hardware), strict=True))
+            issue, timing = (
+                Issue(timeline, time, origin=inner),
+                timing_of(inner, region.problem, index, library),
+            )
+            values.update(
+                zip(
+                    inner.results,
+                    build_operation(inner, operands, issue, timing, hardware),
+                    strict=True,
+                )
+            )
     hardware.finish(timeline.scope)
     return hardware

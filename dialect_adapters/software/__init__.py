@@ -51,7 +51,9 @@ class FunctionAdapter(TreeAdapter):
         from dialect_adapters.software.analysis.calls import CallGraph
         from dialect_adapters.software.building.functions import FunctionHardware
 
-        is_inside = ir.string(op, "sym_visibility") == "private" and CallGraph.around(op, context).is_followed(op)
+        is_inside = ir.string(op, "sym_visibility") == "private" and CallGraph.around(
+            op, context
+        ).is_followed(op)
         return FunctionHardware(op, regions, context) if regions and not is_inside else None
 
     def is_spent(self, op: Operation) -> bool:

@@ -16,6 +16,8 @@ MAX_BYTES = 2**22
 PORT_KEYS = ("ports", "read_ports", "write_ports")
 
 Entry = Mapping[str, Any]
+#: The libraries that ship with the package, by the name that the option `library` takes.
+SHIPPED = {"ecp5": Path(__file__).with_name("ecp5.toml")}
 Key = tuple[str, ...]
 Check = Callable[[Key, Any], Any]
 
@@ -47,6 +49,8 @@ class LibraryFile(NamedTuple):
     operators: Mapping[tuple[str, str | None], Entry]
     units: Mapping[str, Entry]
     memories: Mapping[str, Entry]
+    #: The keys at the top of the file that are not tables.
+    settings: Entry
 
 
 class _WrongKeyError(Exception):
@@ -94,7 +98,9 @@ def _check_file(document: dict[str, Any], known_units: Collection[str]) -> Libra
             hint = _hint(unit, [*units, *known_units])
             raise _WrongKeyError((*key, "unit"), f"names '{unit}', which [units] lacks{hint}")
         operators[parts[1], parts[2]] = entry
-    return LibraryFile(checked.get("index_bits"), operators, units, checked.get("memories", {}))
+    settings = {name: value for name, value in checked.items() if not isinstance(value, dict)}
+    memories = checked.get("memories", {})
+    return LibraryFile(checked.get("index_bits"), operators, units, memories, settings)
 
 
 def _hint(word: str, known: Collection[str]) -> str:
@@ -157,6 +163,18 @@ def _by_width(figure: Check) -> Check:
     return check
 
 
+def _periods(key: Key, value: Any) -> Any:
+    """For each width, the clock period that each latency reaches."""
+
+    def by_latency(key: Key, value: Any) -> tuple[tuple[int, float], ...]:
+        is_table = isinstance(value, dict) and value
+        if not (is_table and all(re.fullmatch(r"0|[1-9][0-9]{0,3}", name) for name in value)):
+            raise _WrongKeyError(key, "must be like { 32 = { 1 = 9.5, 2 = 5.5 } }")
+        return tuple(sorted((int(name), _delay((*key, name), ns)) for name, ns in value.items()))
+
+    return _by_width(by_latency)(key, value)
+
+
 def _fields(**checks: Check) -> Check:
     def check(key: Key, value: Any) -> dict[str, Any]:
         for name in _table(key, value):
@@ -180,12 +198,19 @@ def _each(entry: Check) -> Check:
 _FILE = _fields(
     version=_integer(VERSION, VERSION),
     index_bits=_integer(1, MAX_WEIGHT),
+    extends=_one_of(*SHIPPED),
+    register_delay=_delay,
+    multiplexer_delay=_delay,
+    multiplier_bits=_integer(2, MAX_WEIGHT),
     operators=_each(
         _fields(
             latency=_by_width(_integer(0, MAX_CYCLES)),
             delay=_by_width(_delay),
             outgoing_delay=_by_width(_delay),
             occupancy=_by_width(_integer(1, MAX_CYCLES)),
+            periods=_periods,
+            luts=_by_width(_integer(0, MAX_CYCLES)),
+            dsps=_by_width(_integer(0, MAX_CYCLES)),
             unit=_text,
             module=_identifier,
             stream=_one_of("read", "write", "create"),

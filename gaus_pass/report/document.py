@@ -1,6 +1,5 @@
 """The report in JSON. `schema.json` describes it."""
 
-from gaus_pass.report.entry import BoundUnit
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -11,7 +10,7 @@ from gaus_pass.design.outline import Outline
 from gaus_pass.explain.advice import Advice
 from gaus_pass.explain.explanation import Explanation
 from gaus_pass.explain.findings import Finding
-from gaus_pass.report.entry import Entry, Place, Steps, live_bits, units_in_use
+from gaus_pass.report.entry import BoundUnit, Entry, Place, Steps, live_bits, units_in_use
 
 SCHEMA_VERSION = 1
 _OPTIONS = ("objective", "ii", "max_latency", "cycle_time", "scheduler", "effort", "seed")

@@ -1,6 +1,5 @@
 """The report as one HTML page, which needs no script and no network."""
 
-from gaus_pass.report.entry import BoundUnit
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -12,7 +11,7 @@ import numpy as np
 from gaus_pass.design.outline import Call, Outline
 from gaus_pass.model.costs import lifetimes
 from gaus_pass.report import charts
-from gaus_pass.report.entry import Entry, Place, live_bits, units_in_use
+from gaus_pass.report.entry import BoundUnit, Entry, Place, live_bits, units_in_use
 from gaus_pass.report.summary import COLUMNS, summary_row
 
 _MOST_ROWS = 500

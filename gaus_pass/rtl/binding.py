@@ -74,12 +74,19 @@ def _own_holders(scope: Scope) -> dict[Resource, list[_Holder]]:
     for use in scope.uses:
         key = use if use.group is None else (use.resource, use.group)
         if key not in groups:
-            groups[key] = _Holder(start=use.start % scope.ii if scope.ii else use.start, banks=set())
+            groups[key] = _Holder(
+                start=use.start % scope.ii if scope.ii else use.start, banks=set()
+            )
             holders[use.resource].append(groups[key])
         holder = groups[key]
         holder.absorb(_Holder([use], allowed=use.allowed, sources=set(use.sources)))
-        holder.cycles, holder.latency = max(holder.cycles, use.cycles), max(holder.latency, use.latency)
-        holder.banks = None if use.banks is None or holder.banks is None else holder.banks | use.banks
+        holder.cycles, holder.latency = (
+            max(holder.cycles, use.cycles),
+            max(holder.latency, use.latency),
+        )
+        holder.banks = (
+            None if use.banks is None or holder.banks is None else holder.banks | use.banks
+        )
     return holders
 
 
@@ -140,7 +147,9 @@ def _neighbours_first(holders: list[_Holder]) -> Iterator[_Holder]:
             if holder not in seen:
                 seen.add(holder)
                 yield holder
-                met = [e for bank in sorted(holder.banks or (), key=str) for e in by_bank.pop(bank, ())]
+                met = [
+                    e for bank in sorted(holder.banks or (), key=str) for e in by_bank.pop(bank, ())
+                ]
                 pending += sorted(met, key=lambda each: each.allowed is None)
 
 
@@ -169,8 +178,10 @@ def _around(resource: Resource, holders: list[_Holder], ii: int) -> _Instances:
     return {number: _Holder(list(uses)) for number in range(peak)}
 
 
-def _among_tasks(resource: Resource, holders: list[_Holder], ancestors: Sequence[int]) -> _Instances:
-    """Tasks share an instance only where a limit demands it, and one of them waits for the other."""
+def _among_tasks(
+    resource: Resource, holders: list[_Holder], ancestors: Sequence[int]
+) -> _Instances:
+    """Tasks share an instance only if a limit demands it, and one waits for the other."""
     numbers: list[int] = list(range(len(holders)))
     if resource.limit and (len(holders) > resource.limit or any(h.allowed for h in holders)):
         numbers = _search(resource, holders, ancestors)

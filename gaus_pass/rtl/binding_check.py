@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 from gaus_pass.rtl.uses import Binding, BindingError, Resource, Scope, Use
 
@@ -20,7 +21,9 @@ def _check(scope: Scope, binding: Binding) -> dict[_Instance, Use]:
         if not numbers or (limit and not all(0 <= number < limit for number in numbers)):
             raise BindingError(f"this op has no '{use.resource.name}' within the limit", use)
         if use.allowed is not None and not use.allowed.issuperset(numbers):
-            raise BindingError(f"this op is bound to a '{use.resource.name}' that cannot do it", use)
+            raise BindingError(
+                f"this op is bound to a '{use.resource.name}' that cannot do it", use
+            )
         for number in numbers:
             own[use.resource, number].append(use)
     for uses in own.values():
@@ -71,7 +74,7 @@ def _check_spans(spans: Sequence[tuple[int, int, Use, bool]]) -> None:
 
 
 def _check_order(users: Sequence[tuple[int, Use]], predecessors: Sequence[Sequence[int]]) -> None:
-    for (earlier, _), (later, use) in zip(users, users[1:], strict=False):
+    for (earlier, _), (later, use) in pairwise(users):
         pending, seen = [later], set[int]()
         for task in pending:
             pending += (new := {each for each in predecessors[task] if each >= earlier} - seen)

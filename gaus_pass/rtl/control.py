@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from gaus_pass.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, wire
 from gaus_pass.rtl.uses import Inner, Scope
@@ -14,9 +15,8 @@ class Task:
     """All that stops together when one of its streams is full or empty."""
 
     def __init__(self, parent: Task | None, can_stall: bool) -> None:
-        self._outer = parent.enable if parent else ONE
         self._stalled = wire() if can_stall else ZERO
-        self.enable = self._outer & ~self._stalled
+        self.enable: Signal = (parent.enable if parent else ONE) & ~self._stalled
         self.stalls: list[Signal] = []
         self._was_enabled = register(self.enable, name="was_enabled")
 
@@ -116,8 +116,8 @@ class Timeline:
     def finish(self) -> None:
         is_free = ~any_of(self._waiting)
         times, bit = sorted(self._cycles), self.start
-        for before, time in zip(times, times[1:], strict=False):
-            bit = self._later(bit, time - before, self.task.enable & is_free)
+        for before, time in pairwise(times):
+            bit = self.later(bit, time - before, self.task.enable & is_free)
             self._cycles[time].assign(bit & is_free)
 
     def _register(self, value: Timed, count: int) -> Signal:
@@ -128,13 +128,20 @@ class Timeline:
             chain.append(register(chain[-1] if chain else value.signal, loads, name="value"))
         return chain[count - 1] if count else value.signal
 
-    def _later(self, pulse: Signal, cycles: int, enable: Signal) -> Signal:
+    def later(self, pulse: Signal, cycles: int, enable: Signal) -> Signal:
         while cycles:
             # A counter can follow only one iteration at a time.
             span = min(cycles, self.ii or cycles)
             if span > _MAX_SHIFTS:
                 left = wire((span - 1).bit_length())
-                left.assign(register(mux(pulse, span - 1, left - left.any().resized(left.width)), enable, 0, "left"))
+                left.assign(
+                    register(
+                        mux(pulse, span - 1, left - left.any().resized(left.width)),
+                        enable,
+                        0,
+                        "left",
+                    )
+                )
                 pulse = compare("eq", left, 1)
             else:
                 span = 1

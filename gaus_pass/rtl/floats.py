@@ -47,7 +47,9 @@ class _Parts:
     def normalized(self) -> tuple[Signal, Signal]:
         """The exponent and the significand, whose top bit is then set."""
         zeros = leading_zeros(self.significand)
-        return self.exponent - zeros.resized(self.exponent.width), shifted_left(self.significand, zeros)
+        return self.exponent - zeros.resized(self.exponent.width), shifted_left(
+            self.significand, zeros
+        )
 
 
 def add(form: Format, a: Signal, b: Signal) -> Signal:
@@ -79,7 +81,9 @@ def multiply(form: Format, a: Signal, b: Signal) -> Signal:
     exponent = mux(is_tiny, 1, room - zeros + 1)
     is_nan = x.is_nan | y.is_nan | (x.is_special & y.is_zero) | (x.is_zero & y.is_special)
     exponent, significand = _raised(exponent, window[: size + 2], sticky)
-    return _rounded(form, x.sign ^ y.sign, exponent, significand, x.is_special | y.is_special, is_nan)
+    return _rounded(
+        form, x.sign ^ y.sign, exponent, significand, x.is_special | y.is_special, is_nan
+    )
 
 
 def divide(form: Format, a: Signal, b: Signal) -> Signal:

@@ -70,11 +70,13 @@ class Index:
             parts = bits[divisor.bit_length() - 1 :], bits[: divisor.bit_length() - 1]
         else:
             parts = binary("divu", bits, divisor), binary("modu", bits, divisor)
-        return whole + Index.of(parts[0], 0, rest.high // divisor), Index.of(parts[1], 0, divisor - 1)
+        return whole + Index.of(parts[0], 0, rest.high // divisor), Index.of(
+            parts[1], 0, divisor - 1
+        )
 
     def bits(self, width: int) -> Signal:
         """Its value modulo 2^`width`."""
-        added, subtracted = [], []
+        added, subtracted = list[Signal](), list[Signal]()
         for (signal, low, high), factor in self.terms.items():
             full = signal[: width_for(low, high)].resized(width, low < 0)
             for sign, shift in signed_digits(factor, width):
@@ -99,7 +101,9 @@ class Index:
         # Two values of a range differ modulo any power of two that exceeds its span.
         width = (self.high - self.low).bit_length()
         sign = -1 if all(factor < 0 for factor in self.terms.values()) else 1
-        return compare("eq", (Index(0, self.terms) * sign).bits(width), sign * (number - self.offset))
+        return compare(
+            "eq", (Index(0, self.terms) * sign).bits(width), sign * (number - self.offset)
+        )
 
 
 def choose(condition: Signal, then: Index, otherwise: Index) -> Index:

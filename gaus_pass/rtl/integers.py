@@ -26,7 +26,9 @@ def shift(a: Signal, amount: Signal, is_left: Signal, is_signed: Signal) -> list
             return [kept.resized(a.width, bool(is_signed.number))]
         if count is not None:
             return [a << min(count, a.width)]
-        return [binary("shl" if is_left.number else "shrs" if is_signed.number else "shru", a, amount)]
+        return [
+            binary("shl" if is_left.number else "shrs" if is_signed.number else "shru", a, amount)
+        ]
     filled = concat(is_signed & a[-1], mux(is_left, a.reversed(), a))
     shifted = binary("shrs", filled, amount.resized(filled.width))[:-1]
     return [mux(is_left, shifted.reversed(), shifted)]
@@ -44,11 +46,15 @@ def divide(a: Signal, b: Signal, is_signed: Signal, up: Signal, down: Signal) ->
     is_negative = signs[0] ^ signs[1]
     is_raised = mux(is_negative, down, up) & rest.any()
     # -(q + 1) is ~q, so one addition both rounds and negates.
-    quotient = (concat(*bits) ^ is_negative.repeated(a.width)) + (is_raised ^ is_negative).resized(a.width)
+    quotient = (concat(*bits) ^ is_negative.repeated(a.width)) + (is_raised ^ is_negative).resized(
+        a.width
+    )
     return [quotient, negated_if(signs[0], rest)]
 
 
-def subtract_if_it_fits(rest: Signal, divisor: Signal, may_fit: Signal = ONE) -> tuple[Signal, Signal]:
+def subtract_if_it_fits(
+    rest: Signal, divisor: Signal, may_fit: Signal = ONE
+) -> tuple[Signal, Signal]:
     """One step of a restoring division."""
     difference = concat(ZERO, rest) - divisor.resized(rest.width + 1)
     fits = ~difference[-1] & may_fit

@@ -151,7 +151,9 @@ class Memory:
                     caught[task] = caught.get(task) or task.caught(word)
                     words[access].append((task.delayed(access.banks[bank], 1), caught[task]))
                 self.ports.append(port)
-                yield Bound(f"{prefix} port {number}", tuple(e.issue.origin for e in accesses), inputs)
+                yield Bound(
+                    f"{prefix} port {number}", tuple(e.issue.origin for e in accesses), inputs
+                )
         for access in self._accesses.values():
             access.result.assign(select(words[access] or [(ZERO, ZERO.resized(self.width))]))
 

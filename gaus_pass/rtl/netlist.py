@@ -125,7 +125,9 @@ def wire(width: int = 1) -> Signal:
     return Signal("wire", width) if width else constant(0, 0)
 
 
-def register(data: Signal, enable: Signal = ONE, reset: int | None = None, name: str = "r") -> Signal:
+def register(
+    data: Signal, enable: Signal = ONE, reset: int | None = None, name: str = "r"
+) -> Signal:
     """It takes `data` at each clock edge with `enable`. Without a `reset` value it has no reset."""
     if data.number is not None and reset in (None, data.number):
         return data
@@ -153,6 +155,8 @@ def binary(op: str, left: Signal, other: Signal | int) -> Signal:
         return left.inputs[0]
     either = left.mask | right.mask
     mask = {"and": left.mask & right.mask, "or": either, "xor": either}.get(op, ones)
+    if op in ("add", "mul"):
+        mask &= (1 << _FOLDS[op](left.mask, right.mask).bit_length()) - 1
     return _masked(Signal(op, width, [left, right]), mask) if mask else constant(0, width)
 
 

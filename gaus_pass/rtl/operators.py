@@ -95,11 +95,15 @@ def _on_integers(name: str, operands: Signals, predicate: int) -> Request | None
     is_signed, inverts = test[0] == "s", constant(test[-2:] in ("ne", "le", "ge"), 1)
     ordered = operands[::-1] if test[1:] in ("gt", "le") else operands
     outputs = [int(test in ("eq", "ne"))]
-    return Request(Core("order"), ordered, [is_signed], is_signed, outputs, lambda o: [o[0] ^ inverts])
+    return Request(
+        Core("order"), ordered, [is_signed], is_signed, outputs, lambda o: [o[0] ^ inverts]
+    )
 
 
-def _on_floats(name: str, operands: Signals, types: tuple[str, ...], predicate: int) -> Request | None:
-    if not all(each in FORMATS or each[1:].isdecimal() and each[0] == "i" for each in types):
+def _on_floats(
+    name: str, operands: Signals, types: tuple[str, ...], predicate: int
+) -> Request | None:
+    if not all(each in FORMATS or (each[1:].isdecimal() and each[0] == "i") for each in types):
         return None
     if name == "subf":
         name, operands = "addf", [operands[0], concat(~operands[1][-1], operands[1][:-1])]

@@ -12,9 +12,19 @@ _EFFORT = 0.2
 _PRECISION = 0.01  # of the period, as a share
 
 
-def pipelined(outputs: Sequence[Signal], latency: int, enable: Signal, delay: Delay) -> list[Signal]:
-    """`outputs`, `latency` enabled cycles later. Each stage of logic ends in a register."""
-    nodes = _in_order(outputs)
+def rebuilt(outputs: Sequence[Signal], replace: Callable[[Signal], Signal]) -> list[Signal]:
+    """The same logic, with what `replace` gives in place of each node."""
+    images: dict[Signal, Signal] = {}
+    for node in in_order(outputs):
+        images[node] = replace(_like(node, [images.get(each, each) for each in node.inputs]))
+    return [images.get(each, each) for each in outputs]
+
+
+def pipelined(
+    outputs: Sequence[Signal], latency: int, enable: Signal, delay: Delay, has_last_register: bool
+) -> list[Signal]:
+    """`outputs` in `latency` stages, each of which ends in a register, but maybe for the last."""
+    nodes = in_order(outputs)
     stage = _stages(nodes, outputs, latency, {node: delay(node) for node in nodes})
     chains: dict[Signal, list[Signal]] = {}
 
@@ -27,13 +37,17 @@ def pipelined(outputs: Sequence[Signal], latency: int, enable: Signal, delay: De
         return chain[wanted - stage[node]]
 
     for node in nodes:
-        inputs = [at(each, stage[node]) for each in node.inputs]
-        chains[node] = [Signal(node.op, node.width, inputs, node.parameter) if inputs else node]
-        chains[node][0].mask = node.mask
-    return [at(each, latency) for each in outputs]
+        chains[node] = [_like(node, [at(each, stage[node]) for each in node.inputs])]
+    return [at(each, latency - (not has_last_register)) for each in outputs]
 
 
-def _in_order(outputs: Sequence[Signal]) -> list[Signal]:
+def _like(node: Signal, inputs: Sequence[Signal]) -> Signal:
+    copy = Signal(node.op, node.width, inputs, node.parameter) if inputs else node
+    copy.mask = node.mask
+    return copy
+
+
+def in_order(outputs: Sequence[Signal]) -> list[Signal]:
     """All but the constants, each after its inputs."""
     done: dict[Signal, None] = {}
     pending = [each for each in outputs if each.op != "constant"]
@@ -54,7 +68,9 @@ def _stages(
         return dict.fromkeys(nodes, 0)
     while high - low > _PRECISION * high:
         middle = (low + high) / 2
-        low, high = (low, middle) if _stages_needed(nodes, delays, middle) <= count else (middle, high)
+        low, high = (
+            (low, middle) if _stages_needed(nodes, delays, middle) <= count else (middle, high)
+        )
     builder, index = ProblemBuilder(), dict[Signal, int]()
     for node in nodes:
         index[node] = builder.add_operation(
@@ -68,7 +84,9 @@ def _stages(
     end = builder.add_operation(latency=0, bits=0, release=count - 1)
     for output in dict.fromkeys(each for each in outputs if each in index):
         builder.add_dependence(index[output], end)
-    options = SolverOptions(cycle_time=high * 1.0001, max_latency=count - 1, effort=_EFFORT, device="cpu")
+    options = SolverOptions(
+        cycle_time=high * 1.0001, max_latency=count - 1, effort=_EFFORT, device="cpu"
+    )
     return dict(zip(nodes, solve(builder.build(), options).start.tolist(), strict=False))
 
 

@@ -106,7 +106,9 @@ class _Body:
             case "constant":
                 text = f"hw.constant {signal.number} : {kind}"
             case "extract":
-                text = f"comb.extract {inputs} from {signal.parameter} : ({_types(sources)}) -> {kind}"
+                text = (
+                    f"comb.extract {inputs} from {signal.parameter} : ({_types(sources)}) -> {kind}"
+                )
             case "replicate":
                 text = f"comb.replicate {inputs} : (i1) -> {kind}"
             case "concat":
@@ -114,7 +116,9 @@ class _Body:
             case "icmp":
                 text = f"comb.icmp {signal.parameter} {inputs} : {_types(sources[:1])}"
             case "read":
-                text = f"sv.read_inout {self._word(signal.parameter, sources[0])} : !hw.inout<{kind}>"
+                text = (
+                    f"sv.read_inout {self._word(signal.parameter, sources[0])} : !hw.inout<{kind}>"
+                )
             case _:
                 text = f"comb.{signal.op} {inputs} : {kind}"
         if signal in self._names or text not in self._equal:

@@ -55,7 +55,7 @@ class Stream:
             module.output(f"{self.name}_write", pushes)
 
     def _fifo(self, pops: Signal, pushes: Signal) -> None:
-        """A word can be read in the cycle after it is written, and its place used again likewise."""
+        """A word that is written, or a place that is freed, can be used in the next cycle."""
         count, changes = wire(self._depth.bit_length()), pops ^ pushes
         count.assign(register(mux(pushes, count + 1, count - 1), changes, 0, f"{self.name}_count"))
         has_word = pushes | compare("ne", count, 1)
@@ -64,7 +64,9 @@ class Stream:
         self._has_room.assign(register(has_room, changes, 1, f"{self.name}_full_n"))
         if self.pops:
             ram = Ram(self.name, self._depth, self.width, has_no_collisions=False)
-            ram.writes += [(pushes, self._pointer(pushes)[0], select(self.pushes))] if self.pushes else []
+            ram.writes += (
+                [(pushes, self._pointer(pushes)[0], select(self.pushes))] if self.pushes else []
+            )
             # An address from a plain register lets synthesis take a block RAM.
             self._head.assign(ram.read(register(self._pointer(pops)[1], name=f"{self.name}_head")))
 

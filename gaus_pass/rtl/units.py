@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from gaus_pass.rtl import operators
 from gaus_pass.rtl.control import Timeline
+from gaus_pass.rtl.cores import Cores, External
 from gaus_pass.rtl.netlist import (
     ONE,
     Instance,
@@ -26,7 +27,6 @@ from gaus_pass.rtl.netlist import (
     wire,
 )
 from gaus_pass.rtl.operators import Core, Request
-from gaus_pass.rtl.pipelining import Delay, pipelined
 from gaus_pass.rtl.uses import Binding, Bound, Resource, Use
 
 
@@ -37,13 +37,6 @@ class Timing(NamedTuple):
     occupancy: int = 1
     unit: str | None = None
     limit: int | None = None
-
-
-class External(NamedTuple):
-    """A module that the user supplies, with the widths of its results."""
-
-    name: str
-    results: tuple[int, ...]
 
 
 class Issue(NamedTuple):
@@ -70,44 +63,6 @@ class _User:
     outputs: list[Signal]
 
 
-class Cores:
-    """The module of each core. Several designs can share these."""
-
-    def __init__(self, delay: Delay) -> None:
-        self._delay = delay
-        self._modules: dict[Hashable, Module] = {}
-
-    def of(self, core: Core, inputs: Sequence[Signal], flags: int, used: Sequence[int], latency: int) -> Module:
-        """Of the last `flags` inputs, those that are constant get no port."""
-        fixed = {i: each.number for i, each in enumerate(inputs) if i >= len(inputs) - flags}
-        key = core, tuple(each.width for each in inputs), tuple(fixed.items()), tuple(used), latency
-        if key not in self._modules:
-            kind = "_".join(core.types) or f"i{inputs[0].width}"
-            module = self._modules[key] = Module(f"gaus_{core.name}_{kind}_{latency}")
-            enable = module.input("ce")
-            ports = [
-                each if fixed.get(i) is not None else module.input(f"in{i}", each.width)
-                for i, each in enumerate(inputs)
-            ]
-            outputs = operators.build(core, ports)
-            staged = pipelined([outputs[each] for each in used], latency, enable, self._delay)
-            for position, signal in zip(used, staged, strict=True):
-                module.output(f"out{position}", signal)
-        return self._modules[key]
-
-    def external(self, external: External, inputs: Sequence[Signal]) -> Module:
-        key = external, tuple(each.width for each in inputs)
-        if key not in self._modules:
-            module = self._modules[key] = Module(external.name, is_external=True)
-            for name in ("ce", "valid"):
-                module.input(name)
-            for position, signal in enumerate(inputs):
-                module.input(f"in{position}", signal.width)
-            for position, width in enumerate(external.results):
-                module.output(f"out{position}", port(width))
-        return self._modules[key]
-
-
 class Units:
     """Takes requests while a design is built. `build` then connects them as they are bound."""
 
@@ -132,7 +87,17 @@ class Units:
         # Chained ops take units in their own order, so that the multiplexers close no loop.
         sources = frozenset(enumerate(request.operands) if timing.latency else ())
         cycles = timing.occupancy if external else 1  # Our own cores take an op in every cycle.
-        use = Use(resource, issue.time, cycles, timing.latency, None, None, issue.group, sources, issue.origin)
+        use = Use(
+            resource,
+            issue.time,
+            cycles,
+            timing.latency,
+            None,
+            None,
+            issue.group,
+            sources,
+            issue.origin,
+        )
         issue.timeline.scope.uses.append(use)
         widths = external.results if external else _output_widths(request)
         active = issue.active if external or issue.group else issue.timeline.at(issue.time)
@@ -192,7 +157,9 @@ class Units:
 def _inputs(user: _User, width: int) -> list[Signal]:
     """An integer core's operands are `width` bits wide."""
     request = user.request
-    operands = (e if request.core.types else e.resized(width, request.is_signed) for e in request.operands)
+    operands = (
+        e if request.core.types else e.resized(width, request.is_signed) for e in request.operands
+    )
     return [*operands, *(constant(each, 1) for each in request.flags)]
 
 
@@ -220,7 +187,9 @@ def _in_turn(users: Sequence[_User], count: int) -> list[list[_User]]:
             own.append(replace(user, active=user.active & is_chosen, outputs=outputs))
         later = [task.delayed(each, user.latency) for each in chosen]
         for position, result in enumerate(user.outputs):
-            result.assign(select(zip(later, (own[-1].outputs[position] for own in copies), strict=True)))
+            result.assign(
+                select(zip(later, (own[-1].outputs[position] for own in copies), strict=True))
+            )
         turn = mux(user.active, mux(chosen[-1], 0, turn + 1), turn)
     pointer.assign(register(turn, task.enable, 0, "turn"))
     return copies

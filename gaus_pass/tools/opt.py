@@ -1,6 +1,5 @@
 """`gaus-opt`: reads MLIR, runs a pass pipeline, and prints the result."""
 
-from gaus_pass.mlir.passes.flow import whole_flow
 import argparse
 import re
 import sys
@@ -9,6 +8,7 @@ from importlib.metadata import version
 
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
 from gaus_pass.mlir.ir.source import SPLIT_MARKER, Source
+from gaus_pass.mlir.passes.flow import whole_flow
 from gaus_pass.mlir.passes.pass_options import describe
 from gaus_pass.mlir.passes.pipeline import Element, parse_pipeline
 from gaus_pass.mlir.passes.registry import PASSES, load_pass

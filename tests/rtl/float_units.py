@@ -22,7 +22,19 @@ _COMPARISONS = {"oeq": "eq", "olt": "lt", "ole": "le"}
 def edge_values(kind):
     e, m = FORMATS[kind]
     bias, ones = 2 ** (e - 1) - 1, 2**m - 1
-    fields = (0, 1, 2, m + 1, bias - m - 2, bias - 1, bias, bias + 1, bias + m + 1, 2 * bias, 2 * bias + 1)
+    fields = (
+        0,
+        1,
+        2,
+        m + 1,
+        bias - m - 2,
+        bias - 1,
+        bias,
+        bias + 1,
+        bias + m + 1,
+        2 * bias,
+        2 * bias + 1,
+    )
     fractions = (0, 1, 2 ** (m - 1), ones)
     return [s << e + m | f << m | x for s in (0, 1) for f in fields for x in fractions]
 
@@ -30,25 +42,49 @@ def edge_values(kind):
 def random_pair(kind, rng):
     """Exponents are often close, or such that a result is subnormal, and fractions often sparse."""
     e, m = FORMATS[kind]
-    first, bias = rng.choice([rng.getrandbits(e), rng.getrandbits(e), rng.randrange(3)]), 2 ** (e - 1) - 1
+    first, bias = (
+        rng.choice([rng.getrandbits(e), rng.getrandbits(e), rng.randrange(3)]),
+        2 ** (e - 1) - 1,
+    )
     near = rng.randint(-m - 3, m + 3)
-    second = rng.choice([rng.getrandbits(e), first + near, first + near % 2, bias - first + near, bias + first + near])
+    second = rng.choice(
+        [
+            rng.getrandbits(e),
+            first + near,
+            first + near % 2,
+            bias - first + near,
+            bias + first + near,
+        ]
+    )
 
     def number(field):
         fraction = rng.getrandbits(m)
-        fraction = rng.choice([fraction, fraction, fraction >> rng.randrange(m), fraction << rng.randrange(m), ~(1 << rng.randrange(m))])
+        fraction = rng.choice(
+            [
+                fraction,
+                fraction,
+                fraction >> rng.randrange(m),
+                fraction << rng.randrange(m),
+                ~(1 << rng.randrange(m)),
+            ]
+        )
         return rng.getrandbits(1) << e + m | field % 2**e << m | fraction % 2**m
 
     return number(first), number(second)
 
 
 def _cases(kind):
-    """For each op, its text, the type of its result, and SoftFloat's answer from the two numbers."""
+    """For each op: its text, the type of its result, and SoftFloat's answer."""
     bits, soft = f"i{kind[1:]}", softfloatpy
-    cases = [(f"arith.{op} %x, %y : {kind}", kind, getattr(soft, f"{kind}_{name}")) for op, name in _BINARY.items()]
+    cases = [
+        (f"arith.{op} %x, %y : {kind}", kind, getattr(soft, f"{kind}_{name}"))
+        for op, name in _BINARY.items()
+    ]
     cases.append((f"math.sqrt %x : {kind}", kind, lambda x, _: getattr(soft, f"{kind}_sqrt")(x)))
     for predicate, name in _COMPARISONS.items():
-        cases.append((f"arith.cmpf {predicate}, %x, %y : {kind}", "i1", getattr(soft, f"{kind}_{name}")))
+        cases.append(
+            (f"arith.cmpf {predicate}, %x, %y : {kind}", "i1", getattr(soft, f"{kind}_{name}"))
+        )
     for other in FORMATS.keys() - {kind}:
         convert, op = getattr(soft, f"{kind}_to_{other}"), "extf" if other > kind else "truncf"
         cases.append((f"arith.{op} %x : {kind} to {other}", other, lambda x, _, f=convert: f(x)))
@@ -110,7 +146,12 @@ if __name__ == "__main__":
     total, chosen, batch = int(sys.argv[1]), [*sys.argv, "verilator"][2], 250_000
     for name in FORMATS:
         for start in range(0, total, batch):
-            some = random_pairs(name, min(batch, total - start), start) + edge_pairs(name) * (not start)
+            some = random_pairs(name, min(batch, total - start), start) + edge_pairs(name) * (
+                not start
+            )
             if wrong := list(itertools.islice(mismatches(name, some, chosen), 10)):
                 sys.exit("\n".join(wrong))
-        print(f"{name}: {len(edge_pairs(name)):,} edge pairs and {total:,} random pairs agree", flush=True)
+        print(
+            f"{name}: {len(edge_pairs(name)):,} edge pairs and {total:,} random pairs agree",
+            flush=True,
+        )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dialect_adapters.software.analysis.domains import Domains
 from dialect_adapters.software.analysis.effects import Place
-from dialect_adapters.software.analysis.linear import Fact, Linear
+from dialect_adapters.software.analysis.linear import MAX_UNKNOWNS, Fact, Linear
 from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.structure import Body, Step
 
@@ -182,6 +182,8 @@ class Conflicts:
         if nest.position is not None:
             gap = later(nest.position).plus(nest.position, -1)
             return polyhedra.least(gap, facts, otherwise=1)
+        if len(algebra.support(part for fact in facts for part in fact.parts)) > MAX_UNKNOWNS:
+            return 1  # isl would take minutes over rows of unequal length.
         if not polyhedra.may_hold(facts):
             return None
         return nest.space.least_distance([later(each.counter) for each in nest.iterations], facts)

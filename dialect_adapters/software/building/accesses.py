@@ -35,13 +35,20 @@ def build_reference(frame: Frame, step: Step, time: int) -> list[Timed]:
         if size is None:
             raise IRError(step.op, "'memref.dim' can be built only for a static size")
         return [Timed(constant(size, call.width(step.op, step.results[0])))]
-    if step.operands[0] in call.stores.owned and MemrefType.of(step.operands[0].type).layout.startswith("strided"):
+    if step.operands[0] in call.stores.owned and MemrefType.of(
+        step.operands[0].type
+    ).layout.startswith("strided"):
         raise IRError(step.op, "a view of an argument that has strides cannot be built")
     if name in _KEEP_THE_OFFSET:
         return [call.timed(step.operands[0])]
     if name not in ("memref.reinterpret_cast", "memref.subview"):
-        raise IRError(step.op, f"'{name}' cannot be built; use subview, expand_shape or collapse_shape")
-    dynamic, is_dynamic = iter(step.operands[1:]), ir_of(step.op).ShapedType.is_dynamic_stride_or_offset
+        raise IRError(
+            step.op, f"'{name}' cannot be built; use subview, expand_shape or collapse_shape"
+        )
+    dynamic, is_dynamic = (
+        iter(step.operands[1:]),
+        ir_of(step.op).ShapedType.is_dynamic_stride_or_offset,
+    )
     offsets = [
         frame.index(next(dynamic), time) if is_dynamic(each) else Index(each)
         for each in required(step.op, "static_offsets")
@@ -63,14 +70,20 @@ def build_access(frame: Frame, step: Step, time: int) -> list[Timed]:
     for store in stores:
         number = frame.call.stores.numbers[store]
         is_chosen = compare("eq", reference[OFFSET_BITS:], number) if len(stores) > 1 else ONE
-        issue = Issue(frame.timeline, time, predicate & is_chosen, scheduler.groups.get(place), step.op)
+        issue = Issue(
+            frame.timeline, time, predicate & is_chosen, scheduler.groups.get(place), step.op
+        )
         if isinstance(store, Stream):
             if data:
                 store.write(issue, data)
             else:
-                words.append((is_chosen, store.read(issue, frame.call.width(step.op, step.results[0])), 0))
+                words.append(
+                    (is_chosen, store.read(issue, frame.call.width(step.op, step.results[0])), 0)
+                )
         elif not latency:
-            raise IRError(step.op, "an access to a memory can be built only with a latency of 1 or more")
+            raise IRError(
+                step.op, "an access to a memory can be built only with a latency of 1 or more"
+            )
         else:
             subscripts = _subscripts(frame, step, time, reference, store)
             word = store.access(issue, subscripts, data, _banks(scheduler, place, store))
@@ -89,7 +102,9 @@ def _banks(frame: Frame, position: int, store: Store) -> frozenset[Hashable] | N
     return frozenset(e.name for e in held if e.of in names) or None if len(names) == 1 else None
 
 
-def _subscripts(frame: Frame, step: Step, time: int, reference: Signal, memory: Memory) -> list[Index]:
+def _subscripts(
+    frame: Frame, step: Step, time: int, reference: Signal, memory: Memory
+) -> list[Index]:
     target, *indices = step.operands[step.memory_operand :]
     if step.name.startswith("affine."):
         subscripts = frame.indices(map_of(step), time)
@@ -98,7 +113,9 @@ def _subscripts(frame: Frame, step: Step, time: int, reference: Signal, memory: 
     shape, seen = memory.layout.shape, MemrefType.of(target.type)
     is_alike = len(seen.shape) == len(shape) and seen.shape[1:] == shape[1:]
     is_plain = not seen.layout or seen.partitions() is not None
-    if target in frame.call.stores.owned or (is_plain and is_alike and reference[:OFFSET_BITS].number == 0):
+    if target in frame.call.stores.owned or (
+        is_plain and is_alike and reference[:OFFSET_BITS].number == 0
+    ):
         return subscripts
     rest = _linear(step, target, reference, subscripts).within(0, math.prod(shape) - 1)
     if not memory.layout.partitions:  # The address is the same, and needs no division.

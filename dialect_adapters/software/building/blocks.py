@@ -25,7 +25,9 @@ def build_blocks(
     for position in reached:  # In this order, a block comes after those that dominate it.
         frame, body = frames[position], frames[position].region.body
         for argument in body.arguments if position or initial else ():
-            call.values[argument] = Timed(wire(call.width(body.terminator.op, argument)), frame.timeline)
+            call.values[argument] = Timed(
+                wire(call.width(body.terminator.op, argument)), frame.timeline
+            )
         build_steps(frame)
         end = frame.timeline.length
         for target, holds, passed in _edges(frame, [each.region.body for each in frames]):
@@ -41,7 +43,9 @@ def build_blocks(
     done = any_of(when for when, _ in entries[None])
     if len(leaving) == 1:
         return done, [leaving[0][0].timeline.outcome(call.timed(each)) for each in leaving[0][1]]
-    return done, [Timed(kept(done, each, first.timeline.task.enable)) for each in _merged(entries[None])]
+    return done, [
+        Timed(kept(done, each, first.timeline.task.enable)) for each in _merged(entries[None])
+    ]
 
 
 def _merged(entries: Sequence[tuple[Signal, list[Signal]]]) -> list[Signal]:
@@ -49,7 +53,9 @@ def _merged(entries: Sequence[tuple[Signal, list[Signal]]]) -> list[Signal]:
     return [select(zip((when for when, _ in entries), each, strict=True)) for each in columns]
 
 
-def _edges(frame: Frame, bodies: Sequence[Body]) -> Iterator[tuple[int | None, Signal, list[Value]]]:
+def _edges(
+    frame: Frame, bodies: Sequence[Body]
+) -> Iterator[tuple[int | None, Signal, list[Value]]]:
     """The next block or None, when that is taken, and what it is passed."""
     body = frame.region.body
     last, operands = body.terminator, body.terminator.operands

@@ -1,7 +1,7 @@
 """Builds the counters that take a loop, or a flattened nest, through its iterations."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dialect_adapters.software.analysis.domains import is_unsigned
 from dialect_adapters.software.analysis.inductions import Axis, axes
@@ -34,7 +34,9 @@ def count(frame: Frame, loops: Sequence[Step], go: Signal) -> Counting:
         step = function.producer.get(value)
         return function.depth(value) < depth or bool(step and is_constant(step.op))
 
-    bounds = (v for loop in loops[1:] for v in loop.operands[: len(loop.operands) - len(loop.results)])
+    bounds = (
+        v for loop in loops[1:] for v in loop.operands[: len(loop.operands) - len(loop.results)]
+    )
     return (_rectangular if all(map(is_invariant, bounds)) else _irregular)(frame, loops, go)
 
 
@@ -60,7 +62,12 @@ def _rectangular(frame: Frame, loops: Sequence[Step], go: Signal) -> Counting:
             carries &= wraps
             empty.append((extent - 1).is_negative())
             zeros.append(now.equals(0))
-            _define(frame, loop, axis.variable, _form(loop, axis, Timed(counter, frame.timeline), most, scale))
+            _define(
+                frame,
+                loop,
+                axis.variable,
+                _form(loop, axis, Timed(counter, frame.timeline), most, scale),
+            )
         begins.append(all_of(zeros))
     return Counting(any_of(empty), carries, [go, *begins[-2::-1]])
 
@@ -71,7 +78,9 @@ def _irregular(frame: Frame, loops: Sequence[Step], go: Signal) -> Counting:
     advances = frame.timeline.start & frame.timeline.task.enable
     exists, first = successors.first()
     states, now = [], []
-    for loop, variable, start, (low, high) in zip(loops, variables, first, successors.ranges, strict=True):
+    for loop, variable, start, (low, high) in zip(
+        loops, variables, first, successors.ranges, strict=True
+    ):
         states.append(state := wire(width_for(low, high)))
         timed = Timed(mux(go, start.bits(state.width), state), frame.timeline)
         now.append(Index.of(timed.signal, low, high))
@@ -87,11 +96,12 @@ def _irregular(frame: Frame, loops: Sequence[Step], go: Signal) -> Counting:
 
 def _bound(frame: Frame, loop: Step, axis: Axis, which: int, time: int) -> Index:
     """The lower bound, the upper bound or the step."""
-    stated = axis[which]
+    stated: Any = axis[which]
     if isinstance(stated, int):
         return Index(stated)
     if isinstance(stated, tuple):
-        results = frame.indices(stated[0], time)[stated[1]]
+        applied, part = stated
+        results: Any = frame.indices(applied, time)[part]
         return indices.greatest(results) if which == 1 else indices.least(results)
     if is_unsigned(loop):
         signal = frame.read(stated, time)

@@ -62,7 +62,9 @@ class Call:
         found: list[Store] = []
         for memory in self.analyses.memories.behind(value):
             if memory.type is None:
-                raise IRError(op, "this op cannot be built, as it is not known which memory it uses")
+                raise IRError(
+                    op, "this op cannot be built, as it is not known which memory it uses"
+                )
             found += self.store(op, memory)
         return list(dict.fromkeys(found))
 
@@ -114,7 +116,7 @@ class Frame:
         return self._guards[guard, time]
 
     def sharing(self, step: Step, path: tuple[Step, ...] = ()) -> tuple[int, "Frame"]:
-        """The position of `step` in the region that scheduled its ports, and that region's frame."""
+        """The position of `step` in the region that scheduled its ports, and its frame."""
         if self.caller:
             return self.caller[0].sharing(self.caller[1], (step, *path))
         return self.region.position(step, path), self
@@ -135,7 +137,9 @@ class Frame:
         if branch.name == "affine.if":
             constraints, equalities = condition_of(branch)
             pairs = zip(self.indices(constraints, time), equalities, strict=True)
-            holds = all_of(e.equals(0) if is_equality else ~e.is_negative() for e, is_equality in pairs)
+            holds = all_of(
+                e.equals(0) if is_equality else ~e.is_negative() for e, is_equality in pairs
+            )
         else:
             holds = self.read(branch.operands[0], time)
         return ~holds if side else holds

@@ -34,7 +34,10 @@ class FunctionHardware(Hardware):
         for position, value in enumerate(analyses.function.bodies[0].arguments):
             if (memory := analyses.memories.origins.get(value)) is not None:
                 self.arguments.append(store := call.stores.create(op, memory, f"arg{position}"))
-                call.passed[memory], call.values[value] = [store], Timed(call.stores.reference(store))
+                call.passed[memory], call.values[value] = (
+                    [store],
+                    Timed(call.stores.reference(store)),
+                )
                 call.stores.owned.add(value)
             else:
                 self.arguments.append(port := module.input(f"arg{position}", call.width(op, value)))
@@ -70,18 +73,30 @@ class FunctionHardware(Hardware):
         left, phase = wire(span.bit_length()), wire(max(ii - 1, 1).bit_length())
         is_busy = left.any()
         accepts = start & (~is_busy | compare("eq", phase, ii - 1))
-        left.assign(register(mux(accepts, span, left - is_busy.resized(left.width)), task.enable, 0, "left"))
+        left.assign(
+            register(mux(accepts, span, left - is_busy.resized(left.width)), task.enable, 0, "left")
+        )
         following = mux(accepts | compare("eq", phase, ii - 1), 0, phase + 1)
         phase.assign(register(following, task.enable, 0, "phase"))
         timeline.start.assign(register(accepts, task.enable, 0, "go"))
         for value, timed in call.values.items():
-            call.values[value] = Timed(register(timed.signal, accepts & task.enable, name="argument"), timeline)
+            call.values[value] = Timed(
+                register(timed.signal, accepts & task.enable, name="argument"), timeline
+            )
         RegionBuilder().steps(frame := Frame(call, region, timeline))
         results = [frame.read(each, length) for each in region.body.terminator.operands]
-        return timeline.at(length) & task.enable, accepts & task.enable, is_busy, results, timeline.scope
+        return (
+            timeline.at(length) & task.enable,
+            accepts & task.enable,
+            is_busy,
+            results,
+            timeline.scope,
+        )
 
 
 def _check_results(regions: Sequence[BodyRegion]) -> None:
     for last in (each.body.terminator for each in regions):
-        if last.name == "func.return" and any(str(v.type).startswith("memref") for v in last.operands):
+        if last.name == "func.return" and any(
+            str(v.type).startswith("memref") for v in last.operands
+        ):
             raise IRError(last.op, "a module cannot return a memory; pass that as an argument")

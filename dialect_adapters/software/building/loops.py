@@ -38,12 +38,19 @@ def build_loop(
     else:
         assert test
         goes_on, is_empty, passed = call.timed(test.operands[0]), ZERO, test.yields[0]
-    timeline.start.assign((go & ~is_empty) | (timeline.at(ii) & timeline.read(goes_on, ii)))
+    # Past its length, the last iteration would meet the first of the loop's next run.
+    decided = min(ii, timeline.length)
+    again = timeline.later(
+        timeline.at(decided) & timeline.read(goes_on, decided), ii - decided, enable
+    )
+    timeline.start.assign((go & ~is_empty) | again)
     done = timeline.at(timeline.length) & ~timeline.read(goes_on, timeline.length)
     results = [timeline.outcome(call.timed(each)) for each in passed]
     if is_empty.number != 0:
         done |= register(go & is_empty, enable, 0, "skipped")
-        results = _or_initial(outer, loop, results, register(is_empty, go & enable, name="empty"), end)
+        results = _or_initial(
+            outer, loop, results, register(is_empty, go & enable, name="empty"), end
+        )
     return done, results
 
 
@@ -60,7 +67,9 @@ def _births(frame: Frame, carried: dict[Value, Value], ii: int) -> dict[Value, i
     return born
 
 
-def _or_initial(outer: Frame, loop: Step, results: Sequence[Timed], was_empty: Signal, end: int) -> list[Timed]:
+def _or_initial(
+    outer: Frame, loop: Step, results: Sequence[Timed], was_empty: Signal, end: int
+) -> list[Timed]:
     return [
         Timed(mux(was_empty, outer.read(first, end), outer.timeline.read(last, end)))
         for first, last in zip(loop.initial, results, strict=False)

@@ -24,9 +24,14 @@ class RegionBuilder:
         self._steps_built = 0
 
     def function(
-        self, call: Call, regions: Sequence[BodyRegion], task: Task, go: Signal, around: tuple[Timeline, int] | None
+        self,
+        call: Call,
+        regions: Sequence[BodyRegion],
+        task: Task,
+        go: Signal,
+        around: tuple[Timeline, int] | None,
     ) -> tuple[Signal, list[Timed], Scope]:
-        """One run, whose arguments `call` has. Returns when it is done, its results and its scope."""
+        """One run on the arguments in `call`: when it is done, its results and its scope."""
         if isinstance(regions[0], DataflowRegion):
             return self._tasks(call, regions[0], task, go, around)
         frames = [_frame(call, each, task, None, around) for each in regions]
@@ -44,7 +49,9 @@ class RegionBuilder:
         if step.is_compound:
             results = self._compound(frame, step, time)
         elif step in frame.call.analyses.callees:
-            callee = Frame(_call(frame, step), frame.region.inner[step], frame.timeline, time, (frame, step))
+            callee = Frame(
+                _call(frame, step), frame.region.inner[step], frame.timeline, time, (frame, step)
+            )
             self.steps(callee)
             results = list(map(callee.call.timed, callee.region.body.terminator.operands))
         else:
@@ -57,13 +64,17 @@ class RegionBuilder:
         regions = [outer.region.inner[each] for each in step.inner]
         if step.is_long_call:
             callee = [outer.region.inner[step]]
-            done, results, scope = self.function(_call(outer, step), callee, timeline.task, go, around)
+            done, results, scope = self.function(
+                _call(outer, step), callee, timeline.task, go, around
+            )
         elif step.iterates:
             frame = _frame(outer.call, regions[0], timeline.task, regions[0].schedule.ii, around)
             done, results = build_loop(outer, frame, step, go, time + latency, self.steps)
             scope = frame.timeline.scope
         elif step.name.endswith("parallel"):
-            raise IRError(step.op, "a parallel loop with a reduction cannot be built; use iter_args")
+            raise IRError(
+                step.op, "a parallel loop with a reduction cannot be built; use iter_args"
+            )
         else:
             frames = [_frame(outer.call, each, timeline.task, None, around) for each in regions]
             done, results = build_blocks(frames, go, step.operands, self.steps)
@@ -74,7 +85,12 @@ class RegionBuilder:
         return results
 
     def _tasks(
-        self, call: Call, region: DataflowRegion, parent: Task, go: Signal, around: tuple[Timeline, int] | None
+        self,
+        call: Call,
+        region: DataflowRegion,
+        parent: Task,
+        go: Signal,
+        around: tuple[Timeline, int] | None,
     ) -> tuple[Signal, list[Timed], Scope]:
         """Each step starts in the cycle in which the last of those before it has ended."""
         hardware, scope = call.hardware, Scope(predecessors=region.predecessors)
@@ -93,14 +109,18 @@ class RegionBuilder:
             if cycles:
                 has_begun = parent.flag(timeline.start & task.enable, go, "begun") & ~go
                 timeline.start.assign((go | is_busy) & may_start & ~has_begun)
-                ends.append(timeline.at(cycles) | parent.flag(timeline.at(cycles) & ~go, go, "ended"))
+                ends.append(
+                    timeline.at(cycles) | parent.flag(timeline.at(cycles) & ~go, go, "ended")
+                )
             else:
                 timeline.start.assign(may_start)
             ended.append(ends[-1] & ~go if cycles else may_start)
             self._step(Frame(call, region, timeline), step, 0)
             for result in step.results:
                 timed = call.values[result]
-                call.values[result] = timeline.outcome(timed) if cycles else Timed(timeline.read(timed, 0))
+                call.values[result] = (
+                    timeline.outcome(timed) if cycles else Timed(timeline.read(timed, 0))
+                )
             scope.inner.append(Inner(0, 1, timeline.scope))
         done.assign(is_busy & all_of(ends))
         return done, list(map(call.timed, region.body.terminator.operands)), scope

@@ -23,8 +23,12 @@ def build_simple(frame: Frame, step: Step, time: int) -> list[Timed]:
     if step.name in REFERENCES or step.creates_stream:
         return build_reference(frame, step, time)
     if step.name in BRANCHES:
-        sides = [frame.guard(Guard(step, n), time) for n in range(len(step.yields) * bool(step.results))]
-        columns = ([frame.read(value, time) for value in each] for each in zip(*step.yields, strict=True))
+        sides = [
+            frame.guard(Guard(step, n), time) for n in range(len(step.yields) * bool(step.results))
+        ]
+        columns = (
+            [frame.read(value, time) for value in each] for each in zip(*step.yields, strict=True)
+        )
         return [Timed(select(zip(sides, each, strict=True)), timeline, time) for each in columns]
     if step.name in ("affine.apply", "affine.max", "affine.min"):
         extreme = indices.least if step.name == "affine.min" else indices.greatest
@@ -43,7 +47,7 @@ def build_simple(frame: Frame, step: Step, time: int) -> list[Timed]:
 
 
 def _check_buildable(frame: Frame, step: Step) -> None:
-    """What has no core of ours becomes an external module, with plain values and a fixed latency."""
+    """What has no core of ours is an external module, with plain values and a fixed latency."""
     cause = None
     if step.name == "memref.copy":
         cause = "write it as a loop, or run gaus-prepare, which does that"

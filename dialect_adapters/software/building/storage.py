@@ -36,7 +36,11 @@ class Stores:
         hardware.parts.append(self)
 
     def create(
-        self, op: Operation, memory: memories.Memory, port: str | None = None, initial: Attribute = None
+        self,
+        op: Operation,
+        memory: memories.Memory,
+        port: str | None = None,
+        initial: Attribute = None,
     ) -> Store:
         """One that has the name of a `port` lies outside the module."""
         module, library = self._hardware.module if port else None, self._hardware.library
@@ -53,7 +57,9 @@ class Stores:
         self.numbers[store] = len(self.numbers)
         return store
 
-    def of_global(self, op: Operation, memory: memories.Memory, declared: Operation | None) -> Store:
+    def of_global(
+        self, op: Operation, memory: memories.Memory, declared: Operation | None
+    ) -> Store:
         if memory.name not in self._globals:
             initial = None if declared is None else ir.attribute(declared, "initial_value")
             if initial is None:

@@ -95,7 +95,9 @@ class Successors:
         if step.name in WIRING or name.startswith("index_cast"):
             return operands[0]
         if name in ("shli", "shrsi", "shrui") and operands[1].isdecimal():
-            return _FORMULAS["mul" if name == "shli" else "floordiv"].format(operands[0], 1 << int(operands[1]))
+            return _FORMULAS["mul" if name == "shli" else "floordiv"].format(
+                operands[0], 1 << int(operands[1])
+            )
         formula = _FORMULAS.get(_OF_ARITH.get(name) or _OF_ARITH.get(name[:-2], name[:-2]))
         if formula is None:
             raise self._refusal(step)
@@ -107,9 +109,15 @@ class Successors:
         function.foreach_piece(lambda *piece: pieces.append(piece))
         for position, (domain, result) in enumerate(pieces):
             parts = domain.compute_divs().get_basic_sets()
-            tests.append(any_of(all_of(self._holds(c, inputs) for c in p.get_constraints()) for p in parts))
+            tests.append(
+                any_of(all_of(self._holds(c, inputs) for c in p.get_constraints()) for p in parts)
+            )
             own = [self._value(result.get_aff(level), inputs) for level in range(len(values))]
-            values = [choose(tests[-1], *pair) for pair in zip(own, values, strict=True)] if position else own
+            values = (
+                [choose(tests[-1], *pair) for pair in zip(own, values, strict=True)]
+                if position
+                else own
+            )
         return any_of(tests), values
 
     def _holds(self, constraint: Any, inputs: Sequence[Index]) -> Signal:
@@ -135,4 +143,6 @@ class Successors:
 
     def _refusal(self, step: Step) -> IRError:
         message = "the bounds of this flattened nest are too involved to build as counters"
-        return IRError(step.op, f"{message}; write them as affine maps, or set gaus.flatten = false")
+        return IRError(
+            step.op, f"{message}; write them as affine maps, or set gaus.flatten = false"
+        )

@@ -4,9 +4,9 @@ The quotients are those of Granlund and Montgomery, "Division by invariant integ
 multiplication", 1994.
 """
 
-from gaus_pass.rtl.indices import signed_digits
 from dialect_adapters.software.prepare.building import Builder
 from dialect_adapters.software.prepare.program import INDEX, Function, Kind, Op, Value, blocks
+from gaus_pass.rtl.indices import signed_digits
 
 _DIVISIONS = frozenset(
     f"arith.{name}"
@@ -35,7 +35,9 @@ def _rewritten(builder: Builder, op: Op) -> Value | None:
     x, other = op.operands
     if op.name == "arith.muli":
         x, other = (x, other) if other.constant is not None else (other, x)
-        is_cheap = other.constant and len(signed_digits(other.constant, x.width or 0)) <= _MAX_ADDENDS
+        is_cheap = (
+            other.constant and len(signed_digits(other.constant, x.width or 0)) <= _MAX_ADDENDS
+        )
         return _times(builder, x, other.constant or 0) if is_cheap else None
     if not other.constant:
         return None

@@ -106,7 +106,7 @@ class _Module:
             # Merely reading a function and writing it may have cost cycles.
             before = scorer.of_input(name) if self._callees[name] else before
             if _is_slower(after, before) or not (
-                best.history or after.cycles < before.cycles or _has_fewer_ops(best, given)
+                best.history or _is_slower(before, after) or _has_fewer_ops(best, given)
             ):
                 best = given
         if best is not given:
@@ -137,7 +137,9 @@ class _Module:
 
 
 def _is_slower(one: Score, other: Score) -> bool:
-    return one.cycles > other.cycles or one.is_exact < other.is_exact
+    return one.is_exact < other.is_exact or (
+        one.is_exact == other.is_exact and one.cycles > other.cycles
+    )
 
 
 def _has_fewer_ops(one: Function, other: Function) -> bool:

@@ -15,6 +15,7 @@ from dialect_adapters.software.directives.memories import (
     argument_attributes,
 )
 from dialect_adapters.software.directives.reading import read_directives
+from dialect_adapters.software.prepare.accesses import may_overlap
 from dialect_adapters.software.prepare.building import CONSTANT, Builder, signed, without
 from dialect_adapters.software.prepare.expressions import Affine, combine
 from dialect_adapters.software.prepare.program import (
@@ -31,7 +32,7 @@ from gaus_pass.mlir import PassContext, bindings, ir
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS
 from gaus_pass.mlir.bindings import Operation
 
-OUTPUTS = (*OPERATION_OUTPUTS, *OWNER_OUTPUTS, *records.ALL, "gaus.units")
+OUTPUTS = (*OPERATION_OUTPUTS, *OWNER_OUTPUTS, *records.ALL, "gaus.cycle_time", "gaus.units")
 _ACCESSES = {
     "affine.load": Kind.LOAD,
     "affine.store": Kind.STORE,
@@ -127,6 +128,8 @@ class _Reader:
         name, attributes = op.name, _attributes(op)
         if name in ("affine.for", "scf.for") and self._has_constant_step(op):
             return self._loop(op, attributes)
+        if name == "memref.copy" and not attributes and (nest := self._copying(op)):
+            return nest
         demands = (n for n in attributes if n.startswith("gaus.") and n not in MEMORY_ATTRIBUTES)
         kind = self._kind(op, has_demands=any(demands))
         read = Op(kind, name, op.location, self._get(op.operands), attributes=attributes)
@@ -184,6 +187,21 @@ class _Reader:
             return Kind.ALLOCATE if name in ALLOCATIONS else Kind.DEALLOCATE
         is_known = op.context.is_registered_operation(name) and not len(op.regions)
         return Kind.PURE if is_pure(name) and is_known else Kind.UNKNOWN
+
+    def _copying(self, op: Operation) -> list[Op]:
+        """The loops that do the same, which unlike the op take a known time."""
+        source, target = self._get(op.operands)
+        shape = source.buffer.shape if source.buffer and source.buffer.is_injective else (None,)
+        if None in shape or may_overlap(source, target) or any(map(self._is_stream, op.operands)):
+            return []
+        builder, counters = Builder(op.location), [Value(INDEX) for _ in shape]
+        at = list(map(Affine.of, counters))
+        builder.store(builder.load(source, at), target, at)
+        ops = builder.ops
+        for counter, size in zip(counters[::-1], shape[::-1], strict=True):
+            ops = [Op(Kind.LOOP, "affine.for", op.location, blocks=[Block([counter], ops)])]
+            ops[0].set_bounds([Affine()], [Affine.of(size or 0)])
+        return ops
 
     def _has_constant_step(self, loop: Operation) -> bool:
         if loop.name == "affine.for":

@@ -127,7 +127,9 @@ def _on_floats(op: Operation, name: str, types: list[str], index_bits: int) -> A
     size, width = (bits_of(each, index_bits) for each in types)
     if name == "cmpf":
         code = ir.integer(op, "predicate") or 0
-        relation = "any" if code == 15 else None if code == 14 else _FLOAT_RELATIONS[code - 7 * (code > 7)]
+        relation = (
+            "any" if code == 15 else None if code == 14 else _FLOAT_RELATIONS[code - 7 * (code > 7)]
+        )
         holds = getattr(operator, relation or "", lambda *_: relation == "any")
         return lambda a, b: -int(code > 7 if a != a or b != b else holds(a, b))
     if name in ("maximumf", "maxnumf", "minimumf", "minnumf"):
@@ -135,7 +137,9 @@ def _on_floats(op: Operation, name: str, types: list[str], index_bits: int) -> A
         return lambda *two: pick(two, key=lambda x: _rank(x, (pick is max) == ("imum" in name)))
     return _ON_FLOATS.get(name) or {
         **dict.fromkeys(("extf", "truncf"), FLOATS.get(result)),
-        **dict.fromkeys(("fptosi", "fptoui"), lambda a: wrap(int(a) if np.isfinite(a) else 0, width)),
+        **dict.fromkeys(
+            ("fptosi", "fptoui"), lambda a: wrap(int(a) if np.isfinite(a) else 0, width)
+        ),
         "sitofp": lambda a: np.int64(a).astype(FLOATS[result]),
         "uitofp": lambda a: np.uint64(a % (1 << size)).astype(FLOATS[result]),
         "bitcast": lambda a: from_bits(to_bits(a, source, index_bits), result, index_bits),
@@ -151,4 +155,8 @@ def _rank(number: Any, nan_is_greatest: bool) -> tuple[int, float, bool]:
 
 def _index_predicate(op: Operation) -> int:
     names = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
-    return next(code for code, name in enumerate(names) if str(op.attributes["pred"]).endswith((f" {name}>", f"<{name}>")))
+    return next(
+        code
+        for code, name in enumerate(names)
+        if str(op.attributes["pred"]).endswith((f" {name}>", f"<{name}>"))
+    )

@@ -67,7 +67,9 @@ class Bench:
         text = environment.get_template("bench.sv.jinja").render(
             bench=BENCH,
             top=top,
-            ports=[(name, signal.width, is_output) for name, signal, is_output in hardware.module.ports],
+            ports=[
+                (name, signal.width, is_output) for name, signal, is_output in hardware.module.ports
+            ],
             memories=memories,
             streams=streams,
             scalars=scalars,
@@ -82,7 +84,11 @@ class Bench:
         if isinstance(store, Memory):
             spread = self._load(f"arg{position}_out{run}")
             return [spread[place] for place in self._places[position][0]]
-        return self._load(f"arg{position}_out{run}") if isinstance(store, Stream) and store.pushes else []
+        return (
+            self._load(f"arg{position}_out{run}")
+            if isinstance(store, Stream) and store.pushes
+            else []
+        )
 
     def results(self, run: int) -> Words:
         return self._load(f"results{run}")

@@ -29,19 +29,40 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = Parser("gaus-sim", description="Simulates a kernel's hardware beside a sequential run.")
+    parser = Parser(
+        "gaus-sim", description="Simulates a kernel's hardware beside a sequential run."
+    )
     add = parser.add_argument
     add("input", nargs="?", default="-", metavar="FILE", help="MLIR. Default: stdin.")
     add("--options", default="", help="Options of --gaus-compile.")
     add("--no-prepare", action="store_true", help="Schedule the loops as they are written.")
     add("--top", metavar="NAME", help="The function. Default: the one that no other calls.")
-    add("--arg", action="append", default=[], metavar="N=DATA", help="For argument N, from 0: a .npy file, or a number. Default: random.")
+    add(
+        "--arg",
+        action="append",
+        default=[],
+        metavar="N=DATA",
+        help="For argument N, from 0: a .npy file, or a number. Default: random.",
+    )
     add("--seed", type=int, default=0, help="Of the random data and the stalls.")
     add("--runs", type=int, default=2, help="Runs without a reset between. Default: 2.")
     add("--stalls", type=int, default=0, metavar="PERCENT", help="How often streams stall.")
-    add("--max-cycles", type=int, default=Plan.most_cycles, metavar="N", help="Of a run whose length is unknown.")
+    add(
+        "--max-cycles",
+        type=int,
+        default=Plan.most_cycles,
+        metavar="N",
+        help="Of a run whose length is unknown.",
+    )
     add("--simulator", choices=PROGRAMS, help="Default: Verilator for long runs, else Icarus.")
-    add("--verilog", action="append", default=[], type=Path, metavar="FILE", help="External modules.")
+    add(
+        "--verilog",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="External modules.",
+    )
     add("--keep", type=Path, metavar="FOLDER", help="Leave the Verilog, bench and data here.")
     add("--waveform", action="store_true", help="Also write waveform.vcd to that folder.")
     add("--allow-unregistered-dialect", action="store_true", help="Accept unknown dialects.")
@@ -55,7 +76,10 @@ def _run(flags: argparse.Namespace) -> int:
     check_apart("report", driver.reports.files, [flags.input])
     with _folder(flags.keep) as folder:
         verdict, diagnostics = driver.within(
-            source, lambda parse, heard: simulate(parse, plan, folder, heard, driver.reports, driver.progress)
+            source,
+            lambda parse, heard: simulate(
+                parse, plan, folder, heard, driver.reports, driver.progress
+            ),
         )
     sys.stderr.write("".join(map(source.render, diagnostics)) + driver.reports.take_summary())
     if verdict is None:
@@ -67,7 +91,12 @@ def _run(flags: argparse.Namespace) -> int:
 
 
 def _plan(flags: argparse.Namespace) -> Plan:
-    limits = {"seed": (0, 2**63 - 1), "runs": (1, _MOST_RUNS), "stalls": (0, 99), "max_cycles": (1, 2**60)}
+    limits = {
+        "seed": (0, 2**63 - 1),
+        "runs": (1, _MOST_RUNS),
+        "stalls": (0, 99),
+        "max_cycles": (1, 2**60),
+    }
     for name, (least, most) in limits.items():
         if not least <= getattr(flags, name) <= most:
             raise OptionError(f"--{name.replace('_', '-')} must be from {least} to {most:,}")
@@ -124,5 +153,6 @@ def _told(verdict: Verdict) -> str:
     words = sum(len(run.results) + sum(map(len, run.after)) for run in runs)
     cycles = " and ".join(f"{each:,}" for each in dict.fromkeys(verdict.cycles)) or "no end of"
     promised = "not known" if verdict.promised is None else f"{verdict.promised:,}"
-    text = f"@{verdict.top} takes {cycles} cycles in {verdict.simulator.title()}; gaus.cycles is {promised}.\n"
+    text = f"@{verdict.top} takes {cycles} cycles in {verdict.simulator.title()}; "
+    text += f"gaus.cycles is {promised}.\n"
     return text + f"All {words:,} words match the sequential run.\n" * (verdict.fault is None)

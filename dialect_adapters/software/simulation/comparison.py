@@ -17,9 +17,19 @@ def first_difference(bench: Bench, expected: Expectation) -> str | None:
         where = f" in run {number + 1}" * (number > 0)
         for position, argument in enumerate(expected.arguments):
             words = bench.words(position, number)
-            if found := _differing(words, run.after[position], argument.element, expected.index_bits):
-                at = found[0] if argument.shape is None else np.unravel_index(found[0], argument.shape)
-                word = f"word {at} of arg{position}" if isinstance(at, int) else f"arg{position}{list(map(int, at))}"
+            if found := _differing(
+                words, run.after[position], argument.element, expected.index_bits
+            ):
+                at = (
+                    found[0]
+                    if argument.shape is None
+                    else np.unravel_index(found[0], argument.shape)
+                )
+                word = (
+                    f"word {at} of arg{position}"
+                    if isinstance(at, int)
+                    else f"arg{position}{list(map(int, at))}"
+                )
                 return f"{word} {found[1]}{where}"
         triples = zip(bench.results(number), run.results, expected.result_types, strict=True)
         for position, (got, wanted, kind) in enumerate(triples):
@@ -40,5 +50,8 @@ def _differing(
 
     for position, (one, other) in enumerate(zip_longest(got, wanted, fillvalue=_MISSING)):
         if one != other and not (all(shown(e).startswith("nan") for e in (one, other))):
-            return position, f"is {shown(one)} in hardware, but {shown(other)} in the sequential run"
+            return (
+                position,
+                f"is {shown(one)} in hardware, but {shown(other)} in the sequential run",
+            )
     return None

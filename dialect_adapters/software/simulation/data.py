@@ -65,7 +65,7 @@ def expect(
     runs: int,
     most_iterations: int,
 ) -> Expectation:
-    """Random integers may be subscripts or divisors, so narrower ranges are tried until one does."""
+    """Random integers may be subscripts or divisors, so ever narrower ranges are tried."""
     arguments = _arguments(function, Analyses.of(function, context), given)
     results = [ir.type_text(each) for each in function.attributes["function_type"].value.results]
     program, bits = Program(context, most_iterations), context.library.index_bits
@@ -78,21 +78,31 @@ def expect(
         try:
             found = []
             for _ in range(runs):
-                words = [_words(a, given.get(i), random, span, bits) for i, a in enumerate(arguments)]
+                words = [
+                    _words(a, given.get(i), random, span, bits) for i, a in enumerate(arguments)
+                ]
                 found.append(_run(program, function, arguments, words, results, bits))
             return Expectation(arguments, results, found, bits)
         except DataError as error:
-            is_random = any(a.element not in FLOATS for i, a in enumerate(arguments) if i not in given)
+            is_random = any(
+                a.element not in FLOATS for i, a in enumerate(arguments) if i not in given
+            )
             if not (ranges and is_random):
-                advice = "; give data that suits the kernel with --arg" * (len(given) < len(arguments))
+                advice = "; give data that suits the kernel with --arg" * (
+                    len(given) < len(arguments)
+                )
                 reword(error, f"in the sequential run, {error}{advice}")
                 raise
 
 
-def _arguments(function: Operation, analyses: Analyses, given: Mapping[int, NDArray[Any]]) -> list[Argument]:
+def _arguments(
+    function: Operation, analyses: Analyses, given: Mapping[int, NDArray[Any]]
+) -> list[Argument]:
     found, values = [], analyses.function.bodies[0].arguments
     if beyond := [position for position in given if position >= len(values)]:
-        raise OptionError(f"--arg names argument {beyond[0]}, but there are {len(values)}, counted from 0")
+        raise OptionError(
+            f"--arg names argument {beyond[0]}, but there are {len(values)}, counted from 0"
+        )
     for position, value in enumerate(values):
         array, text = given.get(position), ir.type_text(value.type)
         if value in analyses.calls.streams:
@@ -101,7 +111,9 @@ def _arguments(function: Operation, analyses: Analyses, given: Mapping[int, NDAr
         elif is_memref(value):
             stated = MemrefType.of(value.type).shape
             if None in stated and array is None:
-                raise IRError(function, f"argument {position} has a dynamic size; give it with --arg")
+                raise IRError(
+                    function, f"argument {position} has a dynamic size; give it with --arg"
+                )
             sizes = (*(() if array is None else array.shape), *[0] * len(stated))
             shape = tuple(sizes[dim] if size is None else size for dim, size in enumerate(stated))
             argument = Argument(element_of(value.type), shape, True)
@@ -112,7 +124,9 @@ def _arguments(function: Operation, analyses: Analyses, given: Mapping[int, NDAr
     return found
 
 
-def _check(function: Operation, position: int, argument: Argument, array: NDArray[Any] | None) -> None:
+def _check(
+    function: Operation, position: int, argument: Argument, array: NDArray[Any] | None
+) -> None:
     element, shape = argument.element, argument.shape
     if not (element in FLOATS or element == "index" or element.removeprefix("i").isdecimal()):
         raise IRError(function, f"argument {position} holds '{element}', which cannot be simulated")
@@ -121,19 +135,31 @@ def _check(function: Operation, position: int, argument: Argument, array: NDArra
     if array is None:
         return
     if shape is not None and array.shape != shape and (shape or array.size != 1):
-        raise OptionError(f"argument {position} has the shape {list(shape)}, not {list(array.shape)}")
+        raise OptionError(
+            f"argument {position} has the shape {list(shape)}, not {list(array.shape)}"
+        )
     if array.dtype.kind not in ("fiu" if element in FLOATS else "biu"):
         raise OptionError(f"argument {position} holds {element}, not {array.dtype}")
     width = 64 if element in FLOATS or element == "index" else int(element[1:])
-    if element not in FLOATS and array.size and not -(1 << width - 1) <= int(array.min()) <= int(array.max()) < 1 << width:
+    if (
+        element not in FLOATS
+        and array.size
+        and not -(1 << width - 1) <= int(array.min()) <= int(array.max()) < 1 << width
+    ):
         raise OptionError(f"the data of argument {position} does not fit in {element}")
 
 
 def _words(
-    argument: Argument, array: NDArray[Any] | None, random: np.random.Generator, span: tuple[int, int], bits: int
+    argument: Argument,
+    array: NDArray[Any] | None,
+    random: np.random.Generator,
+    span: tuple[int, int],
+    bits: int,
 ) -> Iterator[Any]:
     element = argument.element
-    convert: Callable[[Any], Any] = FLOATS.get(element) or (lambda n: wrap(int(n), bits_of(element, bits)))
+    convert: Callable[[Any], Any] = FLOATS.get(element) or (
+        lambda n: wrap(int(n), bits_of(element, bits))
+    )
     if array is not None:
         yield from map(convert, array.ravel())
     while array is None:
@@ -162,6 +188,13 @@ def _run(
     after = [each.words if isinstance(each, (Array, Queue)) else [] for each in passed]
 
     def as_bits(lists: Sequence[Any]) -> list[list[int]]:
-        return [[to_bits(w, a.element, bits) for w in each] for a, each in zip(arguments, lists, strict=True)]
+        return [
+            [to_bits(w, a.element, bits) for w in each]
+            for a, each in zip(arguments, lists, strict=True)
+        ]
 
-    return Run(as_bits(before), as_bits(after), [to_bits(*each, bits) for each in zip(returned, results, strict=True)])
+    return Run(
+        as_bits(before),
+        as_bits(after),
+        [to_bits(*each, bits) for each in zip(returned, results, strict=True)],
+    )

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count, product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -33,6 +33,12 @@ _AFFINE: dict[str, Callable[[int, int], int]] = {
     "mod": operator.mod,
     "floordiv": operator.floordiv,
     "ceildiv": lambda a, b: -(-a // b),
+}
+_WITHOUT_A_VIEW: dict[str, Callable[..., Any]] = {
+    "memref.copy": Array.copy_to,
+    "memref.dealloc": lambda _: None,
+    "memref.dim": lambda array, dim: array.shape[dim],
+    "memref.rank": lambda array: len(array.shape),
 }
 
 
@@ -88,14 +94,18 @@ class Program:
                 position, *others = targets[position]
                 if others:
                     split = 1 + counts[position]
-                    position, passed = (position, passed[1:split]) if passed[0] else (others[0], passed[split:])
+                    position, passed = (
+                        (position, passed[1:split]) if passed[0] else (others[0], passed[split:])
+                    )
 
         return run if len(blocks) > 1 else runners[0]
 
     def _block(self, block: Block, analyses: Analyses) -> Runner:
         *ops, last = ir.operations(block)
         arguments, passed = self._slots(block.arguments), self._slots(last.operands)
-        actions = [(op, self._action(self._steps[op], analyses), self._slots(op.results)) for op in ops]
+        actions = [
+            (op, self._action(self._steps[op], analyses), self._slots(op.results)) for op in ops
+        ]
 
         def run(values: Values, given: Sequence[Any]) -> list[Any]:
             values.update(zip(arguments, given, strict=True))
@@ -144,7 +154,10 @@ class Program:
         if name == "memref.get_global":
             symbol = ir.string(op, "name") or ""
             initial = ir.attribute(analyses.calls.symbols[symbol], "initial_value")
-            return lambda: self._globals.get(symbol) or self._globals.setdefault(symbol, self._array(op, initial))
+            return lambda: (
+                self._globals.get(symbol)
+                or self._globals.setdefault(symbol, self._array(op, initial))
+            )
         if name.startswith("memref."):
             return _view(op)
         return arithmetic.function_of(op, self._index_bits)
@@ -159,15 +172,26 @@ class Program:
 
     def _array(self, op: Operation, initial: Any) -> Array:
         memref = op.results[0].type
-        shape, element = tuple(size or 0 for size in MemrefType.of(memref).shape), element_of(memref)
+        shape, element = (
+            tuple(size or 0 for size in MemrefType.of(memref).shape),
+            element_of(memref),
+        )
         if initial is None or str(initial) == "unit":
-            return Array.of([arithmetic.from_bits(0, element, self._index_bits)] * math.prod(shape), shape)
+            return Array.of(
+                [arithmetic.from_bits(0, element, self._index_bits)] * math.prod(shape), shape
+            )
         words = initial_words(op, initial, shape, arithmetic.bits_of(element, self._index_bits))
-        return Array.of([arithmetic.from_bits(each, element, self._index_bits) for each in words], shape)
+        return Array.of(
+            [arithmetic.from_bits(each, element, self._index_bits) for each in words], shape
+        )
 
     def _access(self, step: Step, slots: list[int]) -> Action:
         position = step.memory_operand or 0
-        target, word, rest = slots[position], slots[not position] if step.writes else 0, slots[position + 1 :]
+        target, word, rest = (
+            slots[position],
+            slots[not position] if step.writes else 0,
+            slots[position + 1 :],
+        )
         subscripts: Action = lambda values: [values[each] for each in rest]  # noqa: E731
         if step.name.startswith("affine."):
             subscripts = self._affine(map_of(step))
@@ -188,13 +212,19 @@ class Program:
 
     def _control(self, step: Step, analyses: Analyses) -> Action:
         op, name, slots = step.op, step.name, self._slots(step.op.operands)
-        sides = [self._region(list(each), analyses) if len(each.blocks) else lambda *_: [] for each in op.regions]
+        sides = [
+            self._region(list(each), analyses) if len(each.blocks) else lambda *_: []
+            for each in op.regions
+        ]
         if name == "affine.if":
             constraints, equalities = condition_of(step)
             results = self._affine(constraints)
 
             def fails(values: Values) -> bool:
-                return any(n < 0 or (n and is_zero) for n, is_zero in zip(results(values), equalities, strict=True))
+                return any(
+                    n < 0 or (n and is_zero)
+                    for n, is_zero in zip(results(values), equalities, strict=True)
+                )
 
             return lambda values: sides[fails(values)](values, ())
         if name == "scf.if":
@@ -206,7 +236,9 @@ class Program:
             return lambda values: self._while(op, sides, values, [values[each] for each in slots])
         return self._loop(step, sides[0]) if step.iterates else lambda values: sides[0](values, ())
 
-    def _while(self, op: Operation, sides: Sequence[Runner], values: Values, carried: list[Any]) -> Any:
+    def _while(
+        self, op: Operation, sides: Sequence[Runner], values: Values, carried: list[Any]
+    ) -> Any:
         while True:
             goes_on, *carried = sides[0](values, carried)
             if not goes_on:
@@ -221,8 +253,8 @@ class Program:
             if not isinstance(stated, tuple):
                 [slot] = self._slots([stated])
                 return lambda values: values[slot] & mask
-            results = self._affine(stated[0])
-            return lambda values: pick(results(values)[stated[1]])
+            results, part = self._affine(stated[0]), cast(slice, stated[1])
+            return lambda values: pick(results(values)[part])
 
         every, initial = axes(loop), self._slots(loop.initial)
         width = arithmetic.bits_of(ir.type_text(every[0].variable.type), self._index_bits)
@@ -236,7 +268,9 @@ class Program:
             ranges = [range(*(each(values) for each in axis)) for axis in ends]
             for point in zip(ranges[0]) if len(ranges) == 1 else product(*ranges):
                 self._count(loop.op)
-                carried = body(values, [*(arithmetic.wrap(each, width) for each in point), *carried])
+                carried = body(
+                    values, [*(arithmetic.wrap(each, width) for each in point), *carried]
+                )
             return carried
 
         return run
@@ -246,16 +280,13 @@ def _view(op: Operation) -> Callable[..., Any]:
     name = op.name
     if name in CASTS:
         return lambda source: source
-    if name in ("memref.dealloc", "memref.dim", "memref.rank"):
-        return {
-            "memref.dealloc": lambda _: None,
-            "memref.dim": lambda array, dim: array.shape[dim],
-            "memref.rank": lambda array: len(array.shape),
-        }[name]
-    if name == "memref.copy":
-        return Array.copy_to
+    if name in _WITHOUT_A_VIEW:
+        return _WITHOUT_A_VIEW[name]
     mlir, memref = ir_of(op), op.results[0].type
-    shape, stated = [size or 1 << 32 for size in MemrefType.of(memref).shape], MemrefType.of(memref).layout
+    shape, stated = (
+        [size or 1 << 32 for size in MemrefType.of(memref).shape],
+        MemrefType.of(memref).layout,
+    )
     strides = Array.of([], shape).strides
     if stated.startswith("strided"):
         strides = mlir.StridedLayoutAttr(mlir.MemRefType(memref).layout).strides

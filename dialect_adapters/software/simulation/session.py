@@ -75,7 +75,9 @@ def simulate(
     def run_of(extra: Mapping[type, Any]) -> PassRun:
         context = PassContext(plan.options, extra)
         context.diagnostics = diagnostics
-        return PassRun([module.operation], adapters_by_name(), context, reports or Reports(), progress)
+        return PassRun(
+            [module.operation], adapters_by_name(), context, reports or Reports(), progress
+        )
 
     if "gaus.length" not in function.attributes:  # A kernel that has a schedule keeps it.
         if plan.unroll is not None:
@@ -88,7 +90,9 @@ def simulate(
     (folder / "kernel.sv").write_text(export_verilog(module))
     bench, promised = Bench(hardware, expected, folder), hardware.cycles
     limit = plan.most_cycles if promised is None or plan.stalls else 2 * promised + 100
-    settings = Settings(most_cycles=limit, stalls=plan.stalls, seed=plan.seed, has_waveform=plan.has_waveform)
+    settings = Settings(
+        most_cycles=limit, stalls=plan.stalls, seed=plan.seed, has_waveform=plan.has_waveform
+    )
     bench.write(_verilog_name(module.operation, name), settings)
     simulator = simulators.choose(plan.simulator, (promised or 0) * plan.runs)
     cycles, faults = list[int](), list[str]()
@@ -106,7 +110,11 @@ def simulate(
     simulators.simulate(simulator, folder, sources, plan.has_waveform, hear)
     faults += ["the simulation ended early"] * (len(cycles) < plan.runs)
     fault = faults[0] if faults else first_difference(bench, expected)
-    is_late = promised is not None and not plan.stalls and max(cycles, default=0) > promised + HANDSHAKE_CYCLES
+    is_late = (
+        promised is not None
+        and not plan.stalls
+        and max(cycles, default=0) > promised + HANDSHAKE_CYCLES
+    )
     if fault is None and is_late:
         fault = f"it takes {max(cycles):,} cycles, but its schedule promises {promised:,}"
     return Verdict(name, simulator, cycles, promised, expected, bench, fault)
@@ -129,7 +137,9 @@ def _top(module: Operation, asked: str | None) -> Operation:
 
 def _verilog_name(module: Operation, name: str) -> str:
     """The exporter has made it a legal identifier."""
-    op = next(e for e in ir.children(module) if e.name == "hw.module" and ir.string(e, "sym_name") == name)
+    op = next(
+        e for e in ir.children(module) if e.name == "hw.module" and ir.string(e, "sym_name") == name
+    )
     if (legal := ir.string(op, "verilogName") or name) == BENCH:
         raise GausError(f"the bench is called '{BENCH}', so the kernel needs another name")
     return legal
@@ -138,4 +148,6 @@ def _verilog_name(module: Operation, name: str) -> str:
 def _check_externals(hardware: FunctionHardware, plan: Plan) -> None:
     names = sorted({each.module.name for each in hardware.module.kept})
     if names and not plan.sources:
-        raise GausError(f"the hardware needs the external module {', '.join(names)}; give it with --verilog")
+        raise GausError(
+            f"the hardware needs the external module {', '.join(names)}; give it with --verilog"
+        )

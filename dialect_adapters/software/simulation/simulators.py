@@ -22,13 +22,17 @@ def choose(asked: str | None, cycles: int = 0) -> str:
         return found[0]
     programs = [PROGRAMS[name] for name in order]
     raise GausError(
-        f"no simulator is installed: {' or '.join(map(repr, programs))} must be on the PATH; get it "
-        f"with 'apt install {programs[0]}' or 'conda install -c conda-forge {programs[0]}'"
+        f"no simulator is installed: {' or '.join(map(repr, programs))} must be on the PATH; "
+        f"get it with 'apt install {programs[0]}' or 'conda install -c conda-forge {programs[0]}'"
     )
 
 
 def simulate(
-    simulator: str, folder: Path, sources: Sequence[Path], has_waveform: bool, hear: Callable[[str], None]
+    simulator: str,
+    folder: Path,
+    sources: Sequence[Path],
+    has_waveform: bool,
+    hear: Callable[[str], None],
 ) -> None:
     """`hear` gets each line that the bench prints."""
     files = [str(each.resolve()) for each in sources]
@@ -43,11 +47,18 @@ def simulate(
     for command in (build, run):
         lines = []
         with subprocess.Popen(
-            command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+            command,
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
         ) as process:
             for line in process.stdout or ():
                 lines.append(line)
                 hear(line.rstrip())
         if process.returncode:
-            shown = "".join([each for each in lines if "rror" in each][:_SHOWN_LINES] or lines[-_SHOWN_LINES:])
+            shown = "".join(
+                [each for each in lines if "rror" in each][:_SHOWN_LINES] or lines[-_SHOWN_LINES:]
+            )
             raise GausError(f"{Path(command[0]).name} failed:\n{shown.rstrip()}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, runtime_checkable
@@ -13,7 +13,7 @@ from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.demands import options_around
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
 from gaus_pass.model.errors import GausError
-from gaus_pass.options import Options
+from gaus_pass.options import LEAST, Options, unit_counts
 from gaus_pass.solver.budget import Budget
 
 if TYPE_CHECKING:
@@ -41,12 +41,14 @@ class PassContext:
         self.kernels: Collection[Operation] = ()
         self._apply_options = apply_options or {}
         self._shared: dict[Hashable, Any] = {}
-        self._library = cache(partial(_load_library, options.library))
+        self._library = cache(_load_library)
 
     @property
     def library(self) -> Any:
         """The operator library, loaded on first use."""
-        return self._library()
+        options = self.options
+        clock = None if options.cycle_time == LEAST else options.cycle_time
+        return self._library(options.library, clock, options.units, options.pool)
 
     def fresh(self) -> "PassContext":
         """A context for another look at the same IR, with no regions or diagnostics yet."""
@@ -159,8 +161,9 @@ def adapters_by_name(given: Iterable[Adapter] = ()) -> dict[str, Adapter]:
     return {name: adapter for adapter in adapters for name in adapter.operation_names}
 
 
-def _load_library(path: str | None) -> Any:
-    return import_module("gaus_pass.mlir.library").load_library(path)
+def _load_library(path: str | None, clock: float | None, *limits: str | None) -> Any:
+    limited = {name for text in limits for name in unit_counts(text)}
+    return import_module("gaus_pass.mlir.library").load_library(path, clock, limited)
 
 
 @cache

@@ -1,16 +1,18 @@
 """The hardware of one kernel while it is built: its module, its units, and their binding."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Protocol
 
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.ir.diagnostics import IRError
-from gaus_pass.mlir.library import Library
+from gaus_pass.mlir.library import Library, Operator
 from gaus_pass.rtl.binding import bind
 from gaus_pass.rtl.binding_check import check_binding
 from gaus_pass.rtl.control import Task, Timeline
+from gaus_pass.rtl.cores import Cores
 from gaus_pass.rtl.netlist import Module, Signal
-from gaus_pass.rtl.units import Cores, Units
+from gaus_pass.rtl.units import Units
 from gaus_pass.rtl.uses import Binding, BindingError, Bound, Scope
 
 _WIRING = frozenset({"concat", "constant", "extract", "input", "replicate"})
@@ -24,8 +26,7 @@ class Bindable(Protocol):
 class Hardware:
     def __init__(self, module: Module, context: PassContext) -> None:
         self.module, self.library = module, context.library
-        cores = context.shared(Cores, lambda: Cores(lambda each: _delay(each, self.library)))
-        self.units = Units(cores, module)
+        self.units = Units(context.shared(Cores, lambda: cores_for(self.library)), module)
         self.parts: list[Bindable] = [self.units]
         #: Each unit and port, once it is finished.
         self.bound: list[Bound] = []
@@ -49,13 +50,21 @@ class Hardware:
             control.finish()
 
 
-def _delay(signal: Signal, library: Library) -> float:
+def cores_for(library: Library) -> Cores:
+    return Cores(partial(_delay, cache(library.without_clock().describe)), library.multiplier_bits)
+
+
+def _delay(describe: Callable[[str, str], Operator | None], signal: Signal) -> float:
     """That of one node of a core. An operator that takes cycles counts with all of them."""
     if signal.op in _WIRING:
         return 0.0
-    width = max(each.mask.bit_length() for each in signal.inputs)
-    name = f"comb.{signal.op}"
+    masks = [each.mask for each in signal.inputs]
+    if signal.op in ("and", "or", "xor") and any(each.number is not None for each in signal.inputs):
+        return 0.0
+    if signal.op == "or" and not masks[0] & masks[1]:
+        return 0.0
+    name, width = f"comb.{signal.op}", max(masks).bit_length()
     if signal.op == "icmp" and signal.parameter in ("eq", "ne"):
         name = "comb.parity"  # a tree of gates, and no carry chain
-    operator = library.describe(name, f"i{max(width, 1)}")
+    operator = describe(name, f"i{max(width, 1)}")
     return operator.delay * max(operator.latency, 1) if operator else 0.0

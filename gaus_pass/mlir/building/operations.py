@@ -14,10 +14,11 @@ from gaus_pass.mlir.library import Library, is_constant
 from gaus_pass.model.problem import Problem
 from gaus_pass.rtl import operators
 from gaus_pass.rtl.control import Timed
+from gaus_pass.rtl.cores import External
 from gaus_pass.rtl.floats import FORMATS
 from gaus_pass.rtl.netlist import Signal, binary, concat, constant, tree
 from gaus_pass.rtl.operators import Core, Request
-from gaus_pass.rtl.units import External, Issue, Timing
+from gaus_pass.rtl.units import Issue, Timing
 
 MAX_WIDTH = 1024
 
@@ -77,13 +78,17 @@ def build_operation(
     if op.name == "func.call" and module is None:
         module = ir.string(op, "callee")
     module = module or re.sub(r"\W", "_", "_".join(["gaus", op.name, *types[-1:]]), flags=re.ASCII)
-    core = Core(module, tuple(ir.type_text(each.type) for each in (*op.operands, *op.results)) or ("",))
+    core = Core(
+        module, tuple(ir.type_text(each.type) for each in (*op.operands, *op.results)) or ("",)
+    )
     request = Request(core, operands, outputs=range(len(widths)))
     results = hardware.units.request(issue, request, timing, External(module, widths))
     return [timeline.result(each, issue.time, timing.latency) for each in results]
 
 
-def _without_a_core(op: Operation, name: str, operands: Sequence[Signal], width: int) -> Signal | None:
+def _without_a_core(
+    op: Operation, name: str, operands: Sequence[Signal], width: int
+) -> Signal | None:
     first = operands[0]
     match op.name:
         case "comb.concat":
@@ -98,7 +103,9 @@ def _without_a_core(op: Operation, name: str, operands: Sequence[Signal], width:
             return tree(operator.xor, [first[bit] for bit in range(first.width)])
         case "comb.add" | "comb.mul" if len(operands) != 2:
             return tree(lambda one, other: binary(name[:3], one, other), operands)
-        case "builtin.unrealized_conversion_cast" | "hw.bitcast" | "hw.wire" if first.width == width:
+        case "builtin.unrealized_conversion_cast" | "hw.bitcast" | "hw.wire" if (
+            first.width == width
+        ):
             return first
     return operators.gates(name, operands, width)
 

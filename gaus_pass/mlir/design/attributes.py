@@ -19,6 +19,7 @@ _PLACES = {
         "a loop, a function with a body or an hw.module": "target_ii",
         "a loop": "pipeline flatten unroll distance independent",
         "a function with a body": "dataflow",
+        "a port of an hw.module": "arrival setup",
         "a function with a body, or on one of its memref arguments": "may_alias",
         "a call, or on an op of an unknown dialect": "pure",
         "a memref argument, an allocation or a global": (
@@ -30,7 +31,10 @@ _PLACES = {
 # Results, and the inputs that `Demands` watches over.
 _OTHERS = frozenset(
     f"gaus.{name}"
-    for names in ("start start_in_cycle length ii cost bound cycles units", "options name after")
+    for names in (
+        "start start_in_cycle length ii cost bound cycles cycle_time units",
+        "options name after",
+    )
     for name in names.split()
 ) | {
     f"gaus.{name}"

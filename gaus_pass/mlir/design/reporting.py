@@ -69,7 +69,9 @@ class Reports:
         if options.summary:
             self._summary = (self._summary or []) + entries
 
-    def add_bindings(self, context: PassContext, built: Mapping[Operation, Sequence[Bound]]) -> None:
+    def add_bindings(
+        self, context: PassContext, built: Mapping[Operation, Sequence[Bound]]
+    ) -> None:
         """Tells of the units and ports that one run of `gaus-lower` has built for each kernel."""
         options = context.options
         for kernel, units in built.items() if options.explain else ():

@@ -1,14 +1,16 @@
 """Looks up what an op takes: in its `ssp.library`, the user's file, and the built-in one."""
 
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gaus_pass.library.depths import depth_for, period_at
 from gaus_pass.library.schema import (
     BUILTIN,
     PORT_KEYS,
+    SHIPPED,
     VERSION,
     ByWidth,
     Entry,
@@ -22,6 +24,7 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, Type
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.library.ssp import OPERATOR_TYPE, OperatorTypes, read_operator_type
+from gaus_pass.model.errors import InfeasibleError
 from gaus_pass.model.problem import Resource
 from gaus_pass.support.spelling import did_you_mean
 
@@ -80,8 +83,27 @@ def is_constant(op: Operation) -> bool:
 class Library:
     """Library files, the one that prevails first. It serves the IR of one run of a pass."""
 
-    def __init__(self, files: Sequence[LibraryFile]) -> None:
-        self._files = files
+    def __init__(
+        self,
+        files: Sequence[LibraryFile],
+        clock: float | None = None,
+        limited: Collection[str] = (),
+    ) -> None:
+        """`limited` names the units that the options limit, and which ops will therefore share."""
+        self._files, self._clock, self._limited = files, clock, limited
+        settings = _merged(*(file.settings for file in files))
+        #: Whether it describes a device, so that depths and delays follow the clock.
+        self.is_measured = "register_delay" in settings
+        self.register_delay: float = settings.get("register_delay", 0.0)
+        self.multiplier_bits: int | None = settings.get("multiplier_bits")
+        self._multiplexer_delay: float = settings.get("multiplexer_delay", 0.0)
+        if clock is not None and clock <= self.register_delay:
+            raise InfeasibleError(
+                f"cycle-time={clock:g} leaves no time for logic: the library's registers take "
+                f"{self.register_delay:g}"
+            )
+        #: register + Σ delay ≤ clock is the same as Σ scale · delay ≤ clock.
+        self.scale = clock / (clock - self.register_delay) if clock and self.register_delay else 1.0
         self._names_modules = any("module" in e for file in files for e in file.operators.values())
         self.index_bits = next(file.index_bits for file in files if file.index_bits)
         self._operator_types = OperatorTypes()
@@ -93,6 +115,18 @@ class Library:
         }
         self._bits: dict[Type, int] = {}
         self._operators: dict[Hashable, tuple[Operator | None, int]] = {}
+
+    def without_clock(self) -> "Library":
+        """The same, with its figures as they are stated."""
+        return Library(self._files)
+
+    def area(self, name: str, type_name: str) -> tuple[int, int]:
+        """The LUTs and the DSPs of an operator, or zeros if they are not stated."""
+        entry, bits = (
+            _merged(*self._entries(name, type_name)),
+            width(lane(type_name), self.index_bits),
+        )
+        return _at(entry.get("luts", 0), bits), _at(entry.get("dsps", 0), bits)
 
     def bits(self, value_type: Type) -> int:
         """The width of a type."""
@@ -206,20 +240,38 @@ class Library:
 
     def _resolve(self, name: str, type_name: str, stated: Entry) -> Operator | None:
         entries, bits = self._entries(name, type_name), width(lane(type_name), self.index_bits)
-        fields = {
-            field: value.at(bits) if isinstance(value, ByWidth) else value
-            for field, value in _merged(stated, *entries).items()
-            if field in Operator._fields
-        }
+        merged = _merged(stated, *entries)
+        fields = {field: _at(merged[field], bits) for field in Operator._fields if field in merged}
+        timed = next((e for e in (stated, *entries) if "latency" in e or "periods" in e), {})
+        if "periods" in timed:
+            fields |= self._depth(timed, bits)
         if role := self.stream_role(name):
             fields.setdefault("latency", int(role != "create"))
         if not fields:
             return None
         operator = Operator(**{**fields, "unit": self.unit(fields.get("unit"))})
-        if operator.latency > 0:
-            return operator
-        delay = max(operator.delay, operator.outgoing_delay)
-        return operator._replace(delay=delay, outgoing_delay=delay)
+        delay, outgoing, unit = operator.delay, operator.outgoing_delay, operator.unit
+        if operator.latency > 0 or (unit and (unit.limit or unit.name in self._limited)):
+            delay += self._multiplexer_delay
+        if operator.latency == 0:
+            delay = outgoing = max(delay, outgoing)
+        return operator._replace(delay=delay * self.scale, outgoing_delay=outgoing * self.scale)
+
+    def _depth(self, entry: Entry, bits: int) -> dict[str, Any]:
+        """The next unit's first stage must still fit behind a multiplexer and this one's last."""
+        periods, outgoing = _at(entry["periods"], bits), _at(entry.get("outgoing_delay", 0.0), bits)
+        if self._clock is None:
+            latency = _at(entry.get("latency", periods[0][0]), bits)
+            period = period_at(periods, latency)
+        elif periods[0][0] == 0 and periods[0][1] <= self._clock:
+            latency, period = periods[0]
+        else:
+            registered = [each for each in periods if each[0]] or periods
+            latency, period = depth_for(
+                registered, self._clock - self._multiplexer_delay - outgoing
+            )
+        delay = max(period - self.register_delay, 0.0)
+        return {"latency": latency, "delay": delay, "outgoing_delay": outgoing}
 
     def unit(self, name: str | None) -> Resource | None:
         """The functional unit of that name."""
@@ -228,12 +280,21 @@ class Library:
         return Resource(name, **_merged(*(file.units.get(name, {}) for file in self._files)))
 
 
-def load_library(path: str | None = None) -> Library:
-    """The built-in library, under the file at `path` if there is one."""
-    builtin = _builtin()
-    return Library(
-        [builtin] if path is None else [read_library(Path(path), builtin.units), builtin]
-    )
+def load_library(
+    path: str | None = None, clock: float | None = None, limited: Collection[str] = ()
+) -> Library:
+    """The built-in library, under the file at `path` or the shipped library of that name."""
+    files = [builtin := _builtin()]
+    if path is not None:
+        is_shipped = path in SHIPPED and not Path(path).is_file()
+        files.insert(0, read_library(SHIPPED[path] if is_shipped else Path(path), builtin.units))
+    if base := files[0].settings.get("extends"):
+        files.insert(1, read_library(SHIPPED[base], builtin.units))
+    return Library(files, clock, limited)
+
+
+def _at(figure: Any, bits: int) -> Any:
+    return figure.at(bits) if isinstance(figure, ByWidth) else figure
 
 
 @cache

@@ -1,6 +1,6 @@
 """The passes that take a kernel to hardware."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from gaus_pass.mlir.passes.pass_options import parse_values
 from gaus_pass.mlir.passes.pipeline import Element
@@ -9,10 +9,10 @@ from gaus_pass.options import Options, UnrolledOptions, Unrolling, option_text
 
 
 def flow_options(text: str) -> tuple[Options, int]:
-    """Those of all three passes, and `unroll`. Our own back end builds nests and shared branches."""
-    values = {"flatten": True, "exclusive": True} | parse_values(text, [UnrolledOptions])
+    """Those of all three passes, and `unroll`. Our back end builds nests and shared branches."""
+    values = parse_values(text, [UnrolledOptions])
     unroll = Unrolling(unroll=values.pop("unroll", 1)).unroll
-    return Options(**values), unroll
+    return replace(Options(flatten=True, exclusive=True), **values), unroll
 
 
 def whole_flow(text: str) -> list[Element]:
@@ -21,4 +21,7 @@ def whole_flow(text: str) -> list[Element]:
     except OptionError as error:
         raise OptionError(f"gaus-compile: {error}") from None
     first = Element("gaus-prepare", option_text(UnrolledOptions(**asdict(options), unroll=unroll)))
-    return [first, *(Element(name, option_text(options)) for name in ("gaus-schedule", "gaus-lower"))]
+    return [
+        first,
+        *(Element(name, option_text(options)) for name in ("gaus-schedule", "gaus-lower")),
+    ]

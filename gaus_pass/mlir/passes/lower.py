@@ -13,7 +13,7 @@ from gaus_pass.model.errors import OptionError
 from gaus_pass.rtl.printing import Printer
 
 # What Icarus and Yosys cannot read, and comments that would point into generated text.
-_LOWERING_OPTIONS = "disallowLocalVariables,disallowPackedArrays,locationInfoStyle=none"
+LOWERING_OPTIONS = "disallowLocalVariables,disallowPackedArrays,locationInfoStyle=none"
 
 
 def run_lower(run: PassRun) -> dict[str, Hardware]:
@@ -42,14 +42,16 @@ def _replace(module: Operation, built: Mapping[Operation, Hardware], run: PassRu
         printer.add(hardware.module, hardware.module.name)
     # Callees are built into their callers, and shared units may close loops that no state takes.
     waived = {"MULTITOP": len(built) > 1, "UNOPTFLAT": printer.has_false_loop}
-    texts = [f'sv.verbatim "/* verilator lint_off {rule} */"' for rule, is_on in waived.items() if is_on]
+    texts = [
+        f'sv.verbatim "/* verilator lint_off {rule} */"' for rule, is_on in waived.items() if is_on
+    ]
     parsed = mlir.Module.parse("\n".join([*texts, *printer.texts]))
     for op in gone:
         op.erase()
     for op in ir.children(parsed.operation):
         ir.blocks(module)[0].append(op)
     if "circt.loweringOptions" not in module.attributes:
-        module.attributes["circt.loweringOptions"] = mlir.StringAttr.get(_LOWERING_OPTIONS)
+        module.attributes["circt.loweringOptions"] = mlir.StringAttr.get(LOWERING_OPTIONS)
 
 
 PASS = Pass("Build hardware that keeps the schedule.", run_lower, rewrites=True, reports=True)

@@ -83,6 +83,8 @@ def _convert(flag: str, text: str | None, hint: Any) -> Any:
         raise OptionError(f"option '{flag}' needs a value, as in {flag}={_placeholder(hint)}")
     if hint not in (str, str | None) and re.search(",.*=", text):
         raise OptionError(f"options are separated by spaces, not commas: '{flag}={text}'")
+    if (flag, text) == ("cycle-time", "least"):
+        return text
     if kind is not bool:
         with suppress(ValueError):
             return kind(text)

@@ -1,12 +1,15 @@
 """`gaus-schedule`: solves every region, and writes the schedules as attributes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import cast
 
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import WritesAttributes
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS, Region
+from gaus_pass.mlir.bindings import ir_of
 from gaus_pass.mlir.design.attributes import StatedAttributes
+from gaus_pass.mlir.design.clocks import CYCLE_TIME, least_cycle_time
 from gaus_pass.mlir.design.evaluation import Kernel
 from gaus_pass.mlir.design.reading import Design
 from gaus_pass.mlir.design.scheduling import schedule_design
@@ -15,7 +18,7 @@ from gaus_pass.mlir.design.suggestions import widen_suggestion
 from gaus_pass.mlir.passes.definition import Pass, PassRun
 from gaus_pass.model.errors import UnschedulableError
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import unit_counts
+from gaus_pass.options import LEAST, unit_counts
 from gaus_pass.solver.budget import Budget
 from gaus_pass.support.spelling import did_you_mean
 
@@ -28,6 +31,10 @@ def run_schedule(run: PassRun) -> list[Kernel]:
     budget = Budget(context.options.effort, context.options.time_limit, run.progress)
     stated = StatedAttributes(run.roots, run.adapters)
     context.diagnostics += stated.misspelled()
+    is_chosen = context.options.cycle_time == LEAST
+    if is_chosen:
+        period = least_cycle_time(run.roots, run.adapters, context, budget.share(0.5))
+        context.options = replace(context.options, cycle_time=period)
     design = run.read_design()
     _warn_of_misspelled_entries(run)
     try:
@@ -47,6 +54,11 @@ def run_schedule(run: PassRun) -> list[Kernel]:
     _remove_outputs(design, context.regions.values())
     for region in context.regions.values():
         region.write(cast(Solution, region.schedule))
+    for kernel in kernels:
+        ir.remove(kernel.op, CYCLE_TIME)
+        if is_chosen:
+            mlir = ir_of(kernel.op)
+            kernel.op.attributes[CYCLE_TIME] = mlir.FloatAttr.get_f64(context.options.cycle_time)
     return kernels
 
 

@@ -3,6 +3,7 @@
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
+from gaus_pass.mlir.design.clocks import use_recorded_cycle_time
 from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, options_for
 from gaus_pass.mlir.design.sharing import check_shares, read_shares
 from gaus_pass.mlir.passes.definition import Pass, PassRun
@@ -16,6 +17,7 @@ def run_verify(run: PassRun) -> list[Kernel]:
     """Returns the kernels, inner ones first, with the schedules that were checked."""
     context = run.context
     context.reads_schedules = True
+    use_recorded_cycle_time(run.roots, run.adapters, context)
     design = run.read_design()
     shares = read_shares(design)
     evaluation = Evaluation(design, context, _Recorded(context), shares)

@@ -3,6 +3,8 @@
 python -m tests.dialect_adapters.software.building.random_hardware COUNT [FIRST_SEED]
 """
 
+# ruff: noqa: E501 (lines of MLIR)
+
 import random
 import sys
 
@@ -19,13 +21,20 @@ class _WithControl(Generator):
     def decorated(self, arguments):
         rng = self.rng
         for position in range(4):
-            marks = [rng.choice(["gaus.ports = 2", "gaus.read_ports = 1, gaus.write_ports = 1", ""])]
+            marks = [
+                rng.choice(["gaus.ports = 2", "gaus.read_ports = 1, gaus.write_ports = 1", ""])
+            ]
             if rng.random() < 0.3 and (position < 2 or not self.has_callee):
                 kind, factor = rng.choice(["cyclic", "block", "complete"]), rng.choice([2, 3, 4, 5])
                 dim = rng.randrange(2) if position < 2 else 0
-                marks.append(f'gaus.partition = [{{dim = {dim}, kind = "{kind}", factor = {factor}}}]')
+                marks.append(
+                    f'gaus.partition = [{{dim = {dim}, kind = "{kind}", factor = {factor}}}]'
+                )
             arguments[position] += f" {{{', '.join(filter(None, marks))}}}"
-        return [*arguments, *(f"{name}: {self.memref(0)} {{gaus.stream = 2}}" for name in ("%in", "%out"))]
+        return [
+            *arguments,
+            *(f"{name}: {self.memref(0)} {{gaus.stream = 2}}" for name in ("%in", "%out")),
+        ]
 
     def callee(self):
         t, row = self.type, self.memref(1)
@@ -58,7 +67,9 @@ class _WithControl(Generator):
                 super().statements(scope, 1)
 
     def local_buffer(self, scope):
-        marks = self.rng.choice(["", "{gaus.ports = 2}", '{gaus.partition = [{kind = "cyclic", factor = 2}]}'])
+        marks = self.rng.choice(
+            ["", "{gaus.ports = 2}", '{gaus.partition = [{kind = "cyclic", factor = 2}]}']
+        )
         name, iv = self.define(f"memref.alloca() {marks} : {self.memref(1)}"), self.fresh()
         store = f"affine.store {self.value(scope)}, {name}[{iv}] : {self.memref(1)}"
         self.emit(f"affine.for {iv} = 0 to {SIZE} {{ {store} }}")
@@ -67,9 +78,13 @@ class _WithControl(Generator):
     def while_loop(self, scope):
         t, (i, s, j, u, last, result) = self.type, (self.fresh() for _ in range(6))
         one, types = self.constant(1, "index"), f"(index, {t})"
-        self.emit(f"{last}, {result} = scf.while ({i} = %c0, {s} = {self.value(scope)}) : {types} -> {types} {{")
+        self.emit(
+            f"{last}, {result} = scf.while ({i} = %c0, {s} = {self.value(scope)}) : {types} -> {types} {{"
+        )
         test = self.define(f"arith.cmpi slt, {i}, {self.rng.choice([*scope.ivs, '%n'])} : index")
-        self.emit(f"scf.condition({test}) {i}, {s} : index, {t}\n}} do {{ ^bb0({j}: index, {u}: {t}):")
+        self.emit(
+            f"scf.condition({test}) {i}, {s} : index, {t}\n}} do {{ ^bb0({j}: index, {u}: {t}):"
+        )
         inner = scope.inside(j, [u], is_opaque=True)
         super().statements(inner, 1)
         raised = self.define(f"arith.addi {j}, {one} : index")
@@ -78,7 +93,9 @@ class _WithControl(Generator):
         scope.values.append(result)
 
     def switch(self, scope):
-        self.emit(f"{(result := self.fresh())} = scf.index_switch {self.rng.choice(scope.ivs)} -> {self.type}")
+        self.emit(
+            f"{(result := self.fresh())} = scf.index_switch {self.rng.choice(scope.ivs)} -> {self.type}"
+        )
         for label in ("case 0", "case 2", "default"):
             self.emit(f"{label} {{")
             self.emit(f"scf.yield {self.expression(scope.inside(), 1)} : {self.type} }}")
@@ -91,7 +108,9 @@ def _tasks(rng):
     word, row = f"memref<{t}>", f"memref<{words}x{t}>"
     text, body, streams = "", [], ["%in", *(f"%s{n}" for n in range(1, count)), "%out"]
     for name in streams[1:-1]:
-        body.append(f"{name} = memref.alloca() {{gaus.stream = {rng.choice([1, 2, 3, 8])}}} : {word}")
+        body.append(
+            f"{name} = memref.alloca() {{gaus.stream = {rng.choice([1, 2, 3, 8])}}} : {word}"
+        )
     for n in range(count):
         rows, op = rng.choice([1, 2, 3]), rng.choice(["add", "mul", "sub"]) + t[0]
         loop = f"""affine.for %i = 0 to {rows} {{

@@ -14,7 +14,9 @@ def simulated(text, options="", *, prepares=False, folder=None, **plan):
     parsed, unroll = flow_options(options)
     source, context = Source("-", text.encode()), bindings.circt_context(text.encode())
     context.allow_unregistered_dialects = True
-    plan = Plan(options=parsed, unroll=unroll if prepares else None, **{"simulator": "icarus"} | plan)
+    plan = Plan(
+        options=parsed, unroll=unroll if prepares else None, **{"simulator": "icarus"} | plan
+    )
     with bindings.entered(context), TemporaryDirectory() as temporary:
         folder = folder or Path(temporary)
         verdict = simulate(lambda: source.parse(context), plan, folder, [])

@@ -2,8 +2,8 @@
 
 python -m tests.dialect_adapters.software.prepare.native_check pass|rewrites COUNT [FIRST_SEED]
 
-`pass` runs gaus-prepare, and checks the cycles of every fifth. `rewrites` applies rewrites at random, and so
-reaches those that the scheduler would turn down.
+`pass` runs gaus-prepare, and checks the cycles of every fifth. `rewrites` applies rewrites at
+random, and so reaches those that the scheduler would turn down.
 """
 
 import math

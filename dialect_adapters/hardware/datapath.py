@@ -1,12 +1,17 @@
 """The problem of a graph of hardware ops, whose `registers` cost is the flip-flops built for it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
+from dialect_adapters.hardware.bits import BitFlow
+from dialect_adapters.hardware.ports import PortDelays
 from gaus_pass.mlir import IRError, Region, ir
 from gaus_pass.mlir.adapter.region import MAX_NOTES
 from gaus_pass.mlir.bindings import Block, Operation, Value
 from gaus_pass.mlir.library import Library, Operator, OperatorBuilder
+from gaus_pass.mlir.library.ssp import OPERATOR_TYPE
 
 LATENCY = "pipeline.latency"
 # The bulk of a large design. These have one result, no region and no clock.
@@ -20,19 +25,30 @@ def datapath_region(
     ops: Sequence[Operation],
     boundaries: Sequence[Operation] = (),
     target_ii: int | None = None,
+    delays: PortDelays | None = None,
 ) -> Region:
     """The problem of `ops`, the last of which is the terminator and marks the last cycle.
 
     What `boundaries` yield exists from cycle 0, as `inputs` do, and what they take is held to the
     last cycle, as the terminator's operands are. Any other value costs nothing.
     """
-    builder = _DatapathBuilder(owner, library, target_ii)
-    for value in (*inputs, *(result for op in boundaries for result in op.results)):
-        builder.producers[value] = builder.add_input(value.type)
     *logic, terminator = ops
+    given = [*inputs, *(result for op in boundaries for result in op.results)]
+    flow = BitFlow.of(given, logic, [*boundaries, terminator], library)
+    builder = _DatapathBuilder(owner, library, target_ii, flow)
+    arrivals, setups = delays or ({}, {})
+    for position, value in enumerate(given):
+        builder.add_given(value, arrivals.get(position, 0.0))
     for op in logic:
         builder.add_logic(op)
+    pieces = builder.add_pieces()
+    outside = {builder.add_setup(terminator.operands[n], delay) for n, delay in setups.items()}
     sink = builder.add(terminator, latency=0, bits=0)
+    for index in sorted(outside):
+        builder.add_separation(index, sink, minimum=0, maximum=0)
+    for index, users in pieces:
+        for user in sorted({builder.index.get(op, sink) for op in users}):
+            builder.add_dependence(index, user)
     for op, index in builder.index.items():
         builder.connect(op, index)
     for op in boundaries:
@@ -98,10 +114,69 @@ def is_clock(value: Value) -> bool:
 
 
 class _DatapathBuilder(OperatorBuilder):
-    def __init__(self, owner: Operation, library: Library, target_ii: int | None) -> None:
+    def __init__(
+        self, owner: Operation, library: Library, target_ii: int | None, flow: BitFlow | None
+    ) -> None:
         super().__init__(owner, library, pipelined=target_ii is not None, target_ii=target_ii)
         self.producers: dict[Value, int] = {}
         self._used: set[int] = set()
+        self._flow = flow
+        #: For a value whose bits are not all held equally long: its latency, and their groups.
+        self._divided: dict[Value, tuple[int, Counter[frozenset[Operation]]]] = {}
+
+    def add_given(self, value: Value, arrival: float) -> None:
+        self.producers[value] = self.add_operation(
+            "input", latency=0, bits=self._bits(value, 0), deadline=0, incoming_delay=arrival
+        )
+
+    def add_setup(self, value: Value, delay: float) -> int:
+        index = self.add_operation(
+            "logic behind an output", latency=0, bits=0, incoming_delay=delay
+        )
+        if value in self.producers:
+            self.add_dependence(self.producers[value], index)
+        return index
+
+    def add_pieces(self) -> list[tuple[int, frozenset[Operation]]]:
+        """An operation for each group of bits that the same ops use, with those ops."""
+        pieces = []
+        for value, (latency, groups) in self._divided.items():
+            for users, bits in groups.items():
+                index = self.add_operation("some bits", latency=0, bits=bits)
+                self.add_dependence(self.producers[value], index)
+                self.add_separation(self.producers[value], index, maximum=latency)
+                self._used.add(index)
+                pieces.append((index, users))
+        return pieces
+
+    def _bits(self, value: Value, latency: int) -> int:
+        """Those that are held for as long as the value is. Pieces hold the others."""
+        if self._flow is None:
+            return self.library.bits(value.type)
+        groups, users = (
+            self._flow.groups(value),
+            frozenset(use.owner.operation for use in value.uses),
+        )
+        whole = groups.pop(users, 0)
+        if groups:
+            self._divided[value] = latency, groups
+        return whole
+
+    def _add_narrowed(self, op: Operation, flow: BitFlow) -> int:
+        """A measured library gives an op the time of the logic that synthesis leaves of it."""
+        operator, properties = self.library.operator(op), dict[str, Any]()
+        is_plain = self.library.is_measured and len(op.operands) == 2
+        is_plain &= "gaus.latency" not in op.attributes and OPERATOR_TYPE not in op.attributes
+        if is_plain and (width := flow.working_width(op)) is not None:
+            operator = (
+                self.library.describe(op.name, f"i{width}") if width else None
+            ) or Operator()
+            properties = {
+                "latency": operator.latency,
+                "incoming_delay": operator.delay,
+                "outgoing_delay": operator.outgoing_delay,
+            }
+        return self.add_op(op, bits=self._bits(op.results[0], operator.latency), **properties)
 
     def add_logic(self, op: Operation) -> None:
         if not op.name.startswith(PLAIN_LOGIC) and (latency := own_latency(op)) is not None:
@@ -111,7 +186,9 @@ class _DatapathBuilder(OperatorBuilder):
         elif has_own_registers(op):
             self._add_results(op, self.add_op(op, bits=0))
         elif len(results := op.results) == 1:
-            self.producers[results[0]] = self.add_op(op)
+            self.producers[results[0]] = (
+                self._add_narrowed(op, self._flow) if self._flow else self.add_op(op)
+            )
         else:
             used = (result for result in results if next(iter(result.uses), None) is not None)
             bits = sum(self.library.bits(result.type) for result in used)
@@ -122,7 +199,7 @@ class _DatapathBuilder(OperatorBuilder):
         if (latency := own_latency(op)) is None:
             latency = self.library.operator(op).latency
         for result in op.results:
-            bits = self.library.bits(result.type)
+            bits = self._bits(result, 0)
             held = self.producers[result] = self.add_operation(op.name, latency=0, bits=bits)
             self.add_dependence(index, held)
             self.add_separation(index, held, maximum=latency)

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from dialect_adapters.hardware.buildable import check_buildable
+from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.datapath import (
     body_of,
     datapath_region,
     has_own_registers,
 )
+from dialect_adapters.hardware.ports import port_delays
 from dialect_adapters.hardware.wrap import wrap_in_pipeline
 from gaus_pass.mlir import IRError, PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
@@ -58,7 +60,13 @@ class ModuleAdapter(TreeAdapter):
             inputs = list(body.arguments)
             target = ir.integer(op, "gaus.ii" if context.reads_schedules else "gaus.target_ii")
             region = datapath_region(
-                op, context.library, inputs, [*logic, terminator], boundaries, target
+                op,
+                context.library,
+                inputs,
+                [*logic, terminator],
+                boundaries,
+                target,
+                port_delays(op, context),
             )
             return [RegionNode.of(region)]
         return []
@@ -77,7 +85,7 @@ class ModuleAdapter(TreeAdapter):
         obstacle = self._obstacle(op, ops, context)
         if obstacle is None:
             check_buildable(region, stall=None)
-            wrap_in_pipeline(region, stall=options.stall)
+            wrap_in_pipeline(region, CoreInstances.of(context), stall=options.stall)
         elif region.length > 0:
             culprit, reason = obstacle
             message = (
@@ -93,14 +101,10 @@ class ModuleAdapter(TreeAdapter):
     def lower(
         self, op: Operation, regions: Sequence[Region], context: PassContext
     ) -> "Hardware | None":
-        """Without an II, a module has nothing to share, and is left to `gaus-apply`."""
+        """Without an II, a module has nothing to share, and is pipelined as by `gaus-apply`."""
         from dialect_adapters.hardware.sharing import build_shared
 
         if not regions or regions[0].schedule.ii is None:
-            if regions and regions[0].length:
-                context.warn(
-                    op, "this module has no II, so it is left as it is; gaus-apply pipelines it"
-                )
             return None
         if obstacle := self._obstacle(op, ir.operations(body_of(op)), context):
             raise IRError(obstacle[0], f"this module cannot share its units, because {obstacle[1]}")

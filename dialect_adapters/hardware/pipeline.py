@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dialect_adapters.hardware.buildable import check_buildable
+from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.datapath import body_of, datapath_region
 from dialect_adapters.hardware.stages import Ports, build_pipeline
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter, ir
@@ -31,7 +32,13 @@ class PipelineAdapter(TreeAdapter):
         check_buildable(region, ports.stall)
         *arguments, enable = body_of(op).arguments
         pipeline = build_pipeline(
-            region, ports, ir.attributes(op), before=op, arguments=arguments, enable=enable
+            region,
+            ports,
+            ir.attributes(op),
+            before=op,
+            arguments=arguments,
+            enable=enable,
+            cores=CoreInstances.of(context),
         )
         for old, new in zip(op.results, pipeline.results, strict=True):
             old.replace_all_uses_with(new)

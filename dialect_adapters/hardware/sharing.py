@@ -1,7 +1,7 @@
 """Builds an `hw.module` that takes its inputs every II cycles, and shares its units meanwhile."""
 
 from dialect_adapters.hardware.datapath import body_of, dataflow_order
-from dialect_adapters.hardware.wrap import fresh_name, ports_of
+from dialect_adapters.hardware.ports import fresh_name, ports_of
 from gaus_pass.mlir import PassContext, Region, ir
 from gaus_pass.mlir.bindings import Value
 from gaus_pass.mlir.building.hardware import Hardware

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.datapath import (
     LATENCY,
     dataflow_order,
@@ -35,6 +36,7 @@ def build_pipeline(
     before: Operation,
     arguments: Sequence[Value],
     enable: Value | None = None,
+    cores: CoreInstances | None = None,
 ) -> Operation:
     """Builds the pipeline of `region`, out of its ops but for the terminator.
 
@@ -46,6 +48,13 @@ def build_pipeline(
     pipeline = _create_pipeline(region, ports, attributes, before)
     stages = _Stages(pipeline, ports, start[-1] + 1, enable)
     stages.define(arguments, list(stages.blocks[0].arguments)[:-1], 0)
+    top = next(op for op in ir.ancestors(before) if op.parent.name == "builtin.module")
+    # Before any op has moved, as a core's widths are read from its operands.
+    modules = {
+        index: cores.module_for(op, latency[index], top)
+        for index, op in enumerate(ops)
+        if cores and op is not None and latency[index] > 1
+    }
     for index in dataflow_order(region):
         if (op := ops[index]) is None:
             continue
@@ -54,8 +63,13 @@ def build_pipeline(
             # CIRCT registers no value from outside a pipeline.
             op.move_before(pipeline)
         elif op != terminator:
-            stages.place(op, start[index], latency[index])
+            stages.place(op, start[index], latency[index], modules.get(index))
     stages.finish(terminator)
+    for op in stages.replaced:
+        op.results[0].replace_all_uses_with(
+            pipeline.results[-1]
+        )  # Only the old terminator is left.
+        op.erase()
     return pipeline
 
 
@@ -100,6 +114,8 @@ class _Stages:
         self._mlir = ir_of(pipeline)
         self._pipeline, self._ports, self._enable = pipeline, ports, enable
         self._has_stallability = "stallability" in pipeline.attributes
+        #: The ops whose work a core does. They are erased once nothing refers to them.
+        self.replaced: list[Operation] = []
         self._homes: dict[Value, tuple[Value, int]] = {}
         self._sources: dict[tuple[Value, int], Value] = {}
         types = [value.type for value in (*ports.inputs, ports.go)]
@@ -113,8 +129,8 @@ class _Stages:
         for before, after in zip(old, new, strict=True):
             self._homes[before] = after, stage
 
-    def place(self, op: Operation, stage: int, latency: int) -> None:
-        """Moves `op`, whose operands are placed already, to the end of `stage`."""
+    def place(self, op: Operation, stage: int, latency: int, core: str | None) -> None:
+        """Moves `op`, whose operands are placed, or else its `core`, to the end of `stage`."""
         for user in with_nested(op):
             operands = user.operands
             for position, operand in enumerate(operands):
@@ -127,7 +143,10 @@ class _Stages:
         cycles = latency if own else latency - 1
         if not own and self._has_stallability:  # Only the stages' own registers stall as stated.
             cycles = 0
-        if cycles > 0 and op.name != LATENCY and len(op.results):
+        if cycles > 0 and core:
+            holder = self._wrap(self._instance(op, core, stage), stage, cycles, registers=0)
+            self.replaced.append(op)
+        elif cycles > 0 and op.name != LATENCY and len(op.results):
             holder = self._wrap(op, stage, cycles, registers=0 if own else cycles)
         else:
             self.blocks[stage].append(holder := op)
@@ -180,6 +199,25 @@ class _Stages:
         _create("pipeline.latency.return", end, op, operands=values)
         return wrapper
 
+    def _instance(self, op: Operation, core: str, stage: int) -> Operation:
+        parse = self._mlir.Attribute.parse
+        attributes = {
+            "instanceName": parse(f'"{op.name.rpartition(".")[2]}"'),
+            "moduleName": parse(core),
+            "argNames": parse('["clk", "ce", "in0", "in1"]'),
+            "resultNames": parse('["out"]'),
+            "parameters": parse("[]"),
+        }
+        operands = [self._ports.clock, self._running, *op.operands]
+        return _create(
+            "hw.instance",
+            self._ends[stage],
+            op,
+            operands=operands,
+            results=op.results.types,
+            attributes=attributes,
+        )
+
     def _register(self, value: Value, op: Operation, where: Any) -> Value:
         enables = [] if self._ports.stall is None else [self._running]
         operands = [value, self._ports.clock, *enables]
@@ -200,5 +238,7 @@ class _Stages:
         where, bit = self._mlir.InsertionPoint(self._pipeline), self._ports.go.type
         value = {"value": self._mlir.IntegerAttr.get(bit, 1)}
         one = _create("hw.constant", where, self._pipeline, results=[bit], attributes=value)
+        if self._ports.stall is None:
+            return one.result
         operands = [self._ports.stall, one.result]
         return _create("comb.xor", where, self._pipeline, operands=operands, results=[bit]).result

@@ -2,22 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.datapath import body_of
+from dialect_adapters.hardware.ports import fresh_name, ports_of
 from dialect_adapters.hardware.stages import Ports, build_pipeline
 from gaus_pass.mlir import Region
 from gaus_pass.mlir.bindings import Attribute, Operation, Value, ir_of
 
-_PORT = re.compile(r'(?:<|, )(input|output) ("(?:[^"\\]|\\.)*"|[^\s"]+) : ')
 
-
-class Port(NamedTuple):
-    direction: str
-    name: str
-
-
-def wrap_in_pipeline(region: Region, *, stall: bool) -> None:
+def wrap_in_pipeline(region: Region, cores: CoreInstances | None, *, stall: bool) -> None:
     """Adds the ports `clk`, `rst`, `go`, `stall` if asked for, and `done`, after the others."""
     module = region.owner
     data = ports_of(module)
@@ -31,7 +25,7 @@ def wrap_in_pipeline(region: Region, *, stall: bool) -> None:
     }
     output: Operation = region.operations[-1]
     ports = Ports(inputs, stalls[0] if stalls else None, clock, reset, go)
-    pipeline = build_pipeline(region, ports, names, before=output, arguments=inputs)
+    pipeline = build_pipeline(region, ports, names, before=output, arguments=inputs, cores=cores)
     mlir = ir_of(module)
     mlir.Operation.create(
         "hw.output",
@@ -40,11 +34,6 @@ def wrap_in_pipeline(region: Region, *, stall: bool) -> None:
         ip=mlir.InsertionPoint(output),
     )
     output.erase()
-
-
-def ports_of(module: Operation) -> list[Port]:
-    found = _PORT.findall(str(module.attributes["module_type"].value))
-    return [Port(direction, name.strip('"')) for direction, name in found]
 
 
 def _add_control_ports(module: Operation, taken: set[str], stall: bool) -> list[Value]:
@@ -63,12 +52,6 @@ def _add_control_ports(module: Operation, taken: set[str], stall: bool) -> list[
             attributes[name] += extra
     body = body_of(module)
     return [body.add_argument(mlir.Type.parse(kind), module.location) for kind in inputs.values()]
-
-
-def fresh_name(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name = f"pipeline_{name}"
-    return name
 
 
 def _identifiers(module: Operation, names: Iterable[str]) -> Attribute:

@@ -21,7 +21,10 @@ from gaus_pass.rtl.netlist import Signal, binary
 _STEPS = (2, 4, 8, 12, 16, 20, 24, 32, 48, 64)  # the widths that a delay is stated for
 _PARITY_WIDTHS = (4, 16, 64, 256)
 _DEFAULT_CLOCK = 15.0  # ns, for the latencies that hold without a cycle-time
-_GATES = "arith.andi arith.negf arith.ori arith.xori comb.and comb.or comb.xor synth.* index.and index.or index.xor"
+_GATES = (
+    "arith.andi arith.negf arith.ori arith.xori comb.and comb.or comb.xor synth.* "
+    "index.and index.or index.xor"
+)
 _Results = Mapping[tuple[str, int, int], Implementation]
 
 
@@ -66,7 +69,7 @@ class _Document:
         basics |= {"ram": circuits.block_ram(), "multiplexer": circuits.multiplexer(4)}
         basics["dsp"] = circuits.between_registers([size, size], product)
         periods = {key: e.period * factor for key, e in measurer.all("basics", basics).items()}
-        # Each fourfold width of a parity adds one level of LUTs, and the first shares the register's.
+        # Each fourfold width of a parity adds one level of LUTs. The first lies by its register.
         level = (periods[_PARITY_WIDTHS[-1]] - periods[_PARITY_WIDTHS[0]]) / (
             len(_PARITY_WIDTHS) - 1
         )

@@ -31,10 +31,18 @@ class SweepPoint:
     cost: int | None = None
     units: Mapping[str, int] = field(default_factory=dict)
     error: str | None = None
+    #: The period that `cycle_time="least"` found, and the LUTs if the library states them.
+    cycle_time: float | None = None
+    luts: int | None = None
 
     def figures(self) -> dict[str, float]:
         """The figures that apply, by name. Less is better in each."""
-        named = {"ii": self.ii, "cycles": self.cycles, "cycle-time": self.options.cycle_time}
+        named = {
+            "ii": self.ii,
+            "cycles": self.cycles,
+            "cycle-time": self.cycle_time or self.options.cycle_time,
+            "luts": self.luts,
+        }
         named |= {f"units.{name}": count for name, count in self.units.items()}
         named["cost"] = self.cost
         return {name: value for name, value in named.items() if value is not None}

@@ -8,11 +8,13 @@ from functools import partial
 from threading import Lock
 
 from gaus_pass.design.sweep import Axes, Sweep, SweepPoint, peak_units, run_sweep
+from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt_context, entered, ir_of
 from gaus_pass.mlir.design.evaluation import Kernel
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.mlir.ir.source import Source
+from gaus_pass.mlir.library import Library, Operator
 from gaus_pass.mlir.passes.definition import PassRun
 from gaus_pass.mlir.passes.prepare import run_prepare
 from gaus_pass.mlir.passes.schedule import run_schedule
@@ -56,7 +58,8 @@ def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint
         if isinstance(options, UnrolledOptions):
             context = PassContext(options, {Unrolling: Unrolling(unroll=options.unroll)})
             run_prepare(PassRun([module], adapters_by_name(), context))
-        kernels = run_schedule(PassRun([module], adapters_by_name(), PassContext(options)))
+        context = PassContext(options)
+        kernels = run_schedule(PassRun([module], adapters_by_name(), context))
         kernels = [kernel for kernel in kernels if kernel.regions]
         if not kernels:
             raise ProblemError(f"{source.path} holds nothing to schedule")
@@ -67,6 +70,10 @@ def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint
             cycles=max(kernel.cycles(by_ii=False) for kernel in kernels),
             cost=sum(schedule.cost for schedule in found if isinstance(schedule, Solution)),
             units=dict(sum(map(_units, kernels), Counter())),
+            cycle_time=context.options.cycle_time,
+            luts=sum(_luts(each, context.library) for each in kernels)
+            if context.library.is_measured
+            else None,
         )
 
 
@@ -76,6 +83,25 @@ def _units(kernel: Kernel) -> Counter[str]:
     for region in kernel.regions:
         units |= Counter(peak_units(region.problem, region.schedule))
     return units
+
+
+def _luts(kernel: Kernel, library: Library) -> int:
+    """Of its operators alone. A unit that takes cycles counts as often as it is in use at once."""
+    total, largest = 0, Counter[str]()
+    for region in kernel.regions:
+        for op in (each for each in region.operations if each is not None and len(each.operands)):
+            typed = (
+                op.operands[0]
+                if op.name.endswith(("cmp", "cmpf", "cmpi")) or not len(op.results)
+                else op.results[0]
+            )
+            luts = library.luts(op.name, ir.type_text(typed.type))
+            operator = library.operator(op, Operator())
+            if region.shares_units and operator.unit and operator.latency:
+                largest |= Counter({operator.unit.name: luts})
+            else:
+                total += luts
+    return total + sum(largest[name] * count for name, count in _units(kernel).items())
 
 
 @contextmanager

@@ -47,6 +47,7 @@ def _region(entry: Entry) -> Json:
         "findings": [_finding(finding) for finding in explanation.findings],
         "advice": [_advice(advice) for advice in explanation.advice],
         "history": [milestone._asdict() for milestone in solution.history],
+        "stages": [each._asdict() for each in entry.stages()],
         "live_bits": _steps(live_bits(problem, solution)),
         "asap_live_bits": _steps(live_bits(problem, explanation.asap)),
         "resources": [_resource(explanation, index) for index in range(len(problem.resources))],

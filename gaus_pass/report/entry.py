@@ -8,6 +8,7 @@ import numpy as np
 
 from gaus_pass.design.outline import Outline
 from gaus_pass.explain.explanation import Explanation
+from gaus_pass.explain.stages import Stage, stages
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
@@ -34,6 +35,17 @@ class Entry:
     place: Place | None = None
     place_of: Callable[[int], Place | None] = lambda _: None
     outline: Outline | None = None
+    register_delay: float = 0.0
+
+    def stages(self) -> list[Stage]:
+        """There are none without a clock."""
+        explanation = self.explanation
+        clock = explanation.options.cycle_time
+        return (
+            stages(explanation.problem, explanation.solution, clock, self.register_delay)
+            if clock
+            else []
+        )
 
 
 class Steps(NamedTuple):

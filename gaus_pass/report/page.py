@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 
 from gaus_pass.design.outline import Call, Outline
+from gaus_pass.explain.stages import Stage
 from gaus_pass.model.costs import lifetimes
 from gaus_pass.report import charts
 from gaus_pass.report.entry import BoundUnit, Entry, Place, live_bits, units_in_use
@@ -65,6 +66,11 @@ class Section:
             return limit > 0, demand[index] / max(limit, 1)
 
         return sorted(np.flatnonzero(demand).tolist(), key=pressure, reverse=True)[:_MOST_RESOURCES]
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        """Of very many, those with the least slack."""
+        return sorted(sorted(self.entry.stages(), key=lambda each: each.slack)[:_MOST_ROWS])
 
     def bars(self) -> list[charts.Bar]:
         last_used = np.minimum(lifetimes(self.problem, self.solution)[1], self.cycles)

@@ -12,7 +12,7 @@ from gaus_pass.model.errors import InfeasibleError, OptionError, UnschedulableEr
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.model.verify import arrival_times, verify
-from gaus_pass.options import SolverOptions, unit_counts
+from gaus_pass.options import LEAST, SolverOptions, unit_counts
 from gaus_pass.solver.budget import Budget, Progress
 from gaus_pass.solver.relax.devices import check_device
 
@@ -26,6 +26,8 @@ def solve(
     """One run at the given effort, which a time limit can only cut short."""
     options = (options or SolverOptions()).for_solver()
     check_device(options.device)
+    if options.cycle_time == LEAST:
+        raise OptionError("cycle-time=least is an option of the whole pass, and not of one problem")
     problem = _with_units(problem, options)
     budget = Budget(options.effort, options.time_limit, progress)
     if len(problem) == 0:

@@ -59,7 +59,8 @@ class Reports:
         places, entries = _Places(self.source), []
         for region, explanation in _explanations(context, budget):
             explanation = replace(explanation, share=shares.get(region))
-            entries.append(_entry(region, explanation, places))
+            entry = _entry(region, explanation, places)
+            entries.append(replace(entry, register_delay=context.library.register_delay))
             if options.explain:
                 _remark(context, region, explanation)
         if options.report is not None:

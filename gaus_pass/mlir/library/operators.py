@@ -120,13 +120,10 @@ class Library:
         """The same, with its figures as they are stated."""
         return Library(self._files)
 
-    def area(self, name: str, type_name: str) -> tuple[int, int]:
-        """The LUTs and the DSPs of an operator, or zeros if they are not stated."""
-        entry, bits = (
-            _merged(*self._entries(name, type_name)),
-            width(lane(type_name), self.index_bits),
-        )
-        return _at(entry.get("luts", 0), bits), _at(entry.get("dsps", 0), bits)
+    def luts(self, name: str, type_name: str) -> int:
+        """The LUTs of an operator, or zero if they are not stated."""
+        stated = _merged(*self._entries(name, type_name)).get("luts", 0)
+        return int(_at(stated, width(lane(type_name), self.index_bits)))
 
     def bits(self, value_type: Type) -> int:
         """The width of a type."""

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 
 from gaus_pass.mlir import ir
-from gaus_pass.mlir.adapter.protocol import Lowers
+from gaus_pass.mlir.adapter.protocol import Lowers, Rewrites
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.building.hardware import Hardware
 from gaus_pass.mlir.passes.definition import Pass, PassRun
@@ -17,16 +18,23 @@ LOWERING_OPTIONS = "disallowLocalVariables,disallowPackedArrays,locationInfoStyl
 
 
 def run_lower(run: PassRun) -> dict[str, Hardware]:
-    """Builds all before it replaces any. Returns the hardware by name."""
+    """Returns the hardware by name. What has none to build is rewritten as by `gaus-apply`."""
     if any(root.name in run.adapters for root in run.roots):
         raise OptionError("gaus-lower replaces whole kernels, so it must run on their module")
     built = defaultdict[Operation, dict[Operation, Hardware]](dict)
+    rewrites = []
     for op, regions in run_verify(run):
         adapter = run.adapters[op.name]
         if isinstance(adapter, Lowers) and (hardware := adapter.lower(op, regions, run.context)):
             built[op.parent][op] = hardware
+        elif isinstance(adapter, Rewrites) and not (
+            isinstance(adapter, Lowers) and adapter.is_spent(op)
+        ):
+            rewrites.append(partial(adapter.apply, op, regions, run.context))
     every = {op: each for group in built.values() for op, each in group.items()}
     run.reports.add_bindings(run.context, {op: each.bound for op, each in every.items()})
+    for rewrite in rewrites:
+        rewrite()
     for module, group in list(built.items()):
         _replace(module, group, run)
     return {each.module.name: each for each in every.values()}

@@ -1,0 +1,79 @@
+"""Instances of operators that have their registers inside, for the pipelines of `gaus-apply`."""
+
+from typing import Any
+
+from gaus_pass.mlir import PassContext, ir
+from gaus_pass.mlir.bindings import Operation, Value, ir_of
+from gaus_pass.mlir.library import Library
+
+
+class CoreInstances:
+    """Registers behind an op would need retiming, which a measured library does not count on."""
+
+    def __init__(self, library: Library) -> None:
+        from gaus_pass.mlir.building.hardware import cores_for
+
+        self._cores, self._library = cores_for(library), library
+        self._symbols: dict[Any, str] = {}
+
+    @staticmethod
+    def of(context: PassContext) -> "CoreInstances | None":
+        library = context.library
+        return (
+            context.shared(CoreInstances, lambda: CoreInstances(library))
+            if library.is_measured
+            else None
+        )
+
+    def module_for(self, op: Operation, stages: int, top: Operation) -> str | None:
+        """The symbol of a module with the ports clk, ce, in0, in1 and out, if we have a core."""
+        from gaus_pass.rtl import operators
+        from gaus_pass.rtl.netlist import Instance, Module, constant
+        from gaus_pass.rtl.printing import Printer
+
+        if len(op.operands) != 2 or len(op.results) != 1 or not op.name.startswith("comb."):
+            return None
+        kind = str(op.operands[0].type)
+        key: tuple[Any, ...] = (
+            op.name,
+            kind,
+            stages,
+            ir.integer(op, "predicate"),
+            *map(_significant, op.operands),
+            top.parent,
+        )
+        if key not in self._symbols:
+            module = Module(f"gaus_{op.name[5:]}_{kind}_{stages}")
+            enable, width = module.input("ce"), int(kind[1:])
+            operands = [
+                module.input(f"in{i}", width)[: key[4 + i]].resized(width) for i in range(2)
+            ]
+            name = operators.arith_name(op.name)
+            if not (request := operators.request(name, operands, (kind, kind), key[3] or 0)):
+                return None
+            inputs = [*request.operands, *(constant(each, 1) for each in request.flags)]
+            core = self._cores.of(
+                request.core, inputs, len(request.flags), request.outputs, stages, False
+            )
+            module.output(
+                "out", *request.finish(Instance(core, "core", [enable, *request.operands]).outputs)
+            )
+            siblings = (each for each in ir.children(top.parent) if "sym_name" in each.attributes)
+            printer = Printer(ir.string(each, "sym_name") or "" for each in siblings)
+            self._symbols[key] = printer.add(module)
+            parsed = ir_of(op).Module.parse("\n".join(printer.texts))
+            for each in ir.children(parsed.operation):
+                each.move_before(top)
+        return self._symbols[key]
+
+
+def _significant(value: Value) -> int:
+    """Its width, without the zeros that a constant or a concatenation puts at its top."""
+    op, width = ir.defining_op(value), int(str(value.type)[1:])
+    if op is not None and op.name == "hw.constant":
+        text = str(ir.attribute(op, "value")).partition(" ")[0]
+        return (int({"true": "1", "false": "0"}.get(text, text)) % (1 << width)).bit_length()
+    if op is not None and op.name == "comb.concat":
+        top = op.operands[0]
+        return width - int(str(top.type)[1:]) + _significant(top)
+    return width

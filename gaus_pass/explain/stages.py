@@ -1,0 +1,51 @@
+"""The longest path of logic in each cycle of a schedule."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gaus_pass.model.problem import Problem
+from gaus_pass.model.schedule import Schedule
+from gaus_pass.model.verify import arrival_times
+
+
+class Stage(NamedTuple):
+    """`delay` runs from register to register, and `path` has the operations along it."""
+
+    cycle: int
+    delay: float
+    slack: float
+    path: list[int]
+
+
+def stages(
+    problem: Problem, schedule: Schedule, clock: float, register_delay: float
+) -> list[Stage]:
+    """One for each cycle with logic. The problem's delays are scaled to leave `register_delay`."""
+    arrival, start = arrival_times(problem, schedule), schedule.start
+    ends, settled = (
+        arrival + problem.incoming_delay,
+        arrival * (problem.latency == 0) + problem.outgoing_delay,
+    )
+    source, target, distance, _ = problem.dependences.values()
+    is_chained = start[source] + problem.latency[source] == start[target] + distance * (
+        schedule.ii or 0
+    )
+    is_last = is_chained & (settled[source] > 0) & np.isclose(settled[source], arrival[target])
+    before = dict(zip(target[is_last].tolist(), source[is_last].tolist(), strict=True))
+    longest = {
+        int(start[op]): op for op in np.argsort(ends, kind="stable").tolist() if ends[op] > 0
+    }
+    found = []
+    for cycle, op in sorted(longest.items()):
+        path = [op]
+        while path[-1] in before and (len(path) == 1 or not problem.latency[path[-1]]):
+            path.append(before[path[-1]])
+        delay = register_delay + float(ends[op]) * (clock - register_delay) / clock
+        path = [
+            each
+            for each in reversed(path)
+            if problem.incoming_delay[each] or problem.outgoing_delay[each]
+        ]
+        found.append(Stage(cycle, round(delay, 6), round(clock - delay, 6), path))
+    return found

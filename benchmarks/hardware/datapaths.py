@@ -9,6 +9,8 @@ from gaus_pass.rtl.floats import FORMATS
 from gaus_pass.rtl.netlist import ZERO, Signal, compare, concat, mux, port
 from gaus_pass.rtl.pipelining import in_order
 
+_BATCHER = "01 23 45 67 02 13 46 57 12 56 04 15 26 37 24 35 12 34 56"
+
 
 def from_logic(name: str, widths: Sequence[int], logic: Callable[..., Sequence[Signal]]) -> Design:
     design, inputs = Design(name), list(map(port, widths))
@@ -40,30 +42,10 @@ def from_logic(name: str, widths: Sequence[int], logic: Callable[..., Sequence[S
 def _sorted(*words: Signal) -> list[Signal]:
     """Batcher's network for eight."""
     ordered = list(words)
-    for pair in [
-        "01",
-        "23",
-        "45",
-        "67",
-        "02",
-        "13",
-        "46",
-        "57",
-        "12",
-        "56",
-        "04",
-        "15",
-        "26",
-        "37",
-        "24",
-        "35",
-        "12",
-        "34",
-        "56",
-    ]:
-        a, b = (ordered[int(each)] for each in pair)
+    for i, j in (map(int, pair) for pair in _BATCHER.split()):
+        a, b = ordered[i], ordered[j]
         swaps = compare("ult", b, a)
-        ordered[int(pair[0])], ordered[int(pair[1])] = mux(swaps, b, a), mux(swaps, a, b)
+        ordered[i], ordered[j] = mux(swaps, b, a), mux(swaps, a, b)
     return ordered
 
 

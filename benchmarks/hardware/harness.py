@@ -52,7 +52,7 @@ def around_kernel(verilog: str, top: str) -> str:
         direction, width = (declared, bits) if declared else (direction, width)
         ports[name] = direction, width
     del ports["ap_clk"]
-    pins, lines = ["input clk", "input fills", "input [31:0] filling"], []
+    pins, lines = ["input clk", "input fills", "input [31:0] filling"], list[str]()
     lines += (f"wire {width} {name};" for name, (_, width) in ports.items())
     for name, (direction, width) in ports.items():
         if found := re.fullmatch(r"(.*)_address(\d+)", name):

@@ -72,9 +72,7 @@ def _print_slacks(
         min(slacks.values()),
         median(slacks.values()),
     )
-    print(
-        f"{met} of {len(slacks)} meet their clock; the least slack is {worst:.0%}, the median {middle:.0%}"
-    )
+    print(f"{met} of {len(slacks)} meet their clock; least slack {worst:.0%}, median {middle:.0%}")
 
 
 def race(measurer: Measurer, retiming: Measurer, library: str, only: str, python: str) -> None:
@@ -95,7 +93,7 @@ def race(measurer: Measurer, retiming: Measurer, library: str, only: str, python
             design, run_passes(design.module(), "", verilog=True), stages - 1
         )
         xls = min(found["asap7"], found["sky130"])
-        results = (found["ours"], xls, found["linear"], retiming.one(plain))
+        results = (found["ours"], xls, found["linear"], retiming.all("race", {0: plain})[0])
         rows.append([(1000 / each.period, each.flip_flops - own, each.luts) for each in results])
         cells = (f"{mhz:.0f} MHz, {flip_flops:,}, {luts:,}" for mhz, flip_flops, luts in rows[-1])
         print(f"| {design.name} | {stages} | {' | '.join(cells)} |", flush=True)
@@ -130,7 +128,7 @@ def main() -> None:
             measurer, flags.library, flags.clocks or (15, 25), flags.only, flags.corpus
         )
     else:
-        retiming = Measurer(Ecp5(synthesis_flags="-noabc9 -retime"), flags.store, flags.jobs, None)
+        retiming = Measurer(Ecp5(retimes=True), flags.store, flags.jobs, None)
         race(measurer, retiming, flags.library, flags.only, flags.xls_python)
 
 

@@ -19,18 +19,19 @@ _PLACING = "--25k --speed 6 --out-of-context --timing-allow-fail --freq 250 --qu
 class Ecp5:
     multiplier_bits, memory_ports = 18, 2
 
-    def __init__(self, seed: int = 1, synthesis_flags: str = "") -> None:
-        self._yosys, self._seed, self._flags = _program(_YOSYS), seed, synthesis_flags
+    def __init__(self, seed: int = 1, retimes: bool = False) -> None:
+        self._yosys, self._seed, self._retimes = _program(_YOSYS), seed, retimes
         self._nextpnr = _program(_NEXTPNR)
         version = " ".join(_run([self._yosys, "-V"], Path.cwd()).split()[:2])
         self.description = f"an LFE5U-25F of speed grade 6, through {version} and nextpnr"
 
     def synthesize(self, verilog: Path, top: str) -> Counter[str]:
         """Writes `netlist.json` beside it, and returns the cells."""
-        script = (
-            f"read_verilog -sv {verilog.name}; synth_ecp5 {self._flags} -top {top} "
-            "-json netlist.json; tee -q -o cells.json stat -json"
-        )
+        flow = f"synth_ecp5 -top {top}"
+        if self._retimes:
+            flow = f"{flow} -run :map_ffs; abc -dff -D 1; {flow} -run map_ffs:"
+        script = f"read_verilog -sv {verilog.name}; {flow} -json netlist.json"
+        script += "; tee -q -o cells.json stat -json"
         _run([self._yosys, "-q", "-p", script], verilog.parent)
         return Counter(
             json.loads(verilog.with_name("cells.json").read_text())["design"]["num_cells_by_type"]

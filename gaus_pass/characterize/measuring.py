@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from gaus_pass.characterize.device import Device, Implementation
+from gaus_pass.model.errors import GausError
 from gaus_pass.solver.budget import Progress
 from gaus_pass.support.files import write_file
 
@@ -22,25 +23,32 @@ class Measurer:
 
     def all(self, stage: str, circuits: Mapping[K, str]) -> dict[K, Implementation]:
         """Each circuit is Verilog whose top module is `TOP`."""
+        paths = {text: self._path(text) for text in circuits.values()}
         pool = ThreadPoolExecutor(self._jobs)
         try:
-            futures = {
-                text: pool.submit(self.one, text) for text in dict.fromkeys(circuits.values())
+            missing = {
+                pool.submit(self._implement, t): p for t, p in paths.items() if not p.exists()
             }
-            for done, future in enumerate(as_completed(futures.values()), 1):
-                future.result()
+            for done, future in enumerate(as_completed(missing), len(paths) - len(missing) + 1):
+                write_file(str(missing[future]), json.dumps(future.result()._asdict()).encode())
                 if self._progress:
-                    self._progress(stage, done / len(futures))
+                    self._progress(stage, done / len(paths))
         finally:
             pool.shutdown(cancel_futures=True)
-        return {key: futures[text].result() for key, text in circuits.items()}
+        return {key: _read(paths[text]) for key, text in circuits.items()}
 
-    def one(self, verilog: str) -> Implementation:
+    def _path(self, verilog: str) -> Path:
         digest = hashlib.sha256(f"{self.device.description}\n{verilog}".encode()).hexdigest()
-        stored = self._store / f"{digest[:24]}.json"
-        if not stored.exists():
-            with TemporaryDirectory(prefix="gaus-characterize-") as folder:
-                (path := Path(folder, "circuit.sv")).write_text(verilog)
-                found = self.device.implement(path, TOP)
-            write_file(str(stored), json.dumps(found._asdict()).encode())
-        return Implementation(**json.loads(stored.read_text()))
+        return self._store / f"{digest[:24]}.json"
+
+    def _implement(self, verilog: str) -> Implementation:
+        with TemporaryDirectory(prefix="gaus-characterize-") as folder:
+            (path := Path(folder, "circuit.sv")).write_text(verilog)
+            return self.device.implement(path, TOP)
+
+
+def _read(path: Path) -> Implementation:
+    try:
+        return Implementation(**json.loads(path.read_text()))
+    except (OSError, TypeError, ValueError) as error:
+        raise GausError(f"cannot read the stored result '{path}', so delete it: {error}") from None

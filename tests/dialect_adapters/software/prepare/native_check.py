@@ -73,13 +73,17 @@ def by_the_pass(text, seed):
 
 
 def by_random_rewrites(text, seed):
-    module, rng = parsed(text), random.Random(seed)
+    rng = random.Random(seed)
+    return rewritten_text(text, *(each for _ in range(8) for each in rng.choice(_rewrites(rng))))
+
+
+def rewritten_text(text, *rewrites):
+    """With its last function rewritten."""
+    module = parsed(text)
     with bindings.entered(module.context):
         op = ir.children(module.operation)[-1]
         function = simplifying.simplified(read_function(op, mlir.PassContext(Options()), False))
-        for _ in range(8):
-            function = rewritten(function, *rng.choice(_rewrites(rng)))
-        Writer(module.context).function(function, module.body)
+        Writer(module.context).function(rewritten(function, *rewrites), module.body)
         op.erase()
         return printed(module)
 

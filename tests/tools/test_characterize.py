@@ -1,0 +1,52 @@
+import re
+from typing import ClassVar
+
+import pytest
+
+from gaus_pass.characterize import Implementation
+from gaus_pass.mlir.library import load_library
+from gaus_pass.model.errors import GausError
+from gaus_pass.tools.characterize import main
+
+
+class Toy:
+    """A device on which a circuit is as slow as its text is long, over its stages."""
+
+    description, multiplier_bits, memory_ports = "a toy", 9, 3
+    measured: ClassVar = []
+    budget = None
+
+    def implement(self, verilog, top):
+        text = verilog.read_text()
+        if len(self.measured) == self.budget:
+            raise GausError("the toy broke")
+        self.measured.append(text)
+        stages = len(set(re.findall(r"stage(\d+)_", text))) + 1
+        return Implementation(1 + len(text) / 1000 / stages, len(text) // 100, 0, 0, 0)
+
+
+def test_a_users_device_gives_a_library_and_a_run_resumes(tmp_path, monkeypatch, capsys):
+    flags = [
+        "--device",
+        f"{__name__}:Toy",
+        "--max-bits",
+        "8",
+        "-j",
+        "1",
+        "-o",
+        str(tmp_path / "toy.toml"),
+    ]
+    monkeypatch.setattr(Toy, "budget", 10)
+    assert main(flags) == 1 and "the toy broke" in capsys.readouterr().err
+    assert not (tmp_path / "toy.toml").exists()
+    monkeypatch.setattr(Toy, "budget", None)
+    assert main(flags) == 0 and len(Toy.measured) == len(set(Toy.measured)) > 15
+    fast, slow = (load_library(str(tmp_path / "toy.toml"), clock) for clock in (3, 9))
+    assert fast.describe("arith.divsi", "i8").latency > slow.describe("arith.divsi", "i8").latency
+    assert fast.ports("%arg0", "memref<4xi8>").total == 3 and fast.multiplier_bits == 9
+
+
+@pytest.mark.parametrize("device", ["ice40", "os:getcwd"])
+def test_a_wrong_device_is_named(tmp_path, capsys, device):
+    assert main(["--device", device, "-o", str(tmp_path / "x.toml")]) == 1
+    assert f"'{device}'" in capsys.readouterr().err

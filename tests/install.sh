@@ -30,5 +30,7 @@ for origin in "$scratch"/wheels/*.whl "git+file://$checkout"; do
     echo "$packages" > "$(echo env/lib/python*/site-packages)/dependencies.pth"
     env/bin/python -c 'import gaus_pass, sys; assert gaus_pass.__file__.startswith(sys.prefix)'
     env/bin/gaus-opt kernel.mlir --gaus-schedule --gaus-verify | grep -q 'gaus.ii = 5'
-    echo "scheduled a loop with $origin"
+    env/bin/gaus-opt kernel.mlir --gaus-compile='library=ecp5 cycle-time=12' | grep -q '^module scan'
+    if command -v iverilog >/dev/null; then env/bin/gaus-sim kernel.mlir; fi
+    echo "scheduled and built a loop with $origin"
 done

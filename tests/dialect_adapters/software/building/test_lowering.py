@@ -1,3 +1,5 @@
+# ruff: noqa: E501 (lines of MLIR and Verilog)
+
 import json
 import re
 import shutil

@@ -192,7 +192,8 @@ def test_a_sum_is_balanced(prepared):
     adds = "".join(f"%s{n} = arith.addi %s{n - 1}, %x{n} : i32\n" for n in range(1, 8)).replace(
         "%s0", "%x0"
     )
-    text = f"func.func @f({', '.join(f'{e}: i32' for e in names)}) -> i32 {{ {adds} return %s7 : i32 }}"
+    arguments = ", ".join(f"{each}: i32" for each in names)
+    text = f"func.func @f({arguments}) -> i32 {{ {adds} return %s7 : i32 }}"
     assert prepared(text, "cycle-time=1").cycles == 3
 
 

@@ -103,7 +103,7 @@ def epfl(corpus: Path, circuits: list[str], cycle_time: float) -> bool:
             trace = simulate(design, reference + verilog, stall=stall, cycles=300, drain=length + 1)
             built = count_flip_flops(verilog).data
             equal &= trace.is_equal and trace.latency == length
-            passed &= equal and built >= cost
+            passed &= equal and built == cost
         _row(name, len(circuit.gates), length, bound, cost, built, f"{seconds:.1f}", equal)
     return passed
 

@@ -4,7 +4,7 @@ A bit costs nothing if it is constant, if it is a copy of another, or if nothing
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from math import prod
 
@@ -45,7 +45,9 @@ class BitFlow:
         for value in inputs:
             self._define(value, None)
         for op in ops:
-            known = self._forward(op) if _is_followed(op) else None
+            # A value from outside may change from stage to stage, so a copy of it is new.
+            is_inside = all(each in self._bits for each in op.operands)
+            known = self._forward(op) if is_inside and _is_followed(op) else None
             for result in op.results:
                 self._define(result, known)
         for op in (*ends, *reversed(ops)):
@@ -75,9 +77,18 @@ class BitFlow:
         """How many of the bits that `value` brings in are used by just these ops."""
         return Counter(frozenset(self._users[b]) for b in self._own[value] if b in self._users)
 
+    def pieces(self) -> Iterator[tuple[Value, dict[int, int], frozenset[Operation]]]:
+        """Each group of bits of a value, with their positions there, and the ops that use them."""
+        for value, own in self._own.items():
+            groups = defaultdict[frozenset[Operation], dict[int, int]](dict)
+            for position, bit in enumerate(own):
+                if bit in self._users:
+                    groups[frozenset(self._users[bit])][bit] = position
+            yield from ((value, positions, users) for users, positions in groups.items())
+
     def significant(self, value: Value) -> int:
         """The width of `value` without the zeros at its top."""
-        bits = self._of(value)
+        bits = self.bits(value)
         return max((position + 1 for position, bit in enumerate(bits) if bit), default=0)
 
     def working_width(self, op: Operation) -> int | None:
@@ -101,14 +112,14 @@ class BitFlow:
             [n if k is None else k for n, k in zip(own, known, strict=True)] if known else own
         )
 
-    def _of(self, value: Value) -> Bits:
+    def bits(self, value: Value) -> Bits:
         if value not in self._bits:  # It comes from outside, and so needs no register.
             self._define(value, None)
         return self._bits[value]
 
     def _forward(self, op: Operation) -> Sequence[int | None] | None:
         name, width = op.name, self._library.bits(op.results[0].type)
-        operands = [list(self._of(each)) for each in op.operands]
+        operands = [list(self.bits(each)) for each in op.operands]
         if name == "hw.constant":
             text = str(ir.attribute(op, "value")).partition(" ")[0]
             number = int({"true": "1", "false": "0"}.get(text, text))
@@ -146,8 +157,8 @@ class BitFlow:
     def _needs(self, op: Operation) -> Iterable[int]:
         if not _is_followed(op):
             users = ir.walk(op) if len(op.regions) else (op,)
-            return [bit for user in users for value in user.operands for bit in self._of(value)]
-        live, operands = self._live_positions(op), list(map(self._of, op.operands))
+            return [bit for user in users for value in user.operands for bit in self.bits(value)]
+        live, operands = self._live_positions(op), list(map(self.bits, op.operands))
         if live and op.name in _BITWISE:
             choice = operands.pop(0) if op.name == "comb.mux" else ()
             return [*choice, *(each[position] for each in operands for position in live)]

@@ -142,9 +142,10 @@ class _DatapathBuilder(OperatorBuilder):
         pieces = []
         for value, (latency, groups) in self._divided.items():
             for users, bits in groups.items():
-                index = self.add_operation("some bits", latency=0, bits=bits)
-                self.add_dependence(self.producers[value], index)
-                self.add_separation(self.producers[value], index, maximum=latency)
+                # It stands in the op's last cycle, from whose end on its result is stored.
+                index = self.add_operation("some bits", latency=min(latency, 1), bits=bits)
+                gap = max(latency - 1, 0)
+                self.add_separation(self.producers[value], index, minimum=gap, maximum=gap)
                 self._used.add(index)
                 pieces.append((index, users))
         return pieces

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from dialect_adapters.hardware.buildable import check_buildable
-from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.datapath import (
     body_of,
     datapath_region,
@@ -85,7 +84,7 @@ class ModuleAdapter(TreeAdapter):
         obstacle = self._obstacle(op, ops, context)
         if obstacle is None:
             check_buildable(region, stall=None)
-            wrap_in_pipeline(region, CoreInstances.of(context), stall=options.stall)
+            wrap_in_pipeline(region, context, stall=options.stall)
         elif region.length > 0:
             culprit, reason = obstacle
             message = (

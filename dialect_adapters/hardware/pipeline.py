@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from dialect_adapters.hardware.buildable import check_buildable
-from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.datapath import body_of, datapath_region
 from dialect_adapters.hardware.stages import Ports, build_pipeline
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter, ir
@@ -35,10 +34,10 @@ class PipelineAdapter(TreeAdapter):
             region,
             ports,
             ir.attributes(op),
+            context,
             before=op,
             arguments=arguments,
             enable=enable,
-            cores=CoreInstances.of(context),
         )
         for old, new in zip(op.results, pipeline.results, strict=True):
             old.replace_all_uses_with(new)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from dialect_adapters.hardware.cores import CoreInstances
@@ -12,7 +12,8 @@ from dialect_adapters.hardware.datapath import (
     has_own_registers,
     with_nested,
 )
-from gaus_pass.mlir import Region, ir
+from dialect_adapters.hardware.pieces import Piece, Pieces, Run
+from gaus_pass.mlir import PassContext, Region, ir
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS
 from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value, ir_of
 from gaus_pass.mlir.library import is_constant
@@ -32,11 +33,11 @@ def build_pipeline(
     region: Region,
     ports: Ports,
     attributes: Mapping[str, Attribute],
+    context: PassContext,
     *,
     before: Operation,
     arguments: Sequence[Value],
     enable: Value | None = None,
-    cores: CoreInstances | None = None,
 ) -> Operation:
     """Builds the pipeline of `region`, out of its ops but for the terminator.
 
@@ -45,8 +46,9 @@ def build_pipeline(
     ops, start = region.operations, region.schedule.start.tolist()
     latency = region.problem.latency.tolist()
     terminator: Operation = ops[-1]
+    pieces, cores = Pieces(region, arguments, context.library), CoreInstances.of(context)
     pipeline = _create_pipeline(region, ports, attributes, before)
-    stages = _Stages(pipeline, ports, start[-1] + 1, enable)
+    stages = _Stages(pipeline, ports, start[-1] + 1, enable, pieces)
     stages.define(arguments, list(stages.blocks[0].arguments)[:-1], 0)
     top = next(op for op in ir.ancestors(before) if op.parent.name == "builtin.module")
     # Before any op has moved, as a core's widths are read from its operands.
@@ -110,13 +112,19 @@ def _create(
 
 
 class _Stages:
-    def __init__(self, pipeline: Operation, ports: Ports, count: int, enable: Value | None) -> None:
+    def __init__(
+        self, pipeline: Operation, ports: Ports, count: int, enable: Value | None, pieces: Pieces
+    ) -> None:
         self._mlir = ir_of(pipeline)
         self._pipeline, self._ports, self._enable = pipeline, ports, enable
         self._has_stallability = "stallability" in pipeline.attributes
         #: The ops whose work a core does. They are erased once nothing refers to them.
         self.replaced: list[Operation] = []
-        self._homes: dict[Value, tuple[Value, int]] = {}
+        self._pieces = pieces
+        #: For each value: what it is now, its stage, and the stage in which it can first be read.
+        self._homes: dict[Value, tuple[Value, int, int]] = {}
+        self._packed: dict[Piece, tuple[Value, int]] = {}
+        self._joined: dict[tuple[Value, int], Value] = {}
         self._sources: dict[tuple[Value, int], Value] = {}
         types = [value.type for value in (*ports.inputs, ports.go)]
         self.blocks: list[Block] = [pipeline.regions[0].blocks.append(*types)]
@@ -124,10 +132,12 @@ class _Stages:
             self.blocks.append(self.blocks[-1].create_after(ports.go.type))
         self._ends = [self._mlir.InsertionPoint(block) for block in self.blocks]
 
-    def define(self, old: Sequence[Value], new: Sequence[Value], stage: int) -> None:
+    def define(
+        self, old: Sequence[Value], new: Sequence[Value], stage: int, cycles: int = 0
+    ) -> None:
         """Records that the values `old` are now `new`, which `stage` defines."""
         for before, after in zip(old, new, strict=True):
-            self._homes[before] = after, stage
+            self._homes[before] = after, stage, stage + cycles
 
     def place(self, op: Operation, stage: int, latency: int, core: str | None) -> None:
         """Moves `op`, whose operands are placed, or else its `core`, to the end of `stage`."""
@@ -150,7 +160,7 @@ class _Stages:
             holder = self._wrap(op, stage, cycles, registers=0 if own else cycles)
         else:
             self.blocks[stage].append(holder := op)
-        self.define(op.results, holder.results, stage)
+        self.define(op.results, holder.results, stage, max(cycles, 0))
 
     def finish(self, terminator: Operation) -> None:
         """Ends each stage, and returns the operands of `terminator` from the last."""
@@ -170,7 +180,52 @@ class _Stages:
     def _seen_from(self, stage: int, value: Value, user: Operation) -> Value:
         if self._enable is not None and value == self._enable:
             return self.blocks[stage].arguments[-1]
-        value, home = self._homes.get(value, (value, stage))
+        current, home, _ = self._homes.get(value, (value, stage, stage))
+        if home == stage or (runs := self._pieces.runs(value, stage)) is None:
+            return self._carried(current, home, stage, user)
+        if (value, stage) not in self._joined:
+            parts = [self._run(each, stage, user) for each in runs]
+            self._joined[value, stage] = self._concat(parts, stage, user)
+        return self._joined[value, stage]
+
+    def _run(self, run: Run, stage: int, user: Operation) -> Value:
+        kind = self._mlir.IntegerType.get_signless(run.width)
+        if (piece := run.piece) is None:
+            value = {"value": self._mlir.Attribute.parse(f"{run.low} : {kind}")}
+            where = self._mlir.InsertionPoint(self._pipeline)
+            return _create("hw.constant", where, user, results=[kind], attributes=value).result
+        if piece not in self._packed and str(piece.value.type) == f"i{len(piece.positions)}":
+            self._packed[piece] = self._homes[piece.value][:2]
+        if piece not in self._packed:
+            current, home, ready = self._homes[piece.value]
+            whole, parts = self._carried(current, home, ready, user), []
+            for _, group in groupby(enumerate(piece.positions), lambda pair: pair[1] - pair[0]):
+                positions = [position for _, position in group]
+                parts.append(self._extract(whole, positions[0], len(positions), ready, user))
+            self._packed[piece] = self._concat(parts, ready, user), ready
+        return self._extract(
+            self._carried(*self._packed[piece], stage, user), run.low, run.width, stage, user
+        )
+
+    def _extract(self, value: Value, low: int, width: int, stage: int, user: Operation) -> Value:
+        if (kind := self._mlir.IntegerType.get_signless(width)) == value.type:
+            return value
+        named = {"lowBit": self._mlir.Attribute.parse(f"{low} : i32")}
+        where = self._ends[stage]
+        return _create(
+            "comb.extract", where, user, operands=[value], results=[kind], attributes=named
+        ).result
+
+    def _concat(self, parts: Sequence[Value], stage: int, user: Operation) -> Value:
+        """The first part is the lowest."""
+        if len(parts) == 1:
+            return parts[0]
+        kind = self._mlir.IntegerType.get_signless(sum(int(str(each.type)[1:]) for each in parts))
+        return _create(
+            "comb.concat", self._ends[stage], user, operands=parts[::-1], results=[kind]
+        ).result
+
+    def _carried(self, value: Value, home: int, stage: int, user: Operation) -> Value:
         if home == stage:
             return value
         if (value, stage) not in self._sources:

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.datapath import body_of
 from dialect_adapters.hardware.ports import fresh_name, ports_of
 from dialect_adapters.hardware.stages import Ports, build_pipeline
-from gaus_pass.mlir import Region
+from gaus_pass.mlir import PassContext, Region
 from gaus_pass.mlir.bindings import Attribute, Operation, Value, ir_of
 
 
-def wrap_in_pipeline(region: Region, cores: CoreInstances | None, *, stall: bool) -> None:
+def wrap_in_pipeline(region: Region, context: PassContext, *, stall: bool) -> None:
     """Adds the ports `clk`, `rst`, `go`, `stall` if asked for, and `done`, after the others."""
     module = region.owner
     data = ports_of(module)
@@ -25,7 +24,7 @@ def wrap_in_pipeline(region: Region, cores: CoreInstances | None, *, stall: bool
     }
     output: Operation = region.operations[-1]
     ports = Ports(inputs, stalls[0] if stalls else None, clock, reset, go)
-    pipeline = build_pipeline(region, ports, names, before=output, arguments=inputs, cores=cores)
+    pipeline = build_pipeline(region, ports, names, context, before=output, arguments=inputs)
     mlir = ir_of(module)
     mlir.Operation.create(
         "hw.output",

@@ -10,6 +10,8 @@ MEMREF_OPERAND = {
     "memref.load": 0,
     "memref.store": 1,
 }
+#: What stands for an offset or a stride that an operand gives.
+DYNAMIC = -(2**63)
 ALLOCATIONS = frozenset({"memref.alloc", "memref.alloca"})
 #: Their result shows the elements of their first operand, under the same subscripts.
 CASTS = frozenset({"memref.assume_alignment", "memref.cast", "memref.memory_space_cast"})

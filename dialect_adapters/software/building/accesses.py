@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 
 from dialect_adapters.software.analysis.affine import map_of
-from dialect_adapters.software.analysis.kinds import ALLOCATIONS, CASTS, VIEWS
+from dialect_adapters.software.analysis.kinds import ALLOCATIONS, CASTS, DYNAMIC, VIEWS
 from dialect_adapters.software.analysis.structure import Step, required
 from dialect_adapters.software.building.frames import Frame
 from dialect_adapters.software.building.storage import OFFSET_BITS, Store
@@ -45,12 +45,9 @@ def build_reference(frame: Frame, step: Step, time: int) -> list[Timed]:
         raise IRError(
             step.op, f"'{name}' cannot be built; use subview, expand_shape or collapse_shape"
         )
-    dynamic, is_dynamic = (
-        iter(step.operands[1:]),
-        ir_of(step.op).ShapedType.is_dynamic_stride_or_offset,
-    )
+    dynamic = iter(step.operands[1:])
     offsets = [
-        frame.index(next(dynamic), time) if is_dynamic(each) else Index(each)
+        frame.index(next(dynamic), time) if each == DYNAMIC else Index(each)
         for each in required(step.op, "static_offsets")
     ]
     offset = _linear(step, step.operands[0], source, offsets) if "subview" in name else offsets[0]
@@ -136,7 +133,7 @@ def _linear(step: Step, memref: Value, reference: Signal, subscripts: Sequence[I
     ]
     if parts.layout.startswith("strided"):
         stated = mlir.StridedLayoutAttr(mlir.MemRefType(memref.type).layout).strides
-        strides = [None if mlir.ShapedType.is_dynamic_stride_or_offset(n) else n for n in stated]
+        strides = [None if n == DYNAMIC else n for n in stated]
     elif parts.layout and parts.partitions() is None:
         strides = [None] * len(strides)
     if None in strides:

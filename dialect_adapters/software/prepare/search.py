@@ -69,7 +69,6 @@ class Search:
         """Goes on until a round gains nothing, so that another run finds nothing either."""
         score = partial(self._scorer.score, may_flatten=False)
         for _ in range(_MAX_ROUNDS):
-            self.obstacles.clear()
             found = self._with_marks(self._round(function))
             if not score(found).beats(score(function)):
                 break

@@ -10,7 +10,7 @@ import numpy as np
 
 from dialect_adapters.software.analysis.affine import Applied, condition_of, map_of
 from dialect_adapters.software.analysis.inductions import axes
-from dialect_adapters.software.analysis.kinds import ALLOCATIONS, CASTS
+from dialect_adapters.software.analysis.kinds import ALLOCATIONS, CASTS, DYNAMIC
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.structure import Step, required
 from dialect_adapters.software.building.storage import element_of, initial_words
@@ -294,7 +294,7 @@ def _view(op: Operation) -> Callable[..., Any]:
 
     def view(source: Array, *dynamic: int) -> Array:
         given = iter(dynamic)
-        at = [next(given) if mlir.ShapedType.is_dynamic_stride_or_offset(n) else n for n in offsets]
+        at = [next(given) if n == DYNAMIC else n for n in offsets]
         offset = source.place(at) if name == "memref.subview" else at[0] if at else source.offset
         return Array(source.words, shape, strides, offset)
 

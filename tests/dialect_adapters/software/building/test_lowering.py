@@ -278,7 +278,8 @@ def test_one_multiplier_takes_a_call_every_two_cycles(gaus_opt, tmp_path, text, 
       reg clk = 0, rst = 1, odd = 0;
       reg [31:0] x = 1;
       wire [31:0] q;
-      wire done, taken {"= odd && !rst" * (text is SHARED)};
+      wire done, taken;
+      {"assign taken = odd && !rst;" * (text is SHARED)}
       f kernel({ports});
       always #1 clk = !clk;
       always @(posedge clk) begin
@@ -343,7 +344,10 @@ def test_any_name_is_a_legal_identifier(name):
     [
         ("%t = memref.alloca(%n) : memref<?xi32>", "its size is not known"),
         ("func.call @outside() : () -> ()", "its time is not known"),
-        ("%t = memref.atomic_rmw addi %k, %a[%n] : (i32, memref<4xi32>) -> i32", "write a load"),
+        (
+            "%t = memref.atomic_rmw addi %k, %a[%n] {gaus.latency = 2} : (i32, memref<4xi32>) -> i32",
+            "write a load",
+        ),
         ("%t = arith.sitofp %k : i32 to f80", "no hardware is built for the type 'f80'"),
         ("%t = memref.load %a[%n] {gaus.latency = 0} : memref<4xi32>", "a latency of 1 or more"),
     ],

@@ -76,8 +76,8 @@ PIPELINED = (
     ),
     Measured("addf", _FLOATS, _named(arith="addf subf"), {32: (1, 2, 3, 4, 6, 8), 64: (2, 4, 8)}),
     Measured("mulf", _FLOATS, _named(arith="mulf"), {32: (1, 2, 3, 4, 6), 64: (2, 4, 8)}),
-    Measured("divf", _FLOATS, _named(arith="divf"), {32: (8, 16, 32), 64: (32, 64)}),
-    Measured("sqrt", "f{0} f{0}", _named(math="sqrt"), {32: (8, 15, 30), 64: (30, 60)}),
+    Measured("divf", _FLOATS, _named(arith="divf"), {32: (8, 16, 32), 64: (62,)}),
+    Measured("sqrt", "f{0} f{0}", _named(math="sqrt"), {32: (8, 15, 30), 64: (58,)}),
     Measured(
         "maximumf",
         _FLOATS,

@@ -107,11 +107,11 @@ class RegionBuilder:
                 timeline.lies_in(around[0], around[1])
             may_start = all_of(ended[each] for each in before)
             if cycles:
-                has_begun = parent.flag(timeline.start & task.enable, go, "begun") & ~go
-                timeline.start.assign((go | is_busy) & may_start & ~has_begun)
-                ends.append(
-                    timeline.at(cycles) | parent.flag(timeline.at(cycles) & ~go, go, "ended")
-                )
+                has_begun = parent.flag(timeline.start & task.enable, go, "begun")
+                timeline.start.assign((go | (is_busy & ~has_begun)) & may_start)
+                # The last cycle's bit stays for as long as the next run stalls in its first.
+                finishes = timeline.at(cycles) & has_begun
+                ends.append(finishes | parent.flag(finishes & ~go, go, "ended"))
             else:
                 timeline.start.assign(may_start)
             ended.append(ends[-1] & ~go if cycles else may_start)

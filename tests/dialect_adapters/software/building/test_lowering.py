@@ -377,6 +377,6 @@ def test_the_report_shows_the_binding(gaus_opt, tmp_path):
     assert "<td>multiplier 0<td>2<td>4<td>4, 5" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("seed", [*range(12), 37, 40, 75])
+@pytest.mark.parametrize("seed", [*range(12), 37, 40, 352])
 def test_random_kernels_give_the_bits_of_a_sequential_run(seed):
     assert fault_of(seed) is None

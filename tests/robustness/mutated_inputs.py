@@ -84,7 +84,7 @@ def _check_output(output, flags, options):
     last = flags[-1].partition("=")[0]
     if last == "--gaus-schedule":
         _gaus_opt(output, f"--gaus-verify={options}", GENERIC, fails=False)
-    elif last in ("--gaus-apply", "--export-ssp"):
+    elif last in ("--gaus-apply", "--gaus-prepare", "--export-ssp"):
         _gaus_opt(output, GENERIC, fails=False)
 
 
@@ -102,6 +102,8 @@ def _flags(rng, options, *, scheduled):
             [GENERIC, *first, apply],
             [*first, apply, "--export-verilog"],
             [f"--export-ssp={options}"],
+            [GENERIC, f"--gaus-prepare={options}"],
+            [*first, f"--gaus-lower={options}", "--export-verilog"],
         ]
     )
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from dialect_adapters.software.analysis.program import serves
 from dialect_adapters.software.analysis.structure import Step
 from dialect_adapters.software.building.blocks import build_blocks
 from dialect_adapters.software.building.frames import Call, Frame
@@ -140,14 +139,13 @@ def _in_sequence(frames: Sequence[Frame]) -> Scope:
 
 
 def _call(frame: Frame, step: Step) -> Call:
-    caller, library = frame.call, frame.call.hardware.library
-    analyses = caller.analyses.callees[step]
-    for theirs, ours in caller.analyses.passed(step):
-        if not serves(ours, theirs, library):
+    caller, analyses = frame.call, frame.call.analyses.callees[step]
+    for theirs, ours in caller.analyses.passed(step):  # Binding finds it if ports are too few.
+        if not set(theirs.directives.partitions) <= set(ours.directives.partitions):
             raise IRError(
                 step.op,
                 f"this call cannot be built: '@{ir.string(step.op, 'callee')}' is scheduled for "
-                f"ports or banks of '{theirs.name}' that '{ours.name}' does not have",
+                f"banks of '{theirs.name}' that '{ours.name}' does not have",
             )
     callee = Call(analyses, caller.hardware, caller.stores)
     for parameter, value in zip(analyses.function.bodies[0].arguments, step.operands, strict=True):

@@ -23,6 +23,7 @@ from gaus_pass.options import unit_counts
 from gaus_pass.solver.budget import Budget
 
 NOMINAL_TRIPS = 100  # of a loop whose trips have no bound
+_WITHOUT_SYMBOLS = ("affine.", "arith.", "math.", "scf.")
 
 
 class Score(NamedTuple):
@@ -60,6 +61,8 @@ class Scorer:
         self._mlir, self.writer = bindings.ir_of(module), Writer(module.context)
         named = (op for op in ir.children(module) if "sym_name" in op.attributes)
         self.symbols = {ir.string(op, "sym_name") or "": op for op in named}
+        self._libraries = [name for name, op in self.symbols.items() if op.name == "ssp.library"]
+        self._operator_library = ir.attribute(module, "operator_lib")
         #: The functions that stand in place of those of the module.
         self.replaced: dict[str, Function] = {}
         #: The work of each function that is finished, which a call to it counts.
@@ -89,6 +92,10 @@ class Scorer:
 
     def _schedule(self, subject: Function | str, may_flatten: bool) -> Score:
         module = self._mlir.Module.create()
+        if self._operator_library is not None:
+            module.operation.attributes["operator_lib"] = self._operator_library
+        for name in self._libraries:
+            self._add(name, module.body)
         op = self._add(subject, module.body)
         loops = [made for _, made in self.writer.loops] if isinstance(subject, Function) else []
         self._add_symbols(op, module.body)
@@ -122,7 +129,7 @@ class Scorer:
         return self.symbols[subject].clone(self._mlir.InsertionPoint(block)).operation
 
     def _add_symbols(self, op: Operation, block: bindings.Block) -> None:
-        pending, added = [op], {ir.string(op, "sym_name")}
+        pending, added = [op], {ir.string(op, "sym_name"), *self._libraries}
         for user in pending:
             for name in symbols_used(user):
                 if name in self.symbols and name not in added:
@@ -154,10 +161,9 @@ class Scorer:
 
 def symbols_used(function: Operation) -> Iterator[str]:
     for op in ir.walk(function)[:-1]:
-        if op.name.startswith(("func.c", "llvm.call", "memref.get_global")):
-            for key in ("callee", "name", "value"):
-                if key in op.attributes:
-                    yield ir.string(op, key) or ""
+        for stated in () if op.name.startswith(_WITHOUT_SYMBOLS) else ir.attributes(op).values():
+            if type(stated).__name__ == "FlatSymbolRefAttr":
+                yield ir.value_of(op, "symbol", stated)
 
 
 def fingerprint(function: Function) -> Hashable:

@@ -21,9 +21,8 @@ def kernel(size: int) -> str:
             lines.append(f"%v{number} = affine.load %a[%i + {rng.randrange(512)}] : {_ROW}")
         else:
             name = rng.choice(("addi", "addi", "subi", "xori", "muli"))
-            lines.append(
-                f"%v{number} = arith.{name} {rng.choice(values[-3:])}, {rng.choice(values[-50:])} : i32"
-            )
+            near, far = rng.choice(values[-3:]), rng.choice(values[-50:])
+            lines.append(f"%v{number} = arith.{name} {near}, {far} : i32")
         values.append(f"%v{number}")
     body = "\n".join([*lines, f"affine.store {values[-1]}, %b[%i] : {_ROW}"])
     head = f"func.func @f(%a: {_ROW} {{gaus.ports = 4}}, %b: {_ROW}, %k: i32)"

@@ -22,6 +22,7 @@ _KEPT = ("sv.namehint", "twoState")
 _NOT_LOWERED = {
     "pipeline.unscheduled": "run gaus-schedule and gaus-apply first",
     "calyx.component": "take it to hw with CIRCT's Calyx passes or the Calyx compiler",
+    "ssp.instance": "it is a scheduling problem, and not hardware",
     "func.func": "run gaus-schedule and gaus-lower first, or pass just --gaus-compile",
 }
 

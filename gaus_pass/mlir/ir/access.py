@@ -98,8 +98,10 @@ def attribute_names(op: Operation) -> list[str]:
 
 def attributes(op: Operation) -> dict[str, Attribute]:
     """All attributes of `op`, by name."""
-    named = (op.attributes[index] for index in range(len(op.attributes)))
-    return {entry.name: entry.attr for entry in named}
+    stated, names = op.attributes, attribute_names(op)
+    if len(names) < len(stated):
+        raise IRError(op, "this op cannot be rewritten, as the name of an attribute is not UTF-8")
+    return {name: stated[name] for name in names}
 
 
 def integer(op: Operation, name: str) -> int | None:

@@ -20,7 +20,7 @@ def build_shared(region: Region, context: PassContext) -> Hardware:
     )
     hardware = Hardware(module := Module(ir.string(op, "sym_name") or "", clock=clock), context)
     timeline = hardware.timeline(
-        hardware.task(None, False), region.length, region.schedule.ii, False
+        op, hardware.task(None, False), region.length, region.schedule.ii, False
     )
     values: dict[Value, Timed] = {}
     names = (port.name for port in ports if port.direction == "input")

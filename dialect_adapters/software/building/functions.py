@@ -68,7 +68,7 @@ class FunctionHardware(Hardware):
         """Calls in flight share units by their cycle modulo II, so they start in step."""
         (region,), ii = regions, self.ii or 1
         length = region.iteration_cycles()
-        timeline = self.timeline(task, length, ii, has_waits=False)
+        timeline = self.timeline(region.owner, task, length, ii, has_waits=False)
         span = max(length + 1, ii - 1)
         left, phase = wire(span.bit_length()), wire(max(ii - 1, 1).bit_length())
         is_busy = left.any()

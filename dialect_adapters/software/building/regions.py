@@ -101,7 +101,7 @@ class RegionBuilder:
         for step, before in zip(region.body.steps, region.predecessors, strict=True):
             effect, cycles = call.analyses.effects.of(step), region.task_cycles(step)
             task = hardware.task(parent, bool(effect.pushes or effect.pops))
-            timeline = hardware.timeline(task, cycles, None, step in region.waits)
+            timeline = hardware.timeline(step.op, task, cycles, None, step in region.waits)
             if around:
                 timeline.lies_in(around[0], around[1])
             may_start = all_of(ended[each] for each in before)
@@ -128,7 +128,9 @@ class RegionBuilder:
 def _frame(
     call: Call, region: BodyRegion, task: Task, ii: int | None, around: tuple[Timeline, int] | None
 ) -> Frame:
-    timeline = call.hardware.timeline(task, region.iteration_cycles(), ii, bool(region.waits))
+    timeline = call.hardware.timeline(
+        region.owner, task, region.iteration_cycles(), ii, bool(region.waits)
+    )
     if around:
         timeline.lies_in(*around)
     return Frame(call, region, timeline)

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Protocol
 
 from gaus_pass.mlir.adapter.protocol import PassContext
+from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.library import Library, Operator
 from gaus_pass.rtl.binding import bind
@@ -15,6 +16,7 @@ from gaus_pass.rtl.netlist import Module, Signal
 from gaus_pass.rtl.units import Units
 from gaus_pass.rtl.uses import Binding, BindingError, Bound, Scope
 
+MAX_STAGES = 4096
 _WIRING = frozenset({"concat", "constant", "extract", "input", "replicate"})
 
 
@@ -36,7 +38,10 @@ class Hardware:
         self._controls.append(task := Task(parent, can_stall))
         return task
 
-    def timeline(self, task: Task, length: int, ii: int | None, has_waits: bool) -> Timeline:
+    def timeline(
+        self, owner: Operation, task: Task, length: int, ii: int | None, has_waits: bool
+    ) -> Timeline:
+        check_depth(owner, length // ii if ii else 0, "this pipeline has")
         self._controls.append(timeline := Timeline(task, length, ii, has_waits))
         return timeline
 
@@ -48,6 +53,11 @@ class Hardware:
         self.bound = [each for part in self.parts for each in part.build(binding)]
         for control in self._controls:
             control.finish()
+
+
+def check_depth(op: Operation, stages: int, subject: str) -> None:
+    if stages > MAX_STAGES:
+        raise IRError(op, f"{subject} {stages:,} stages, but at most {MAX_STAGES:,} are built")
 
 
 def cores_for(library: Library) -> Cores:

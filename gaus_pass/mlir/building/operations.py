@@ -8,7 +8,7 @@ import numpy as np
 
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, Value
-from gaus_pass.mlir.building.hardware import Hardware
+from gaus_pass.mlir.building.hardware import Hardware, check_depth
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.library import Library, is_constant
 from gaus_pass.model.problem import Problem
@@ -66,6 +66,7 @@ def build_operation(
     library, timeline = hardware.library, issue.timeline
     if is_constant(op):
         return [Timed(constant_bits(op, library))]
+    check_depth(op, timing.latency, "this op has")
     types = [_type_name(each, library) for each in (*op.operands[:1], *op.results[:1])]
     widths = tuple(width_of(op, ir.type_text(each.type), library) for each in op.results)
     name, module = operators.arith_name(op.name), library.module(op)

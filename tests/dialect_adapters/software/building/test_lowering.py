@@ -348,6 +348,7 @@ def test_any_name_is_a_legal_identifier(name):
             "%t = memref.atomic_rmw addi %k, %a[%n] {gaus.latency = 2} : (i32, memref<4xi32>) -> i32",
             "write a load",
         ),
+        ("%t = arith.muli %k, %k {gaus.latency = 1000000} : i32", "at most 4,096 are built"),
         ("%t = arith.sitofp %k : i32 to f80", "no hardware is built for the type 'f80'"),
         ("%t = memref.load %a[%n] {gaus.latency = 0} : memref<4xi32>", "a latency of 1 or more"),
     ],

@@ -33,6 +33,7 @@ def datapath_region(
     last cycle, as the terminator's operands are. Any other value costs nothing.
     """
     *logic, terminator = ops
+    library = library if target_ii else library.without_sharing()
     given = [*inputs, *(result for op in boundaries for result in op.results)]
     flow = BitFlow.of(given, logic, [*boundaries, terminator], library)
     builder = _DatapathBuilder(owner, library, target_ii, flow)

@@ -37,6 +37,7 @@ class Timing(NamedTuple):
     occupancy: int = 1
     unit: str | None = None
     limit: int | None = None
+    has_input_register: bool = False
 
 
 class Issue(NamedTuple):
@@ -61,6 +62,7 @@ class _User:
     latency: int
     active: Signal
     outputs: list[Signal]
+    has_input_register: bool
 
 
 class Units:
@@ -101,7 +103,15 @@ class Units:
         issue.timeline.scope.uses.append(use)
         widths = external.results if external else _output_widths(request)
         active = issue.active if external or issue.group else issue.timeline.at(issue.time)
-        user = _User(issue, request, external, timing.latency, active, list(map(wire, widths)))
+        user = _User(
+            issue,
+            request,
+            external,
+            timing.latency,
+            active,
+            list(map(wire, widths)),
+            timing.has_input_register,
+        )
         self._users[use] = user
         return request.finish(user.outputs)
 
@@ -142,7 +152,15 @@ class Units:
             self._module.kept.append(instance := Instance(module, label, [enable, valid, *inputs]))
             outputs = dict(enumerate(instance.outputs))
         elif latency:
-            module = self._cores.of(first.request.core, inputs, flags, used, latency)
+            stages = latency
+            if latency > 1 and all(
+                user.has_input_register for user in users if user.latency == latency
+            ):
+                inputs, stages = (
+                    [register(each, enable, name="operand") for each in inputs],
+                    latency - 1,
+                )
+            module = self._cores.of(first.request.core, inputs, flags, used, stages)
             fed = [s for i, s in enumerate(inputs) if i < len(inputs) - flags or s.number is None]
             outputs = dict(zip(used, Instance(module, label, [enable, *fed]).outputs, strict=True))
         else:

@@ -54,10 +54,17 @@ def constant_bits(op: Operation, library: Library) -> Signal:
 
 def timing_of(op: Operation, problem: Problem, index: int, library: Library) -> Timing:
     """The problem has the limit that the options gave the op's unit."""
-    unit = library.operator(op).unit
+    described = library.operator(op)
+    unit = described.unit
     limits = (each.limit for each in problem.resources if unit and each.name == unit.name)
     latency, occupancy = int(problem.latency[index]), int(problem.occupancy[index])
-    return Timing(latency, occupancy, unit and unit.name, next(limits, None) or None)
+    return Timing(
+        latency,
+        occupancy,
+        unit and unit.name,
+        next(limits, None) or None,
+        described.has_input_register,
+    )
 
 
 def build_operation(

@@ -36,7 +36,9 @@ class OperatorBuilder(RegionBuilder):
         **properties: Any,
     ) -> int:
         """Adds `op`, which holds `resources` besides its unit. `properties` prevail."""
-        (latency, delay, outgoing_delay, unit, occupancy), bits = self.library.look_up(op, default)
+        (latency, delay, outgoing_delay, unit, occupancy, _), bits = self.library.look_up(
+            op, default
+        )
         if unit is not None and holds_unit:
             resources = (*resources, self.resource(unit))
         described: dict[str, Any] = {

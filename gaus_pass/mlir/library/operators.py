@@ -70,6 +70,8 @@ class Operator(NamedTuple):
     outgoing_delay: float = 0.0
     unit: Resource | None = None
     occupancy: int = 1
+    #: Whether its first cycle holds only the multiplexer, as the clock leaves no room for more.
+    has_input_register: bool = False
 
 
 _FREE, _UNKNOWN = Operator(), Operator()
@@ -119,6 +121,14 @@ class Library:
     def without_clock(self) -> "Library":
         """The same, with its figures as they are stated."""
         return Library(self._files)
+
+    def without_sharing(self) -> "Library":
+        """The same, for a datapath in which no unit has a multiplexer before it."""
+        if not self._multiplexer_delay:
+            return self
+        other = Library(self._files, self._clock)
+        other._multiplexer_delay = 0.0
+        return other
 
     def luts(self, name: str, type_name: str) -> int:
         """The LUTs of an operator, or zero if they are not stated."""
@@ -264,9 +274,20 @@ class Library:
             latency, period = periods[0]
         else:
             registered = [each for each in periods if each[0]] or periods
-            latency, period = depth_for(
-                registered, self._clock - self._multiplexer_delay - outgoing
-            )
+            extra = self._multiplexer_delay + outgoing
+            latency, period = depth_for(registered, self._clock - extra)
+            alone, its_period = depth_for(registered, self._clock)
+            if (
+                extra
+                and its_period <= self._clock
+                and (alone + 1 < latency or period + extra > self._clock)
+            ):
+                return {
+                    "latency": alone + 1,
+                    "delay": 0.0,
+                    "outgoing_delay": outgoing,
+                    "has_input_register": True,
+                }
         delay = max(period - self.register_delay, 0.0)
         return {"latency": latency, "delay": delay, "outgoing_delay": outgoing}
 

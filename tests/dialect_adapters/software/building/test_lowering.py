@@ -67,6 +67,13 @@ def test_the_ports_are_those_of_vitis(gaus_opt):
     ]
 
 
+@pytest.mark.parametrize("clock", [10, 25])
+def test_units_of_a_measured_library_are_right_at_each_depth(clock):
+    runs_right(SCALE, f"library=ecp5 cycle-time={clock} units=multiplier:1")
+    body = "%p = arith.mulf %x, %y : f32\n%r = arith.addf %p, %x : f32"
+    runs_right(each_word(body, "f32"), f"library=ecp5 cycle-time={clock}")
+
+
 def test_a_run_takes_one_cycle_more_than_its_schedule():
     verdict, _ = runs_right(SCALE)
     assert verdict.promised == 15 + 8 and verdict.cycles == [24, 24]

@@ -13,7 +13,9 @@ class CoreInstances:
     def __init__(self, library: Library) -> None:
         from gaus_pass.mlir.building.hardware import cores_for
 
-        self._cores, self._library = cores_for(library), library
+        self._cores = cores_for(library)
+        self._modules: dict[Any, Any] = {}
+        self._inner: dict[Any, Any] = {}
         self._symbols: dict[Any, str] = {}
 
     @staticmethod
@@ -27,29 +29,46 @@ class CoreInstances:
 
     def module_for(self, op: Operation, stages: int, top: Operation) -> str | None:
         """The symbol of a module with the ports clk, ce, in0, in1 and out, if we have a core."""
+        from gaus_pass.rtl.printing import Printer
+
+        if (module := self._module(op, stages)) is None:
+            return None
+        if (key := (module, top.parent)) not in self._symbols:
+            siblings = (each for each in ir.children(top.parent) if "sym_name" in each.attributes)
+            printer = Printer(ir.string(each, "sym_name") or "" for each in siblings)
+            self._symbols[key] = printer.add(module)
+            parsed = ir_of(op).Module.parse("\n".join(printer.texts))
+            for each in ir.children(parsed.operation):
+                each.move_before(top)
+        return self._symbols[key]
+
+    def flip_flops(self, op: Operation, stages: int) -> int:
+        """Those inside the core of `op`."""
+        from gaus_pass.rtl.pipelining import in_order
+
+        if (module := self._module(op, stages)) is None:
+            return 0
+        outputs = [signal for _, signal, is_output in self._inner[module].ports if is_output]
+        return sum(each.mask.bit_count() for each in in_order(outputs) if each.op == "register")
+
+    def _module(self, op: Operation, stages: int) -> Any:
         from gaus_pass.rtl import operators
         from gaus_pass.rtl.netlist import Instance, Module, constant
-        from gaus_pass.rtl.printing import Printer
 
         if len(op.operands) != 2 or len(op.results) != 1 or not op.name.startswith("comb."):
             return None
-        kind = str(op.operands[0].type)
-        key: tuple[Any, ...] = (
-            op.name,
-            kind,
-            stages,
-            ir.integer(op, "predicate"),
-            *map(_significant, op.operands),
-            top.parent,
-        )
-        if key not in self._symbols:
+        kind, predicate = str(op.operands[0].type), ir.integer(op, "predicate") or 0
+        used = tuple(map(_significant, op.operands))
+        if (key := (op.name, kind, stages, predicate, used)) not in self._modules:
             module = Module(f"gaus_{op.name[5:]}_{kind}_{stages}")
             enable, width = module.input("ce"), int(kind[1:])
             operands = [
-                module.input(f"in{i}", width)[: key[4 + i]].resized(width) for i in range(2)
+                module.input(f"in{i}", width)[:n].resized(width) for i, n in enumerate(used)
             ]
-            name = operators.arith_name(op.name)
-            if not (request := operators.request(name, operands, (kind, kind), key[3] or 0)):
+            request = operators.request(
+                operators.arith_name(op.name), operands, (kind, kind), predicate
+            )
+            if request is None:
                 return None
             inputs = [*request.operands, *(constant(each, 1) for each in request.flags)]
             core = self._cores.of(
@@ -58,13 +77,8 @@ class CoreInstances:
             module.output(
                 "out", *request.finish(Instance(core, "core", [enable, *request.operands]).outputs)
             )
-            siblings = (each for each in ir.children(top.parent) if "sym_name" in each.attributes)
-            printer = Printer(ir.string(each, "sym_name") or "" for each in siblings)
-            self._symbols[key] = printer.add(module)
-            parsed = ir_of(op).Module.parse("\n".join(printer.texts))
-            for each in ir.children(parsed.operation):
-                each.move_before(top)
-        return self._symbols[key]
+            self._modules[key], self._inner[module] = module, core
+        return self._modules[key]
 
 
 def _significant(value: Value) -> int:

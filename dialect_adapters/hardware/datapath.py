@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from dialect_adapters.hardware.bits import BitFlow
+from dialect_adapters.hardware.cores import CoreInstances
 from dialect_adapters.hardware.ports import PortDelays
 from gaus_pass.mlir import IRError, Region, ir
 from gaus_pass.mlir.adapter.region import MAX_NOTES
@@ -164,12 +166,14 @@ class _DatapathBuilder(OperatorBuilder):
             self._divided[value] = latency, groups
         return whole
 
-    def _add_narrowed(self, op: Operation, flow: BitFlow) -> int:
+    def _add_narrowed(self, op: Operation, flow: BitFlow | None) -> int:
         """A measured library gives an op the time of the logic that synthesis leaves of it."""
+        if flow is None and not self.library.is_measured:
+            return self.add_op(op)
         operator, properties = self.library.operator(op), dict[str, Any]()
         is_plain = self.library.is_measured and len(op.operands) == 2
         is_plain &= "gaus.latency" not in op.attributes and OPERATOR_TYPE not in op.attributes
-        if is_plain and (width := flow.working_width(op)) is not None:
+        if is_plain and flow and (width := flow.working_width(op)) is not None:
             operator = (
                 self.library.describe(op.name, f"i{width}") if width else None
             ) or Operator()
@@ -178,7 +182,19 @@ class _DatapathBuilder(OperatorBuilder):
                 "incoming_delay": operator.delay,
                 "outgoing_delay": operator.outgoing_delay,
             }
-        return self.add_op(op, bits=self._bits(op.results[0], operator.latency), **properties)
+        index = self.add_op(op, bits=self._bits(op.results[0], operator.latency), **properties)
+        if self.library.is_measured and operator.latency > 1:
+            # They are held for one cycle, whenever the op starts.
+            bits = self._cores.flip_flops(op, operator.latency)
+            inside = self.add_operation("registers inside", latency=0, bits=bits)
+            self.add_separation(index, inside, minimum=0, maximum=0)
+            self.add_dependence(inside, end := self.add_operation("their end", latency=0, bits=0))
+            self.add_separation(inside, end, minimum=1, maximum=1)
+        return index
+
+    @cached_property
+    def _cores(self) -> CoreInstances:
+        return CoreInstances(self.library)
 
     def add_logic(self, op: Operation) -> None:
         if not op.name.startswith(PLAIN_LOGIC) and (latency := own_latency(op)) is not None:
@@ -188,9 +204,7 @@ class _DatapathBuilder(OperatorBuilder):
         elif has_own_registers(op):
             self._add_results(op, self.add_op(op, bits=0))
         elif len(results := op.results) == 1:
-            self.producers[results[0]] = (
-                self._add_narrowed(op, self._flow) if self._flow else self.add_op(op)
-            )
+            self.producers[results[0]] = self._add_narrowed(op, self._flow)
         else:
             used = (result for result in results if next(iter(result.uses), None) is not None)
             bits = sum(self.library.bits(result.type) for result in used)

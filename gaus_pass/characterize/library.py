@@ -29,7 +29,7 @@ _Results = Mapping[tuple[str, int, int], Implementation]
 
 
 def characterize(measurer: Measurer, margin: float, most_bits: int) -> str:
-    """Every delay is raised by the share `margin`, as wires are longer in a whole design."""
+    """Every delay is raised by the share `margin`, for designs whose wires are longer."""
     document = _Document(measurer, 1 + margin)
     found = measurer.all("logic", _circuits(COMBINATIONAL, None, most_bits))
     for each in COMBINATIONAL:

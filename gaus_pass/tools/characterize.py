@@ -39,9 +39,9 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--margin",
         type=int,
-        default=10,
+        default=0,
         metavar="PERCENT",
-        help="Added to each delay. Default: 10.",
+        help="Added to each delay. Default: 0.",
     )
     add("--max-bits", type=int, default=64, metavar="N", help="Measure nothing wider. Default: 64.")
     add("-j", "--jobs", type=int, default=core_count(), help="Runs at once. Default: one a core.")

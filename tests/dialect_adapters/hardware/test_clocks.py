@@ -126,7 +126,7 @@ def test_constant_copied_and_unused_bits_cost_nothing(scheduled):
 
 
 @needs_yosys
-@pytest.mark.parametrize("name", ["fir-8", "cordic", "f32-add"])
+@pytest.mark.parametrize("name", ["fir-8", "cordic", "f32-multiply"])
 def test_the_cost_is_what_synthesis_keeps(name):
     [design] = [each for each, _ in datapaths() if each.name == name]
     text = run_passes(design.module(), "gaus-schedule{library=ecp5 cycle-time=12}")

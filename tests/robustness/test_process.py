@@ -136,7 +136,7 @@ def test_any_other_crash_is_not_blamed_on_the_input(loop):
 def schedule_side_by_side(file, count, environment):
     # So small a problem would be interpreted, and leave nothing to cache.
     script = "from gaus_pass.support import jit; jit._INTERPRETED_STEPS = 0; "
-    script += "from gaus_pass.cli import main; raise SystemExit(main())"
+    script += "from gaus_pass.tools.opt import main; raise SystemExit(main())"
     command = [sys.executable, "-P", "-c", script, file, "--gaus-schedule=scheduler=list"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
     processes = [subprocess.Popen(command, env=environment, **pipes) for _ in range(count)]

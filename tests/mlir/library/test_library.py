@@ -37,7 +37,7 @@ def test_each_field_comes_from_the_most_specific_entry(library_of):
         "arith.*" = { latency = 9, occupancy = 4, delay = 0.25 }
         "arith.muli" = { latency = 7, occupancy = 2 }
         "arith.muli:i8" = { latency = 5 }""")
-    assert library.describe("arith.muli", "i8") == (5, 0.25, 0, ("multiplier", 0, 8), 2)
+    assert library.describe("arith.muli", "i8") == (5, 0.25, 0, ("multiplier", 0, 8), 2, False)
     assert library.describe("arith.muli", "vector<4xi8>").latency == 5
     assert library.describe("arith.muli", "i16").latency == 7
     assert library.describe("arith.addi", "i8").latency == 9

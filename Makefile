@@ -20,7 +20,8 @@ demo: $(VENV)/installed
 check: lint
 	$(PYTEST) tests/model tests/analysis tests/library tests/compatibility tests/explain tests/mlir/ir \
 		tests/mlir/library tests/dialect_adapters/ssp tests/dialect_adapters/software tests/test_*.py \
-		tests/dialect_adapters/calyx/test_dependences.py tests/solver/discrete -k 'not notices'
+		tests/dialect_adapters/calyx/test_dependences.py tests/solver/discrete tests/rtl/test_binding.py \
+		$(addprefix --ignore=tests/dialect_adapters/software/,prepare building) -k 'not notices'
 
 test: lint $(PLUGIN_IF_POSSIBLE)
 	$(PYTEST)
@@ -30,7 +31,8 @@ test: lint $(PLUGIN_IF_POSSIBLE)
 # The plugin runs the gaus-opt on PATH, so one that `make plugin` has built serves here too.
 test-mlir: $(VENV)/installed
 	$(PYTEST) tests/mlir tests/tools tests/dialect_adapters \
-		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report
+		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report \
+		-k 'not (random_kernels_give or random_nests_give or after_routing or tutorial)'
 	$(LIT) --filter-out 'parity-|design/(budget|sweep)|explain/|robustness/'
 
 test-install: $(VENV)/installed

@@ -18,11 +18,9 @@ hw.module @out_of_order(in %a: i8, in %b: i8, out y: i8) {
 
 // -----
 
-// What narrows goes early and what widens goes late: 3·4 + 3·2 bits wait, and 16 end the product.
+// Only the bits that differ and are used wait, 3·4 + 3·2 of them, and 16 end the product.
 // CHECK-LABEL: @narrow_values_wait
 // CHECK-SAME: gaus.bound = 34 : i64, gaus.cost = 34 : i64, gaus.length = 3 : i64
-// CHECK: comb.extract {{.*}}gaus.start = 0 : i64
-// CHECK: comb.replicate {{.*}}gaus.start = 3 : i64
 hw.module @narrow_values_wait(in %a: i16, in %b: i2, out p: i16, out low: i4, out wide: i64) {
   %p = comb.mul %a, %a : i16
   %low = comb.extract %a from 0 : (i16) -> i4

@@ -353,7 +353,7 @@ func.func @broadcast(%A: memref<64xi32, strided<[0]>>, %k: i32) {
 func.func @selected(%A: memref<64xi32>, %k: i32, %B: memref<64xi32>, %c: i1) {
   %C = arith.select %c, %B, %A : memref<64xi32>
   affine.for %i = 2 to 20 {
-    %0 = affine.load %A[%i] : memref<64xi32>
+    %0 = affine.load %A[%i - 1] : memref<64xi32>
     %1 = arith.muli %0, %k : i32
     %2 = arith.addi %1, %k : i32
     affine.store %2, %C[%i] : memref<64xi32>

@@ -125,7 +125,7 @@ def main() -> None:
         clocks_of_datapaths(measurer, flags.library, flags.clocks or (10, 15), flags.only)
     elif flags.task == "kernels":
         clocks_of_kernels(
-            measurer, flags.library, flags.clocks or (15, 25), flags.only, flags.corpus
+            measurer, flags.library, flags.clocks or (10, 20), flags.only, flags.corpus
         )
     else:
         retiming = Measurer(Ecp5(retimes=True), flags.store, flags.jobs, None)

@@ -60,6 +60,8 @@ _TREES = frozenset(
 )
 # An op's type is that of its result, but a comparison's result says nothing about its size.
 _TYPED_BY_OPERAND = ("cmp", "cmpf", "cmpi", "parity")
+# A unit was measured alone. Among others it routes a few percent slower.
+_HEADROOM = 0.92
 
 
 class Operator(NamedTuple):
@@ -276,7 +278,7 @@ class Library:
             registered = [each for each in periods if each[0]] or periods
             extra = self._multiplexer_delay + outgoing
             latency, period = depth_for(registered, self._clock - extra)
-            alone, its_period = depth_for(registered, self._clock)
+            alone, its_period = depth_for(registered, _HEADROOM * self._clock)
             if (
                 extra
                 and its_period <= self._clock

@@ -39,11 +39,11 @@ def write_ssp(problems: list[Problem], path: Path) -> None:
             file.writelines(f"{line}\n" for line in lines)
 
 
-def schedule_file(source: Path, options: str) -> list[Result]:
+def schedule_file(source: Path, options: str, tool: str = GAUS_OPT) -> list[Result]:
     """One result for each instance in the file. Time and memory are those of the whole process."""
     output = source.with_suffix(".out")
     began = time.perf_counter()
-    process = subprocess.Popen([GAUS_OPT, source, f"--gaus-schedule={options}", "-o", output])
+    process = subprocess.Popen([tool, source, f"--gaus-schedule={options}", "-o", output])
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
     if status:
@@ -59,27 +59,32 @@ def schedule_file(source: Path, options: str) -> list[Result]:
     return results
 
 
-def run_suite(suite: list[Instance], extra: str, batch: bool, folder: Path) -> None:
-    print(
-        "| instance | operations | II | cost | best known | bound | seconds | MB |\n"
-        + "| --- " * 8
-        + "|"
-    )
-    finished, seconds = [], 0.0
+def run_suite(
+    suite: list[Instance], extra: str, batch: bool, folder: Path, tools: list[str]
+) -> None:
+    """Each tool has the columns from `II` on. They take turns, so that they meet the same noise."""
+    own = " II | cost | bound | seconds | MB |" * len(tools)
+    print(f"| instance | operations | best known |{own}\n{'| --- ' * (3 + 5 * len(tools))}|")
+    finished: list[list[Result]] = [[] for _ in tools]
+    seconds = [0.0] * len(tools)
     for group in [suite] if batch else [[instance] for instance in suite]:
         problems = [instance.load() for instance in group]
         write_ssp(problems, source := folder / "problem.mlir")
-        results = schedule_file(source, f"{_pass_options(group[0])} {extra}")
-        seconds += results[0].seconds
-        for instance, problem, result in zip(group, problems, results, strict=True):
+        runs = [schedule_file(source, f"{_pass_options(group[0])} {extra}", tool) for tool in tools]
+        for index, results in enumerate(runs):
+            finished[index] += results
+            seconds[index] += results[0].seconds
+        for instance, problem, *results in zip(group, problems, *runs, strict=True):
             best = (
                 f"{instance.best} at II {instance.best_ii}" if instance.best_ii else instance.best
             )
-            usage = f"{result.seconds:.1f}", f"{result.megabytes:.0f}"
-            row = instance.name, len(problem), result.ii, result.cost, best, result.bound, *usage
+            row = [instance.name, len(problem), best]
+            for result in results:
+                row += [*result[:3], f"{result.seconds:.1f}", f"{result.megabytes:.0f}"]
             print("|", *(f"{'' if cell is None else cell} |" for cell in row), flush=True)
-            finished.append((instance, result))
-    print(f"\n{suite[0].suite}: {_summary(finished)}; {seconds:.0f} s in all\n")
+    for tool, results, total in zip(tools, finished, seconds, strict=True):
+        summary = _summary(list(zip(suite, results, strict=True)))
+        print(f"\n{suite[0].suite} by {tool}: {summary}; {total:.0f} s in all\n")
 
 
 def _pass_options(instance: Instance) -> str:
@@ -115,6 +120,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="run these instances alone")
     parser.add_argument("--options", default="", help="more options of gaus-schedule")
     parser.add_argument("--batch-loops", action="store_true", help="all loops in one file")
+    parser.add_argument("--beside", nargs="+", default=[], metavar="GAUS_OPT", help="other builds")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.suite:
@@ -128,6 +134,7 @@ def main() -> None:
                     arguments.options,
                     arguments.batch_loops and name == "loops",
                     Path(folder),
+                    [GAUS_OPT, *arguments.beside],
                 )
 
 

@@ -4,8 +4,10 @@ python -m benchmarks.speed.regions [--beside OTHER/bin/gaus-opt]
 """
 
 import argparse
+import os
 import random
 import subprocess
+import tempfile
 import time
 
 from benchmarks.corpus.run import GAUS_OPT
@@ -39,12 +41,22 @@ def inputs(count: int) -> dict[str, str]:
     }
 
 
-def seconds(tool: str, text: str) -> float:
+def seconds(tool: str, text: str, **variables: str) -> float:
     began = time.perf_counter()
     subprocess.run(
-        [tool, "--gaus-schedule"], input=text, text=True, capture_output=True, check=True
+        [tool, "--gaus-schedule"],
+        input=text,
+        text=True,
+        capture_output=True,
+        check=True,
+        env=os.environ | variables,
     )
     return time.perf_counter() - began
+
+
+def cold_seconds(tool: str, text: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        return seconds(tool, text, NUMBA_CACHE_DIR=folder)
 
 
 def main() -> None:
@@ -59,6 +71,8 @@ def main() -> None:
             *(f"{min(seconds(tool, text) for _ in range(2)):.2f} s" for tool in tools),
             sep=" | ",
         )
+    cold = (f"{cold_seconds(tool, inputs(1)['one loop']):.2f} s" for tool in tools)
+    print("one loop, no kernel cached", *cold, sep=" | ")
 
 
 if __name__ == "__main__":

@@ -55,6 +55,15 @@ def test_an_unrolled_filter_holds_no_more_than_tap_by_tap():
     assert found.cost <= cost(problem, by_tap, "registers")
 
 
+def test_wide_windows_do_not_hide_that_each_result_is_held_for_a_cycle():
+    builder = ProblemBuilder()
+    port = builder.add_resource("port", limit=1)
+    for _ in range(300):
+        load = builder.add_operation(latency=1, bits=8, resources=[port])
+        builder.add_dependence(load, builder.add_operation(latency=0))
+    assert solve(builder.build(), Options(scheduler="list")).bound == 300 * 8
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_job_shop_reaches_the_optimum_that_cpsat_proves(seed):
     problem, options = job_shop(7, seed), Options(objective="latency")

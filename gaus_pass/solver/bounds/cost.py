@@ -6,7 +6,8 @@ import numpy as np
 
 from gaus_pass.analysis.program import Profile, Program
 from gaus_pass.model.costs import peak
-from gaus_pass.model.problem import Floats
+from gaus_pass.model.objectives import Objective
+from gaus_pass.model.problem import Floats, Problem
 
 _MOST_THRESHOLDS = 32
 
@@ -21,6 +22,15 @@ def linear_bound(program: Program, multiplier: Floats | None = None) -> int:
     value = flow @ lag + np.minimum(reduced, 0) @ program.width
     rounding = 1e-12 * (flow @ (program.width[source] + program.width[target]) + abs(value))
     return max(0, program.constant + math.ceil(value - rounding - 1e-6))
+
+
+def least_sum(problem: Problem, terms: Objective) -> int:
+    """Bounds the terms that are sums, by each result being used as soon as it is there."""
+    source = problem.dependences.values().source
+    total = int(terms.wires(problem) @ problem.latency[source]) if terms.wires else 0
+    if terms.storage == "sum":
+        total += int(terms.bits(problem)[np.unique(source[problem.latency[source] > 0])].sum())
+    return total
 
 
 def least_peak(program: Program, profile: Profile) -> int:

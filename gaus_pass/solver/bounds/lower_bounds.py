@@ -7,10 +7,10 @@ import numpy as np
 
 from gaus_pass.analysis.program import Program, make_program
 from gaus_pass.model.costs import cost
-from gaus_pass.model.objectives import MEMORY, load_objective
+from gaus_pass.model.objectives import MEMORY, REGISTERS, load_objective
 from gaus_pass.model.problem import Floats
 from gaus_pass.options import SolverOptions
-from gaus_pass.solver.bounds.cost import least_peak, linear_bound
+from gaus_pass.solver.bounds.cost import least_peak, least_sum, linear_bound
 from gaus_pass.solver.bounds.limits import limited_bound
 from gaus_pass.solver.bounds.peak import band_bound
 from gaus_pass.solver.budget import Budget
@@ -51,6 +51,8 @@ class LowerBounds:
         for index in np.flatnonzero(program.costs).tolist():
             self._prove_peak(index, least_peak(program, program.profiles[index]))
         self.by_multipliers(None)
+        terms = REGISTERS if self._by_mean else load_objective(self._options.objective)
+        self._prove_linear(least_sum(program.windows.problem, terms))
 
     def by_multipliers(self, multiplier: Floats | None) -> None:
         self._prove_sum(linear_bound(self._program, multiplier))

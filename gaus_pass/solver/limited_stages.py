@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaus_pass.analysis.program import make_program
+from gaus_pass.model.costs import cost
 from gaus_pass.model.problem import Ints
 from gaus_pass.solver import stages
 from gaus_pass.solver.budget import Budget
@@ -23,15 +24,35 @@ def try_plain_orders(search: Search, _: Budget) -> None:
         search.record("source order")
 
 
+def detect_loose_limits(search: Search, _: Budget) -> None:
+    """Under a peak, a polish with free slots to shift to does as well as the stages below."""
+    program, windows, options = search.program, search.windows, search.options
+    if not (program.limits.any() and program.costs.any() and search.rounded):
+        return
+    x = program.point(search.rounded[0])
+    has_free_units = all(
+        each.weight @ (each.end.at(x) - each.begin.at(x)) <= (each.limit - 1) * program.period
+        for each in program.profiles
+        if each.limit
+    )
+    unlimited = min(
+        cost(windows.problem, windows.schedule(start), options.objective, options.resource_weight)
+        for start in search.rounded
+    )
+    search.limits_are_loose = (
+        has_free_units and search.best.cost <= (1 + SWAPS.small_loss) * unlimited
+    )
+
+
 def bound_by_slots(search: Search, budget: Budget) -> None:
-    if search.program.limits.any():
+    if search.program.limits.any() and not search.limits_are_loose:
         search.bounds.by_slots(budget)
         search.record("bound")
 
 
 def legalize_relaxation(search: Search, budget: Budget) -> None:
     """Moves the rounded relaxation into free slots, and mends the dependences that this breaks."""
-    if (problem := _swap_problem(search)) and search.rounded:
+    if search.rounded and not search.limits_are_loose and (problem := _swap_problem(search)):
         most = SWAPS.most_moves // SWAPS.most_rounds // len(problem.movable)
         sweeps = budget.steps(min(SWAPS.legalizing_sweeps, most))
         starts = [(start, SWAPS.cool) for start in search.rounded[:2]]
@@ -84,7 +105,7 @@ def swap(search: Search, budget: Budget) -> None:
 
 def retime(search: Search, budget: Budget) -> None:
     """Keeps the order on each unit, so that the limits are dependences, and solves anew."""
-    if search.best.start is None or not search.program.limits.any():
+    if search.best.start is None or search.limits_are_loose or not search.program.limits.any():
         return
     ordered = Search(
         with_unit_orders(search.windows, search.best.start), search.options, search.best.start

@@ -28,6 +28,8 @@ class Search:
         self.rounded: list[Ints] = []
         #: Whether the linear part of the cost has been minimized exactly.
         self.has_flow = False
+        #: Whether every resource has a unit to spare, and legalizing the relaxation cost little.
+        self.limits_are_loose = False
 
     @cached_property
     def program(self) -> Program:

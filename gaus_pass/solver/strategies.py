@@ -41,6 +41,7 @@ class Strategy(NamedTuple):
 
 _PLAIN = (Stage(stages.try_extremes), Stage(limited_stages.try_plain_orders))
 _AFTER_RELAXING = (
+    Stage(limited_stages.detect_loose_limits),
     Stage(limited_stages.legalize_relaxation, 0.2),
     Stage(limited_stages.bound_by_slots, 0.2),
     Stage(stages.bound_by_prices, 0.2),

@@ -108,7 +108,8 @@ class _Swaps(NamedTuple):
     idle_rounds: int = 5  # The search ends after this many rounds in a row
     small_gain: float = 0.003  # that gain less than this,
     small_gap: float = 0.01  # or within this gap to the bound.
-    legalizing_sweeps: int = 1_500  # of a rounded relaxation
+    legalizing_sweeps: int = 1_500  # of a rounded relaxation,
+    small_loss: float = 0.05  # which is skipped if a list schedule legalized it within this share
     longest_occupancy: int = 4  # Beyond it, few slots can be exchanged, and the polish runs too.
     # The rest is for the search for any legal schedule.
     finding: SwapCooling = SwapCooling(1.6, 0.11, 0.25, 1.2, 0.07, 0.08, 0.9998, 4)

@@ -1,6 +1,6 @@
 """How hot loops are run: compiled by Numba, or interpreted while that is quicker.
 
-Loading Numba and a cached kernel takes most of a second, and compiling one takes several. Numba's
+Loading Numba and a cached kernel takes half a second, and compiling one takes several. Numba's
 cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
 """
 

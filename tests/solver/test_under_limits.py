@@ -101,6 +101,24 @@ def test_every_schedule_that_keeps_the_order_on_the_units_keeps_the_limits(pipel
         verify(problem, windows.schedule(ordered.graph.raised(wish)))
 
 
+@pytest.mark.parametrize("spare", [0, 10])
+def test_a_peak_is_spared_the_stages_for_tight_limits_where_units_are_free(spare):
+    builder, graph = ProblemBuilder(pipelined=True), random_dag(320, 0, depth=8)
+    unit = builder.add_resource("unit", limit=320 // 8 + spare)
+    for bits in graph.bits.tolist():
+        builder.add_operation(bits=bits, resources=[unit])
+    for edge in zip(
+        graph.dependences.source.tolist(), graph.dependences.target.tolist(), strict=True
+    ):
+        builder.add_dependence(*edge)
+    found = solve(builder.build(), Options(objective="memory", ii=8, max_latency=24, effort=0.3))
+    stages = {milestone.stage for milestone in found.history}
+    assert "polish" in stages
+    assert stages & {"legalization", "retiming"} == (
+        set() if spare else {"legalization", "retiming"}
+    )
+
+
 def test_interpreted_kernels_give_the_schedule_of_compiled_ones(monkeypatch):
     problem, starts = layered_problem(4, 30, pipelined=True, limit=2), []
     for call in (jit.Kernel.__call__, lambda kernel, *given: kernel.interpreted(*given)):

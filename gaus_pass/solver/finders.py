@@ -43,10 +43,11 @@ def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | Non
         if probe.hint is None
         else windows.graph.lowered(np.minimum(probe.hint, windows.latest))
     )
+    rounds, patience = SWAPS.finding_rounds * factor, 2 * factor
+    if probe.goal == "lower ii":
+        rounds, patience = SWAPS.rounds_for_ii, 1
     misses = 0
-    for _ in range(
-        min(max(moves // (sweeps * variables), 1), budget.steps(SWAPS.finding_rounds * factor))
-    ):
+    for _ in range(min(max(moves // (sweeps * variables), 1), budget.steps(rounds))):
         second = SWAPS.finding if probe.hint is None else SWAPS.mending
         runs = [
             SwapSearch(problem, middle, SWAPS.finding, random.spawn(1)[0]),
@@ -55,22 +56,16 @@ def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | Non
         run_side_by_side(runs, sweeps, 0, budget)
         nearest = min(runs, key=lambda run: (run.cost, run.nearest_miss))
         misses += nearest.nearest_miss > SWAPS.near_miss
-        if nearest.cost == 0 or misses >= 2 * factor * budget.effort or budget.expired():
+        if nearest.cost == 0 or misses >= patience * budget.effort or budget.expired():
             break
     return nearest.best()
 
 
 def by_repair(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
-    """Anneals into the limits. That matters where the swap search finds few slots to exchange."""
-    search = _for_any_schedule(near := _nearby(probe.windows), options)
-    problem = near.problem
-    is_plain = (
-        problem.occupancy.max() == 1 and np.bincount(problem.holdings.operation).max(initial=0) <= 1
-    )
-    if not options.polish or (
-        is_plain and probe.goal == "lower length" and SwapProblem.fits(search.program)
-    ):
+    """Anneals into the limits. That beats the swap search where recurrences leave little slack."""
+    if not options.polish:
         return None
+    search = _for_any_schedule(near := _nearby(probe.windows), options)
     budget = budget if probe.goal == "lower length" else budget.scaled(REPAIR.factor_for_ii)
     stages.repair_limits(search, (near.earliest + near.latest) // 2, budget)
     return search.best.start

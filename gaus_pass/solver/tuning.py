@@ -51,7 +51,7 @@ class _Relaxation(NamedTuple):
 
     rounds: int = 300
     least_rounds: int = 40
-    most_edge_rounds: int = 400_000_000  # Past it, a graph gets fewer rounds,
+    most_edge_rounds: int = 1_200_000_000  # Past it, a graph gets fewer rounds,
     pair_variables: int = 500_000  # and past this one member, on all cores.
     population_variables: int = 12_000  # over all pairs of members, of which there are up to three
     deep_cycles: int = 1_000  # from this length on, prices must react gently
@@ -118,6 +118,7 @@ class _Swaps(NamedTuple):
     finding_moves: int = 20_000_000  # for a shorter length
     finding_factor: int = 3  # for a lower II, or for any schedule at all
     finding_rounds: int = 8
+    rounds_for_ii: int = 2  # An II that the swaps can reach is nearly always met in the first.
     near_miss: int = 2  # A round that comes within this many cycles of legal earns another.
 
 

@@ -9,8 +9,10 @@ from benchmarks.corpus.graphs import reordered
 from gaus_pass import Options, ProblemBuilder, cost, solve, verify
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.program import make_program
+from gaus_pass.model.errors import NotFoundError
 from gaus_pass.solver.bounds.limits import limited_bound
 from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete.timing import TimingSearch
 from gaus_pass.solver.discrete.unit_orders import with_unit_orders
 from gaus_pass.solver.relax import fused_cpu, tunings
 from gaus_pass.solver.relax.system import initial_state, make_system
@@ -154,3 +156,20 @@ def test_a_time_limit_with_time_to_spare_buys_longer_runs(monkeypatch):
     monkeypatch.setattr(workload, "solve", brief)
     solve(layered_problem(0, 120, limit=2), Options(time_limit=10**6))
     assert efforts[:4] == [1, 3, 9, 27]
+
+
+def test_an_ii_that_failed_is_not_tried_again(monkeypatch):
+    problem, tried = layered_problem(0, pipelined=True, limit=1), []
+    least = solve(problem, Options(scheduler="list")).ii
+    search, find = TimingSearch(problem, Options(), Budget(), ()), TimingSearch._find
+
+    def find_above(self, windows, goal):
+        tried.append(windows.ii)
+        if windows.ii < least + 7:
+            raise NotFoundError("too tight")
+        return find(self, windows, goal)
+
+    monkeypatch.setattr(TimingSearch, "_find", find_above)
+    found = search._descend(None, least, least + 9, None)
+    assert found.windows.ii == least + 7
+    assert least + 6 in tried and len(tried) == len(set(tried))

@@ -164,6 +164,7 @@ class TimingSearch:
 
     def _descend(self, best: Timing, low: int, high: int, max_latency: int | None) -> Timing:
         """Tries harder below II `high`. Feasibility is not monotone, so a proof is no end."""
+        failed: set[int] = set()
         refuted: set[int] = set()
         ii, stride = high, 1
         for _ in range(TIMING.most_probes):
@@ -171,17 +172,21 @@ class TimingSearch:
                 break
             self._budget.report("searching for the least II", (high - ii) / (high - low))
             probe = max(ii - stride, low)
-            try:
-                best = self._find(self._windows(probe, max_latency), "lower ii")
+            if probe not in failed:
+                try:
+                    best = self._find(self._windows(probe, max_latency), "lower ii")
+                except UnschedulableError as failure:
+                    failed.add(probe)
+                    if isinstance(failure, InfeasibleError):
+                        refuted.add(probe)
+            if probe not in failed:
                 ii, stride = probe, 2 * stride
-            except UnschedulableError as failure:
-                if isinstance(failure, InfeasibleError):
-                    refuted.add(probe)
-                if probe == ii - 1:
-                    if probe not in refuted:
-                        break
-                    ii = probe
+            elif probe < ii - 1:
                 stride = 1
+            elif probe in refuted:
+                ii, stride = probe, 1
+            else:
+                break
         while low in refuted:
             low += 1
         return replace(best, ii_bound=low)

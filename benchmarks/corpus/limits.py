@@ -1,6 +1,6 @@
 """Problems whose resource limits bind, each with its operations in a random order.
 
-python -m benchmarks.corpus.limits tight CORPUS [--race] [--options polish=false]
+python -m benchmarks.corpus.limits tight CORPUS [--race] [--options effort=0.1] [--without relax]
 python -m benchmarks.corpus.limits shops JSPLIB --only ta01 ta02 ta03
 python -m benchmarks.corpus.limits filters MINIZINC_BENCHMARKS/filters
 """
@@ -20,6 +20,7 @@ from benchmarks.peers import cpsat
 from benchmarks.peers.attempt import Attempt, TooLargeError
 from gaus_pass import Options, Problem, Solution, solve
 from gaus_pass.mlir.passes.pass_options import parse_options
+from gaus_pass.solver.strategies import STRATEGIES
 from gaus_pass.support.threads import core_count
 
 _PEER_TIME = 10  # times ours
@@ -92,7 +93,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", default=[])
     parser.add_argument("--options", default="", help="more options of gaus-schedule")
     parser.add_argument("--race", action="store_true", help="run CP-SAT on the tight loops too")
+    stages = (auto := STRATEGIES["auto"]).stages
+    names = [stage.run.__name__ for stage in stages]
+    parser.add_argument("--without", nargs="+", choices=names, default=[], help="stages to omit")
     given = parser.parse_args()
+    kept = [stage for stage in stages if stage.run.__name__ not in given.without]
+    STRATEGIES["auto"] = auto._replace(stages=kept)
     rows: list[_Row] = []
     for row in sets[given.set](
         given.folder, given.only, parse_options(given.options)[0], given.race

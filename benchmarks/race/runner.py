@@ -30,6 +30,7 @@ from benchmarks.race.results import (
     Results,
 )
 from gaus_pass import Problem, ProblemBuilder, ProblemError
+from gaus_pass.support.jit import Kernel
 
 CORES = 2
 _POLL_SECONDS = 0.05
@@ -85,6 +86,8 @@ class Runner:
         if (key := (job.instance.suite, job.peer.name.rstrip("0123456789."))) in self._rehearsed:
             return
         self._rehearsed.add(key)
+        # An interpreted rehearsal would leave it to each run to load Numba.
+        Kernel.steps_taken = math.inf
         options = job.instance.options
         options = replace(options, max_latency=options.max_latency and 40, ii=options.ii and 8)
         # The first may spend all of its time on loading code.

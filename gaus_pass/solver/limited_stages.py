@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gaus_pass.analysis.program import make_program
-from gaus_pass.model.costs import cost
 from gaus_pass.model.problem import Ints
 from gaus_pass.solver import stages
 from gaus_pass.solver.budget import Budget
@@ -26,7 +25,7 @@ def try_plain_orders(search: Search, _: Budget) -> None:
 
 def detect_loose_limits(search: Search, _: Budget) -> None:
     """Under a peak, a polish with free slots to shift to does as well as the stages below."""
-    program, windows, options = search.program, search.windows, search.options
+    program, best = search.program, search.best
     if not (program.limits.any() and program.costs.any() and search.rounded):
         return
     x = program.point(search.rounded[0])
@@ -35,13 +34,8 @@ def detect_loose_limits(search: Search, _: Budget) -> None:
         for each in program.profiles
         if each.limit
     )
-    unlimited = min(
-        cost(windows.problem, windows.schedule(start), options.objective, options.resource_weight)
-        for start in search.rounded
-    )
-    search.limits_are_loose = (
-        has_free_units and search.best.cost <= (1 + SWAPS.small_loss) * unlimited
-    )
+    unlimited = min(map(best.cost_of, search.rounded))
+    search.limits_are_loose = has_free_units and best.cost <= (1 + SWAPS.small_loss) * unlimited
 
 
 def bound_by_slots(search: Search, budget: Budget) -> None:

@@ -27,15 +27,16 @@ class Incumbent:
         """Whether the bound is within the option `gap` of `cost`."""
         return cost < math.inf and cost - self.bound <= self._options.gap * cost
 
-    def offer(self, start: Ints | None) -> None:
-        """`start` must be legal."""
-        if start is None:
-            return
+    def cost_of(self, start: Ints) -> int:
+        """`start` need not keep the resource limits."""
         windows, options = self._windows, self._options
-        cost = costs.cost(
+        return costs.cost(
             windows.problem, windows.schedule(start), options.objective, options.resource_weight
         )
-        if cost < self.cost:
+
+    def offer(self, start: Ints | None) -> None:
+        """`start` must be legal."""
+        if start is not None and (cost := self.cost_of(start)) < self.cost:
             self.start, self.cost = start, cost
 
     def legalize(self, preferred: Ints) -> Ints | None:

@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.corpus.native import Program
 from benchmarks.corpus.prepare import top_function
-from dialect_adapters.software.simulation.session import Plan, Verdict, simulate
+from gaus_hls.sim.session import Plan, Verdict, simulate
 from gaus_pass.mlir import bindings
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.passes.flow import flow_options

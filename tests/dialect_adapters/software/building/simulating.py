@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dialect_adapters.software.simulation.session import Plan, simulate
+from gaus_hls.sim.session import Plan, simulate
 from gaus_pass.mlir import bindings
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.passes.flow import flow_options

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dialect_adapters.software.simulation.data import read_array
-from dialect_adapters.software.simulation.session import Plan, Verdict, simulate
-from dialect_adapters.software.simulation.simulators import PROGRAMS
+from gaus_hls.sim.data import read_array
+from gaus_hls.sim.session import Plan, Verdict, simulate
+from gaus_hls.sim.simulators import PROGRAMS
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.passes.flow import flow_options
 from gaus_pass.model.errors import OptionError

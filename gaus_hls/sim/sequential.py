@@ -15,8 +15,8 @@ from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.structure import Step, required
 from dialect_adapters.software.building.storage import element_of, initial_words
 from dialect_adapters.software.directives.memories import MemrefType
-from dialect_adapters.software.simulation import arithmetic
-from dialect_adapters.software.simulation.objects import Array, Queue, RunError
+from gaus_hls.sim import arithmetic
+from gaus_hls.sim.objects import Array, Queue, RunError
 from gaus_pass.mlir import IRError, PassContext, ir
 from gaus_pass.mlir.bindings import Block, Operation, Value, ir_of
 from gaus_pass.mlir.library import is_constant

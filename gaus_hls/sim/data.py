@@ -14,9 +14,9 @@ from dialect_adapters.software.analysis.kinds import is_memref
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.building.storage import element_of
 from dialect_adapters.software.directives.memories import MemrefType
-from dialect_adapters.software.simulation.arithmetic import FLOATS, bits_of, to_bits, wrap
-from dialect_adapters.software.simulation.objects import Array, Queue
-from dialect_adapters.software.simulation.sequential import DataError, Program
+from gaus_hls.sim.arithmetic import FLOATS, bits_of, to_bits, wrap
+from gaus_hls.sim.objects import Array, Queue
+from gaus_hls.sim.sequential import DataError, Program
 from gaus_pass.mlir import IRError, PassContext, ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.ir.diagnostics import reword

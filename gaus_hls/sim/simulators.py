@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from dialect_adapters.software.simulation.bench import BENCH
+from gaus_hls.sim.bench import BENCH
 from gaus_pass.model.errors import GausError
 from gaus_pass.support.threads import core_count
 

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from dialect_adapters.software.simulation.command import main
+from gaus_hls.sim.command import main
 from tests.dialect_adapters.software.building.test_lowering import SCALE, each_word
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, cast
 from numpy.typing import NDArray
 
 from dialect_adapters.software.building.functions import FunctionHardware
-from dialect_adapters.software.simulation import simulators
-from dialect_adapters.software.simulation.bench import BENCH, Bench, Settings
-from dialect_adapters.software.simulation.comparison import first_difference
-from dialect_adapters.software.simulation.data import Expectation, expect
+from gaus_hls.sim import simulators
+from gaus_hls.sim.bench import BENCH, Bench, Settings
+from gaus_hls.sim.comparison import first_difference
+from gaus_hls.sim.data import Expectation, expect
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
 from gaus_pass.mlir.bindings import Operation

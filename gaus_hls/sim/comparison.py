@@ -5,9 +5,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from dialect_adapters.software.simulation.arithmetic import from_bits
-from dialect_adapters.software.simulation.bench import Bench
-from dialect_adapters.software.simulation.data import Expectation
+from gaus_hls.sim.arithmetic import from_bits
+from gaus_hls.sim.bench import Bench
+from gaus_hls.sim.data import Expectation
 
 _MISSING = -1
 

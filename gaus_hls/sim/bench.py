@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 
 from dialect_adapters.software.building.functions import FunctionHardware
-from dialect_adapters.software.simulation.data import Expectation
+from gaus_hls.sim.data import Expectation
 from gaus_pass.rtl.memories import Layout, Memory
 from gaus_pass.rtl.streams import Stream
 

@@ -1,0 +1,1 @@
+"""The flow around the scheduler, from a kernel to simulated hardware."""

@@ -26,7 +26,7 @@ find_program(GAUS_OPT gaus-opt HINTS "${PROJECT_SOURCE_DIR}/.venv/bin"
 
 # It links nothing: the host provides MLIR, and a second copy would register everything twice.
 add_library(GausPlugin MODULE plugin/GausPlugin.cpp plugin/HostVersion.cpp
-            plugin/PortablePrinter.cpp plugin/Worker.cpp)
+            plugin/PortablePrinter.cpp plugin/Receiver.cpp plugin/Worker.cpp)
 set_target_properties(GausPlugin PROPERTIES PREFIX "" CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON)
 target_include_directories(GausPlugin SYSTEM PRIVATE ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_options(GausPlugin PRIVATE -fno-rtti -fno-exceptions -Wall -Wextra)

@@ -20,7 +20,7 @@ config.test_source_root = str(tests)
 config.test_exec_root = str(tests.parent / "build" / "lit" / Path(sys.prefix).name)
 
 config.environment["PATH"] = os.pathsep.join([str(tools), os.environ["PATH"]])
-for name in ("HOME", "NUMBA_CACHE_DIR"):
+for name in ("HOME", "NUMBA_CACHE_DIR", "PYTHONPATH"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 

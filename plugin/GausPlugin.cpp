@@ -1,94 +1,33 @@
-// gaus-schedule and gaus-verify for circt-opt and mlir-opt. The passes hand the IR to gaus-opt,
-// and copy its attributes and diagnostics back, so the host's ops stay as they are.
+// The passes of gaus-opt, for circt-opt and mlir-opt. gaus-opt says which there are, and runs them.
 
 #include "HostVersion.h"
-#include "PortablePrinter.h"
-#include "Worker.h"
+#include "Receiver.h"
 
-#include "mlir/AsmParser/AsmParser.h"
-#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/Config/llvm-config.h"
 
-#include <optional>
+#include <unistd.h>
 
 using namespace mlir;
 
 namespace gaus {
 namespace {
 
-/// Carries a reply over to the host's IR.
-class Receiver {
+class ForwardingPass : public PassWrapper<ForwardingPass, OperationPass<>> {
 public:
-  Receiver(Operation *root, ArrayRef<Operation *> operations)
-      : root(root), operations(operations) {}
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ForwardingPass)
 
-  /// Emits the diagnostics. Changes the attributes only if there is no error.
-  LogicalResult receive(ArrayRef<Record> records) {
-    for (const Record &record : records) {
-      if (record.kind == "set" || record.kind == "remove")
-        stage(record);
-      else
-        emit(record);
-    }
-    current.reset();
-    if (hasError)
-      return failure();
-    for (auto &[op, name, value] : changes) {
-      if (value)
-        op->setAttr(name, value);
-      else
-        op->removeAttr(name);
-    }
-    return success();
-  }
+  explicit ForwardingPass(const Record &listed)
+      : name(listed.name), summary(listed.text), rewrites(listed.kind == "rewrite") {}
+
+  StringRef getName() const override { return name; }
+  StringRef getArgument() const override { return name; }
+  StringRef getDescription() const override { return summary; }
 
 private:
-  Operation *operationOf(const Record &record) const {
-    size_t index = 0;
-    bool isBad = StringRef(record.operation).getAsInteger(10, index) || index >= operations.size();
-    return isBad ? root : operations[index];
-  }
-
-  void stage(const Record &record) {
-    Attribute value;
-    if (record.kind == "set") {
-      auto [entry, isNew] = parsed.try_emplace(record.text);
-      if (isNew)
-        entry->second = parseAttribute(record.text, root->getContext());
-      value = entry->second;
-      if (!value && !hasError)
-        emit({"error", record.operation, "", "this tool cannot parse " + record.text});
-    }
-    changes.emplace_back(operationOf(record), record.name, value);
-  }
-
-  void emit(const Record &record) {
-    Location location = operationOf(record)->getLoc();
-    if (record.kind == "note" && current) {
-      current->attachNote(location) << record.text;
-      return;
-    }
-    current.reset();
-    hasError |= record.kind == "error";
-    current.emplace(record.kind == "error"     ? emitError(location)
-                    : record.kind == "warning" ? emitWarning(location)
-                                               : emitRemark(location));
-    *current << record.text;
-  }
-
-  Operation *root;
-  ArrayRef<Operation *> operations;
-  std::vector<std::tuple<Operation *, StringRef, Attribute>> changes;
-  llvm::StringMap<Attribute> parsed;
-  std::optional<InFlightDiagnostic> current;
-  bool hasError = false;
-};
-
-template <typename Derived> class ForwardingPass : public PassWrapper<Derived, OperationPass<>> {
   /// The Python side is the one place that knows the options, so they travel as text.
   LogicalResult initializeOptions(StringRef text,
                                   function_ref<LogicalResult(const Twine &)>) override {
@@ -96,41 +35,41 @@ template <typename Derived> class ForwardingPass : public PassWrapper<Derived, O
     return success();
   }
 
+  /// No dialect may be loaded while passes run, and we link none that we could name here.
+  void getDependentDialects(DialectRegistry &registry) const override {
+    if (rewrites)
+      registry.addExtension(
+          +[](MLIRContext *context, BuiltinDialect *) { context->loadAllAvailableDialects(); });
+  }
+
   void runOnOperation() override {
-    Operation *root = this->getOperation();
-    StringRef name = this->getArgument();
-    PrintedModule module = printPortable(root);
-    Reply reply = askWorker({name.str(), options, std::move(module.text)});
+    PrintedModule module = printPortable(getOperation(), rewrites);
+    Reply reply = askWorker({name, options, std::move(module.text)});
     if (!reply.failure.empty())
-      reply.records = {{"error", "", "", name.str() + ": " + reply.failure}};
-    if (failed(Receiver(root, module.operations).receive(reply.records)))
-      this->signalPassFailure();
+      reply.records = {{"error", "", "", name + ": " + reply.failure}};
+    if (failed(receive(name, getOperation(), module, reply.records)))
+      signalPassFailure();
   }
 
-  std::string options;
+  std::string name, summary, options;
+  bool rewrites;
 };
 
-struct GausSchedule : ForwardingPass<GausSchedule> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GausSchedule)
-  StringRef getArgument() const override { return "gaus-schedule"; }
-  StringRef getDescription() const override {
-    return "Schedule every region that an adapter knows; gaus-opt --help lists the options";
+void registerPasses() {
+  Reply reply = askWorker({"", "", ""});
+  if (!reply.failure.empty()) {
+    // The host gives a plugin no way to fail here.
+    llvm::errs() << "error: GausPlugin.so: " << reply.failure << "\n";
+    _exit(1);
   }
-};
-
-struct GausVerify : ForwardingPass<GausVerify> {
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GausVerify)
-  StringRef getArgument() const override { return "gaus-verify"; }
-  StringRef getDescription() const override { return "Check the schedule that the IR carries"; }
-};
+  for (const Record &listed : reply.records)
+    registerPass([listed] { return std::make_unique<ForwardingPass>(listed); });
+}
 
 } // namespace
 } // namespace gaus
 
 extern "C" LLVM_ATTRIBUTE_WEAK PassPluginLibraryInfo mlirGetPassPluginInfo() {
   gaus::requireHostVersion(LLVM_VERSION_MAJOR);
-  return {MLIR_PLUGIN_API_VERSION, "GausPlugin", "1", [] {
-            PassRegistration<gaus::GausSchedule>();
-            PassRegistration<gaus::GausVerify>();
-          }};
+  return {MLIR_PLUGIN_API_VERSION, "GausPlugin", "2", gaus::registerPasses};
 }

@@ -1,11 +1,12 @@
 // This is the generic form, but for two things that would tie it to the host's version and
-// dialects: properties are plain attributes, and locations are file:line:column.
+// dialects: properties are plain attributes, and a location is a number and a file:line:column.
 
 #include "PortablePrinter.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/OpDefinition.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
@@ -23,11 +24,35 @@ NamedAttrList attributesOf(Operation *op) {
   return attributes;
 }
 
+/// The data of a `dense_resource` lies outside the ops, and would not come back with them.
+Attribute withDataInline(Attribute attribute) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(attribute);
+  AsmResourceBlob *blob = resource ? resource.getRawHandle().getBlob() : nullptr;
+  if (!blob)
+    return attribute;
+  ShapedType type = resource.getType();
+  ArrayRef<char> data = blob->getData();
+  if (!type.getElementType().isIntOrFloat())
+    return attribute;
+  size_t bytes = llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+  if (data.size() != bytes * type.getNumElements())
+    return attribute;
+  if (type.getElementType().isInteger(1))
+    return DenseElementsAttr::get(type, ArrayRef<bool>(SmallVector<bool>(data)));
+  return DenseElementsAttr::getFromRawBuffer(type, data);
+}
+
+OpPrintingFlags flagsFor(bool keepsData) {
+  // Versions of MLIR lay out hexadecimal data differently.
+  OpPrintingFlags flags = OpPrintingFlags().printLargeElementsAttrWithHex(-1);
+  return flags.elideLargeElementsAttrs(keepsData ? INT64_MAX : 1024);
+}
+
 class Printer {
 public:
-  Printer(MLIRContext *context, std::string &text)
-      // Large constants, such as weights, have no bearing on a schedule.
-      : os(text), state(context, OpPrintingFlags().elideLargeElementsAttrs(1024)) {}
+  Printer(MLIRContext *context, PrintedModule &module, bool keepsData)
+      : os(module.text), state(context, flagsFor(keepsData)), locations(module.locations),
+        keepsData(keepsData) {}
 
   void print(Operation *op) {
     list(op->getResults());
@@ -38,21 +63,33 @@ public:
       list(op->getSuccessors(), "[", "]");
     if (op->getNumRegions())
       list(op->getRegions(), " (", ")");
-    print(attributesOf(op).getDictionary(op->getContext()));
+    NamedAttrList attributes = attributesOf(op);
+    if (keepsData)
+      for (NamedAttribute each : NamedAttrList(attributes))
+        attributes.set(each.getName(), withDataInline(each.getValue()));
+    print(attributes.getDictionary(op->getContext()));
     list(op->getOperandTypes(), " : (", ")");
     list(op->getResultTypes(), " -> (", ")");
-    if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>()) {
-      os << " loc(";
-      quote(place.getFilename().getValue());
-      os << ':' << place.getLine() << ':' << place.getColumn() << ")\n";
-    } else {
-      os << " loc(unknown)\n";
-    }
+    printLocation(op->getLoc());
+    os << '\n';
   }
 
   void print(Attribute attribute) { attribute.print(os, state); }
 
 private:
+  void printLocation(Location location) {
+    auto [entry, isNew] = locationNumbers.try_emplace(location, locations.size());
+    if (isNew)
+      locations.push_back(location);
+    os << " loc(\"" << locationPrefix << entry->second << '"';
+    if (auto place = location->findInstanceOf<FileLineColLoc>()) {
+      os << '(';
+      quote(place.getFilename().getValue());
+      os << ':' << place.getLine() << ':' << place.getColumn() << ')';
+    }
+    os << ')';
+  }
+
   void print(Region &region) {
     os << "{\n";
     for (Block &block : region) {
@@ -62,6 +99,7 @@ private:
         print(argument);
         os << ": ";
         print(argument.getType());
+        printLocation(argument.getLoc());
       });
       os << "):\n";
       for (Operation &op : block)
@@ -91,6 +129,9 @@ private:
   llvm::raw_string_ostream os;
   AsmState state;
   DenseMap<const void *, unsigned> numbers;
+  DenseMap<Location, size_t> locationNumbers;
+  std::vector<Location> &locations;
+  bool keepsData;
 };
 
 /// Whether `sibling` is a library or a global that `text` may name. An isolated op is never one,
@@ -108,9 +149,9 @@ bool isReferenced(Operation &sibling, StringRef text) {
 
 } // namespace
 
-PrintedModule printPortable(Operation *root) {
+PrintedModule printPortable(Operation *root, bool keepsData) {
   PrintedModule module;
-  Printer printer(root->getContext(), module.text);
+  Printer printer(root->getContext(), module, keepsData);
   auto record = [&](Operation *op) { module.operations.push_back(op); };
 
   // The root is printed first, since its text tells which siblings it needs.

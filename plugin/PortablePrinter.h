@@ -15,9 +15,14 @@ struct PrintedModule {
   std::string text;
   /// The host's op for each op within that module, inner ones first.
   std::vector<mlir::Operation *> operations;
+  /// The host's locations. The text names each by `locationPrefix` and its index.
+  std::vector<mlir::Location> locations;
 };
 
-PrintedModule printPortable(mlir::Operation *root);
+constexpr llvm::StringLiteral locationPrefix = "gaus:";
+
+/// Only with `keepsData` does the text hold large constants, which have no bearing on a schedule.
+PrintedModule printPortable(mlir::Operation *root, bool keepsData);
 
 } // namespace gaus
 

@@ -17,7 +17,7 @@ extern char **environ;
 namespace gaus {
 namespace {
 
-constexpr const char *serveFlag = "--serve-plugin=1";
+constexpr const char *serveFlag = "--serve-plugin=2";
 constexpr const char *advice = "; put gaus-opt on PATH, or set GAUS_OPT to its path";
 constexpr size_t maxReplyField = size_t(1) << 30;
 
@@ -107,7 +107,7 @@ private:
 
   bool receive(std::vector<Record> &records) {
     Record next;
-    while (receive(next.kind) && receive(next.operation) && receive(next.name) &&
+    while (receive(next.kind) && receive(next.number) && receive(next.name) &&
            receive(next.text)) {
       if (next.kind == "end")
         return true;

@@ -8,9 +8,9 @@
 
 namespace gaus {
 
-/// One line of a reply: an attribute to set or remove, or a diagnostic.
+/// One entry of a reply.
 struct Record {
-  std::string kind, operation, name, text;
+  std::string kind, number, name, text;
 };
 
 struct Reply {

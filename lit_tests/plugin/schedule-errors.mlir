@@ -6,8 +6,8 @@
 
 // LATE: schedule-errors.mlir:12:8: error: max-latency=2 cannot be met
 // OPTION: error: gaus-schedule: unknown option 'sead'; did you mean 'seed'?
-// MISSING: error: gaus-verify: cannot start '{{.*}}.absent': No such file or directory; put gaus-opt on PATH
-// DYING: error: gaus-verify: 'false' exited with status 1 before it had answered
+// MISSING: error: GausPlugin.so: cannot start '{{.*}}.absent': No such file or directory; put gaus-opt on PATH
+// DYING: error: GausPlugin.so: 'false' exited with status 1 before it had answered
 func.func @slow(%a: i32) -> i32 {
   %0 = arith.muli %a, %a {gaus.latency = 3} : i32
   return %0 : i32

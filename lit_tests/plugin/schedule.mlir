@@ -4,10 +4,10 @@
 
 // Locations stay, and so do types that are legal only while the host's dialects are loaded.
 // CHECK-LABEL: @copy
-// CHECK-SAME: memref<8xvector<2x!llvm.ptr>, #gpu.address_space<workgroup>>
+// CHECK-SAME: memref<8xvector<2x!llvm.ptr>, #llvm.address_space<3>>
 // CHECK: affine.load {{.*}}gaus.start = 0 : i64{{.*}} loc("sample")
 // CHECK: gaus.ii = 4
-func.func @copy(%A: memref<8xi32>, %B: memref<8xi32>, %unused: memref<8xvector<2x!llvm.ptr>, #gpu.address_space<workgroup>>) {
+func.func @copy(%A: memref<8xi32>, %B: memref<8xi32>, %unused: memref<8xvector<2x!llvm.ptr>, #llvm.address_space<3>>) {
   affine.for %i = 0 to 8 {
     %0 = affine.load %A[%i] : memref<8xi32> loc("sample")
     affine.store %0, %B[%i] : memref<8xi32>

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
 from typing import NamedTuple
 
 import pytest
 
 from gaus_pass.mlir import bindings
 from gaus_pass.tools import opt as cli
+from tests.differential import bench, judge, native
 
 
 @pytest.fixture
@@ -78,6 +80,20 @@ def scheduled(gaus_opt, tmp_path, capsys):
         return Scheduled(result.read_text(), diagnostics)
 
     return run
+
+
+@pytest.fixture
+def needs_mlir():
+    if not all(map(shutil.which, native.TOOLS)):
+        pytest.skip("needs MLIR 22 and a C compiler")
+
+
+@pytest.fixture
+def check_hardware(needs_mlir):
+    """`tests.differential.judge.check_hardware`, or a skip where its tools are missing."""
+    if not all(map(shutil.which, bench.TOOLS)):
+        pytest.skip("needs Icarus Verilog")
+    return judge.check_hardware
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,0 +1,1 @@
+"""Compares what the flow makes of a kernel with MLIR's native code."""

@@ -1,10 +1,18 @@
 """Puts a design between registers, and block RAMs, so that routing times all of its paths."""
 
 import re
+from collections.abc import Mapping
 from itertools import pairwise
 
 from benchmarks.hardware.designs import Design
 from gaus_pass.characterize.measuring import TOP
+
+_ENDS = """\
+module ends #(parameter W = 1) (input clk, input [W-1:0] d, output reg [W-1:0] q);
+  (* keep *) always @(posedge clk) q <= d;
+endmodule"""
+#: Further bits of an address, as of a memory of dynamic size, end in a register.
+_ADDRESS_BITS = 11
 
 
 def around_datapath(design: Design, verilog: str, trailing_stages: int = 0) -> tuple[str, int]:
@@ -27,9 +35,7 @@ def around_datapath(design: Design, verilog: str, trailing_stages: int = 0) -> t
         for earlier, later in pairwise(stages)
     )
     circuit = f"""{verilog}
-module ends #(parameter W = 1) (input clk, input [W-1:0] d, output reg [W-1:0] q);
-  (* keep *) always @(posedge clk) q <= d;
-endmodule
+{_ENDS}
 module {TOP}(input clk, input {inputs} pins_in, output {outputs} pins_out);
   wire {inputs} given;
   wire {outputs} made;
@@ -43,34 +49,69 @@ endmodule
 
 def around_kernel(verilog: str, top: str) -> str:
     """Each `ap_memory` port gets a block RAM of its own, and any other port a register."""
-    head = re.search(rf"module {top}\((.*?)\);", verilog, re.DOTALL)
+    inputs, outputs = _ports(verilog, top)
+    del inputs["ap_clk"]
+    widths = inputs | outputs
+    memories: dict[str, dict[str, str]] = {}
+    pins = ["input clk"]
+    lines = [f"wire [{width - 1}:0] {name};" for name, width in widths.items()]
+    for name, width in widths.items():
+        if found := re.fullmatch(r"(.*)_(address|ce|we|d|q)(\d+)", name):
+            memories.setdefault(f"{found[1]}_port{found[3]}", {})[found[2]] = name
+        elif name in inputs:
+            pins.append(f"input [{width - 1}:0] {name}_pin")
+            lines.append(f"ends #({width}) {name}_end(clk, {name}_pin, {name});")
+        else:
+            pins.append(f"output [{width - 1}:0] {name}_pin")
+            lines.append(f"ends #({width}) {name}_end(clk, {name}, {name}_pin);")
+    for name, signals in memories.items():
+        more_pins, more_lines = _block_ram(name, signals, widths)
+        pins += more_pins
+        lines += more_lines
+    lines.append(f"{top} kernel(.ap_clk(clk), {', '.join(f'.{each}({each})' for each in widths)});")
+    body = "".join(f"  {line}\n" for line in lines)
+    return f"{verilog}\n{_ENDS}\nmodule {TOP}({', '.join(pins)});\n{body}endmodule\n"
+
+
+def _ports(verilog: str, top: str) -> tuple[dict[str, int], dict[str, int]]:
+    """The widths of the inputs, and those of the outputs."""
+    head = re.search(rf"module {top}\((.*?)\);", re.sub("//.*", "", verilog), re.DOTALL)
     assert head
-    ports, direction, width = {}, "", ""
-    for declared, bits, name in re.findall(
-        r"(input|output)?\s*(\[\d+:0\])?\s*(\w+)\s*(?:,|$)", head[1].strip()
+    ports: dict[str, dict[str, int]] = {"input": {}, "output": {}}
+    direction, width = "", 0
+    for declared, highest, name in re.findall(
+        r"(input|output)?\s*(?:\[(\d+):0\])?\s*(\w+)\s*(?:,|$)", head[1].strip()
     ):
-        direction, width = (declared, bits) if declared else (direction, width)
-        ports[name] = direction, width
-    del ports["ap_clk"]
-    pins, lines = ["input clk", "input fills", "input [31:0] filling"], list[str]()
-    lines += (f"wire {width} {name};" for name, (_, width) in ports.items())
-    for name, (direction, width) in ports.items():
-        if found := re.fullmatch(r"(.*)_address(\d+)", name):
-            ce, we, d, q = (f"{found[1]}_{each}{found[2]}" for each in ("ce", "we", "d", "q"))
-            writes, data = (f"{ce} && {we}", d) if we in ports else ("fills", "filling")
-            pins.append(f"output reg [31:0] {name}_word")
-            lines += (
-                f'(* ram_style = "block", no_rw_check *) reg [31:0] {name}_ram [0:511];',
-                f"always @(posedge clk) if ({writes}) {name}_ram[{name}] <= {data};",
-                f"always @(posedge clk) if ({ce}) {name}_word <= {name}_ram[{name}];",
-                f"assign {q} = {name}_word;" * (q in ports),
-            )
-        elif not re.fullmatch(r".*_(ce|we|d|q)\d+", name):
-            pins.append(f"{direction} {width} {name}_pin")
-            source, target = (
-                (f"{name}_pin", name) if direction == "input" else (name, f"{name}_pin")
-            )
-            lines.append(f"reg {width} {name}_r; always @(posedge clk) {name}_r <= {source};")
-            lines.append(f"assign {target} = {name}_r;")
-    lines.append(f"{top} kernel(.ap_clk(clk), {', '.join(f'.{each}({each})' for each in ports)});")
-    return f"{verilog}\nmodule {TOP}({', '.join(pins)});\n" + "\n".join(lines) + "\nendmodule\n"
+        if declared:
+            direction, width = declared, int(highest or 0) + 1
+        ports[direction][name] = width
+    return ports["input"], ports["output"]
+
+
+def _block_ram(
+    name: str, signals: Mapping[str, str], widths: Mapping[str, int]
+) -> tuple[list[str], list[str]]:
+    """The pins and the lines that serve one port of a memory."""
+    address, enable = signals["address"], signals["ce"]
+    width = widths[signals.get("q") or signals["d"]]
+    bits = min(widths[address], _ADDRESS_BITS)
+    word, cell = f"[{width - 1}:0]", f"{name}_ram[{address}[{bits - 1}:0]]"
+    pins = [f"output reg {word} {name}_word"]
+    if "we" in signals:
+        writes, data = f"{enable} && {signals['we']}", signals["d"]
+    else:
+        writes, data = f"{name}_fills", f"{name}_filling"
+        pins += (f"input {writes}", f"input {word} {data}")
+    lines = [
+        f'(* ram_style = "block", no_rw_check *) reg {word} {name}_ram [0:{2**bits - 1}];',
+        # Without both values in each bit, synthesis folds a bit that is only written a constant.
+        f"initial begin {name}_ram[0] = {width}'d0; {name}_ram[1] = ~{width}'d0; end",
+        f"always @(posedge clk) if ({writes}) {cell} <= {data};",
+        f"always @(posedge clk) if ({enable}) {name}_word <= {cell};",
+    ]
+    if "q" in signals:
+        lines.append(f"assign {signals['q']} = {name}_word;")
+    if rest := widths[address] - bits:
+        pins.append(f"output [{rest - 1}:0] {name}_page")
+        lines.append(f"ends #({rest}) {name}_end(clk, {address}[{bits} +: {rest}], {name}_page);")
+    return pins, lines

@@ -1,12 +1,16 @@
 """Places and routes on an ECP5: does a design meet its clock, and how does it do beside others?
 
 python -m benchmarks.hardware.placed STORE datapaths [--clocks NS...]
-python -m benchmarks.hardware.placed STORE kernels --corpus CORPUS [--clocks NS...]
+python -m benchmarks.hardware.placed STORE kernels [PATH...] [--corpus CORPUS] [--paths]
 python -m benchmarks.hardware.placed STORE race --xls-python PYTHON
 """
 
 import argparse
-from collections.abc import Mapping, Sequence
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -20,6 +24,51 @@ from gaus_pass.characterize.ecp5 import Ecp5
 from gaus_pass.characterize.measuring import Measurer
 from gaus_pass.mlir.passes.flow import whole_flow
 from gaus_pass.support.threads import core_count
+
+
+class RecordingEcp5(Ecp5):
+    """Keeps each circuit and nextpnr's report of its timing."""
+
+    def __init__(self, store: Path) -> None:
+        super().__init__()
+        self._store = store
+
+    def implement(self, verilog: Path, top: str) -> Implementation:
+        found = super().implement(verilog, top)
+        (folder := self.folder(verilog.read_text())).mkdir(exist_ok=True)
+        for path in (verilog, verilog.with_name("timing.json")):
+            shutil.copy(path, folder)
+        return found
+
+    def folder(self, circuit: str) -> Path:
+        digest = hashlib.sha256(f"{self.description}\n{circuit}".encode()).hexdigest()
+        return self._store / digest[:24]
+
+    def critical_path(self, circuit: str) -> list[str]:
+        """A line for each net of the slowest path between registers, with the time at its end."""
+        report = json.loads((self.folder(circuit) / "timing.json").read_text())
+        (steps,) = (
+            each["path"]
+            for each in report["critical_paths"]
+            if "<async>" not in (each["from"], each["to"])
+        )
+        start = _short(steps[0]["from"]["cell"])
+        lines, time, logic = [f"{'ns':>6} {'logic':>6} {'wire':>6}  from {start}"], 0.0, 0.0
+        for step in steps:
+            time += step["delay"]
+            if step["type"] != "routing":
+                logic += step["delay"]
+            elif step["delay"]:  # The links of a carry chain take no time, and get no line.
+                net = _short(step["net"])
+                lines.append(f"{time:6.2f} {logic:6.2f} {step['delay']:6.2f}  {net}")
+                logic = 0.0
+        end = steps[-1]["to"]
+        return [*lines, f"{time:6.2f} {logic:6.2f} {'':6}  {_short(end['cell'])}.{end['port']}"]
+
+
+def _short(name: str) -> str:
+    """Yosys names a net after the way to it from a signal. This keeps the signal."""
+    return re.sub(r"_(LUT4|CCU2C|PFUMX|L6MUX21|TRELLIS_FF|MULT18X18D|DP16KD)_.*", r"~", name)
 
 
 def ours(design: Design, options: str) -> tuple[str, int]:
@@ -44,35 +93,72 @@ def clocks_of_datapaths(
     _print_slacks(found, ("gaus.cost", "flip-flops"), more)
 
 
+def kernel_files(paths: Iterable[Path]) -> list[Path]:
+    return [each for p in paths for each in (sorted(p.rglob("*.mlir")) if p.is_dir() else [p])]
+
+
+def kernel_circuit(path: Path, options: str) -> tuple[str, int | None]:
+    """The kernel in its harness, and its `gaus.cycles` if it has any.
+
+    The kernel is the function that has the file's name, or else the last one that is built.
+    """
+    *planning, lowering = map(str, whole_flow(options))
+    scheduled = run_passes(path.read_text(), ",".join(planning))
+    verilog = run_passes(scheduled, lowering, verilog=True)
+    built = re.findall(r"^module (\w+)\(\s*input\s+ap_clk", verilog, re.MULTILINE)
+    top = path.stem if path.stem in built else built[-1]
+    cycles = re.search(rf"func\.func .*@{top}\(.*\bgaus\.cycles = (\d+)", scheduled)
+    return around_kernel(verilog, top), int(cycles[1]) if cycles else None
+
+
 def clocks_of_kernels(
-    measurer: Measurer, library: str, clocks: Sequence[float], only: str, corpus: Path
+    store: Path,
+    jobs: int,
+    library: str,
+    clocks: Sequence[float],
+    files: Sequence[Path],
+    paths: bool,
 ) -> None:
-    circuits = {}
-    for path in sorted(corpus.glob(f"kernels/{only}*_16.mlir")):
+    circuits, cycles = {}, {}
+    stems_differ = len({path.stem for path in files}) == len(files)
+    for path in files:
         for clock in clocks:
-            passes = ",".join(map(str, whole_flow(f"library={library} cycle-time={clock}")))
-            verilog = run_passes(path.read_text(), passes, verilog=True)
-            circuits[path.stem, clock] = around_kernel(verilog, path.stem)
-    found = measurer.all("kernels", circuits)
-    _print_slacks(found, ("LUTs", "flip-flops"), {key: each[1:3] for key, each in found.items()})
+            key = path.stem if stems_differ else str(path), clock
+            try:
+                circuits[key], cycles[key] = kernel_circuit(
+                    path, f"library={library} cycle-time={clock}"
+                )
+            except RuntimeError as error:
+                raise SystemExit(f"{path} does not compile at {clock:g} ns:\n{error}") from None
+    device = RecordingEcp5(store)
+    found = Measurer(device, store, jobs, None).all("kernels", circuits)
+    more = {key: (cycles[key], each.luts, each.flip_flops) for key, each in found.items()}
+    _print_slacks(found, ("gaus.cycles", "LUTs", "flip-flops"), more)
+    for (name, clock), circuit in circuits.items():
+        if paths and found[name, clock].period > clock:
+            print(f"\n{name} misses {clock:g} ns; its files are in {device.folder(circuit)}")
+            print("\n".join(device.critical_path(circuit)))
 
 
 def _print_slacks(
     found: Mapping[tuple[str, float], Implementation],
     columns: Sequence[str],
-    more: Mapping[tuple[str, float], Sequence[float]],
+    more: Mapping[tuple[str, float], Sequence[float | None]],
 ) -> None:
-    print(f"| design | cycle-time | routed | slack | {' | '.join(columns)} |\n{'| --- ' * 6}|")
+    print(f"| design | cycle-time | routed | slack | {' | '.join(columns)} |")
+    print("| --- " * (4 + len(columns)) + "|")
     slacks = {key: 1 - each.period / key[1] for key, each in found.items()}
     for (name, clock), slack in slacks.items():
-        figures = " | ".join(f"{each:,}" for each in more[name, clock])
+        figures = " | ".join(
+            "unknown" if each is None else f"{each:,}" for each in more[name, clock]
+        )
         print(f"| {name} | {clock:g} | {found[name, clock].period:.2f} | {slack:.0%} | {figures} |")
     met, worst, middle = (
         sum(e >= 0 for e in slacks.values()),
         min(slacks.values()),
         median(slacks.values()),
     )
-    print(f"{met} of {len(slacks)} meet their clock; least slack {worst:.0%}, median {middle:.0%}")
+    print(f"{met} of {len(slacks)} meet their clock; least slack {worst:.1%}, median {middle:.0%}")
 
 
 def race(measurer: Measurer, retiming: Measurer, library: str, only: str, python: str) -> None:
@@ -110,23 +196,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path, help="a folder that keeps each result")
     parser.add_argument("task", choices=("datapaths", "kernels", "race"))
+    parser.add_argument(
+        "kernels", nargs="*", type=Path, metavar="PATH", help="an .mlir file, or a folder of them"
+    )
+    parser.add_argument("--paths", action="store_true", help="print the critical path of each miss")
     parser.add_argument("--clocks", nargs="+", type=float)
-    parser.add_argument("--corpus", type=Path)
+    parser.add_argument("--corpus", type=Path, help="adds its PolyBench kernels of size 16")
     parser.add_argument(
         "--xls-python", default="python", help="one that has the package xls-python"
     )
     parser.add_argument("--library", default="ecp5")
     parser.add_argument("--only", default="", metavar="PREFIX")
     parser.add_argument("-j", "--jobs", type=int, default=core_count())
-    flags = parser.parse_args()
+    flags = parser.parse_intermixed_args()
     flags.store.mkdir(parents=True, exist_ok=True)
     measurer = Measurer(Ecp5(), flags.store, flags.jobs, None)
     if flags.task == "datapaths":
         clocks_of_datapaths(measurer, flags.library, flags.clocks or (10, 15), flags.only)
     elif flags.task == "kernels":
-        clocks_of_kernels(
-            measurer, flags.library, flags.clocks or (10, 20), flags.only, flags.corpus
-        )
+        files = kernel_files(flags.kernels)
+        files += sorted(flags.corpus.glob("kernels/*_16.mlir")) if flags.corpus else []
+        if not (files := [each for each in files if each.name.startswith(flags.only)]):
+            parser.error("no kernels: give files, folders or --corpus")
+        clocks = flags.clocks or (10, 20)
+        clocks_of_kernels(flags.store, flags.jobs, flags.library, clocks, files, flags.paths)
     else:
         retiming = Measurer(Ecp5(retimes=True), flags.store, flags.jobs, None)
         race(measurer, retiming, flags.library, flags.only, flags.xls_python)

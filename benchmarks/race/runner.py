@@ -30,7 +30,7 @@ from benchmarks.race.results import (
     Results,
 )
 from gaus_pass import Problem, ProblemBuilder, ProblemError
-from gaus_pass.support.jit import Kernel
+from gaus_pass.support.jit import JitKernel
 
 CORES = 2
 _POLL_SECONDS = 0.05
@@ -87,7 +87,7 @@ class Runner:
             return
         self._rehearsed.add(key)
         # An interpreted rehearsal would leave it to each run to load Numba.
-        Kernel.steps_taken = math.inf
+        JitKernel.steps_taken = math.inf
         options = job.instance.options
         options = replace(options, max_latency=options.max_latency and 40, ii=options.ii and 8)
         # The first may spend all of its time on loading code.

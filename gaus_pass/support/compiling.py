@@ -1,84 +1,76 @@
 """Compiles a kernel with Numba, through its cache on disk. Importing this loads Numba."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
-from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core import event
 from numba.extending import register_jitable
 
 _Function = Callable[..., object]
 
 # Without "reassoc": sums keep their order, so results do not depend on the vector width.
-_SHARED: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"nnan", "nsz"},
-    "no_cfunc_wrapper": True,
-}
+_SHARED: dict[str, Any] = {"error_model": "numpy", "fastmath": {"nnan", "nsz"}}
+_may_compile = ContextVar("may_compile", default=True)
 
 
-class _ForgivingCache(FunctionCache):
-    """A damaged entry is compiled anew, and one that cannot be saved is not kept."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            # Numba's own method first imports its whole compiler, which takes about 0.4 s.
-            # Machine code needs only the runtime.
-            rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)
-        except Exception:  # Damaged pickles raise errors of any type.
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(sig, data)
-
-    def has_entries(self) -> bool:
-        with suppress(Exception):
-            return bool(self._cache_file._load_index())
-        return False
+class NotCachedError(Exception):
+    """The cache has no machine code for this source, these types and this CPU."""
 
 
-class Compilation:
+class _CacheMiss(event.Listener):
+    """Only Numba can tell whether its cache fits. Its documented event API reports each miss."""
+
+    def on_start(self, _: event.Event) -> None:
+        if not _may_compile.get():
+            raise NotCachedError
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CacheMiss())
+
+
+def compile_kernel(
+    function: _Function,
+    arguments: tuple[Any, ...],
+    helpers: Iterable[_Function],
+    *,
+    only_if_cached: bool = False,
+) -> _Function:
     """`function` for the types of `arguments`. It may call any of `helpers`."""
+    for each in helpers:
+        _register(each)
+    signature = tuple(map(numba.typeof, arguments))
+    token = _may_compile.set(not only_if_cached)
+    try:
+        return _compiled(_dispatcher(function, True), signature)
+    except (RuntimeError, OSError):  # With no cache to write to, each process compiles for itself.
+        return _compiled(_dispatcher(function, False), signature)
+    finally:
+        _may_compile.reset(token)
 
-    def __init__(
-        self, function: _Function, arguments: tuple[Any, ...], helpers: Iterable[_Function]
-    ) -> None:
-        for each in helpers:
-            _register(each)
-        self._dispatcher, self._arguments = dispatcher(function), arguments
 
-    def is_cached(self) -> bool:
-        stored = self._dispatcher._cache
-        return isinstance(stored, _ForgivingCache) and stored.has_entries()
-
-    def run(self) -> Any:
-        self._dispatcher.compile(tuple(map(self._dispatcher.typeof_pyval, self._arguments)))
-        return self._dispatcher
-
-    def run_into(self, future: Future[Any]) -> None:
-        try:
-            future.set_result(self.run())
-        except Exception as error:
-            future.set_exception(error)
+def _compiled(dispatcher: Any, signature: tuple[Any, ...]) -> _Function:
+    try:
+        dispatcher.compile(signature)
+    except NotCachedError:
+        raise
+    except Exception:  # A damaged entry raises errors of any type.
+        if signature not in dispatcher.signatures:  # Otherwise it is compiled, and only not saved.
+            dispatcher.recompile()  # This empties its cache.
+            dispatcher.compile(signature)
+    return dispatcher
 
 
 @cache
-def dispatcher(function: _Function) -> Any:
-    compiled = numba.njit(nogil=True, **_SHARED)(function)
-    # With no folder to write to, Numba refuses to cache. Each process then compiles for itself.
-    with suppress(RuntimeError):
-        compiled._cache = _ForgivingCache(function)
-    return compiled
+def _dispatcher(function: _Function, on_disk: bool) -> Any:
+    return numba.njit(nogil=True, cache=on_disk, **_SHARED)(function)
 
 
 @cache
 def _register(function: _Function) -> None:
-    register_jitable(_nrt=False, forceinline=True, **_SHARED)(function)
+    register_jitable(forceinline=True, **_SHARED)(function)

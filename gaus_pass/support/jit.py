@@ -1,6 +1,6 @@
 """How hot loops are run: compiled by Numba, or interpreted while that is quicker.
 
-Loading Numba and a cached kernel takes half a second, and compiling one takes several. Numba's
+Loading Numba and a cached kernel takes about a second, and compiling one takes several. Numba's
 cache watches only a kernel's own file, so a kernel's helpers and tuples live beside it.
 """
 
@@ -9,8 +9,9 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
@@ -33,11 +34,11 @@ _caller = ContextVar[_Caller]("caller")
 _helpers: list[Callable[..., object]] = []
 
 
-class Kernel:
+class JitKernel:
     """`steps` estimates the work of a call. Only a kernel that has it is ever interpreted."""
 
     steps_taken: ClassVar[float] = 0
-    _compiling: ClassVar[dict["Kernel", Future[Any]]] = {}
+    _compiling: ClassVar[dict["JitKernel", Future[Any]]] = {}
 
     def __init__(self, function: Callable[..., object], steps: Callable[..., int] | None) -> None:
         self.interpreted, self._steps = function, steps
@@ -46,56 +47,63 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         if self._compiled is None:
             steps = self._steps(*arguments) if self._steps else math.inf
-            if Kernel.steps_taken + steps > _INTERPRETED_STEPS:
+            if JitKernel.steps_taken + steps > _INTERPRETED_STEPS:
                 self._compiled = self._load(arguments, steps)
             if self._compiled is None:
-                Kernel.steps_taken += steps
+                JitKernel.steps_taken += steps
                 return self.interpreted(*arguments)
         return self._compiled(*arguments)
 
     def _load(self, arguments: tuple[Any, ...], steps: float) -> Callable[..., object] | None:
         """None if it is not in the cache, and should be interpreted for want of time."""
-        from gaus_pass.support.compiling import Compilation
+        from gaus_pass.support.compiling import NotCachedError, compile_kernel
 
         caller = _caller.get(_Caller())
-        compilation = Compilation(self.interpreted, arguments, _helpers)
-        if self not in self._compiling and compilation.is_cached():
-            return compilation.run()
-        if caller.seconds_left() == math.inf:
-            caller.notify()
-            return compilation.run()
-        if Kernel.steps_taken + steps <= _STEPS_UNDER_A_LIMIT:
+        compiled = partial(compile_kernel, self.interpreted, arguments, _helpers)
+        # Numba has one lock, so even a cached kernel would wait for one that is compiling.
+        if all(future.done() for future in list(self._compiling.values())):
+            with suppress(NotCachedError):
+                return compiled(only_if_cached=True)
+        is_limited = caller.seconds_left() < math.inf
+        if is_limited and JitKernel.steps_taken + steps <= _STEPS_UNDER_A_LIMIT:
             return None
         caller.notify()
-        if self._steps:  # There is no schedule at all without it.
-            return compilation.run()
+        if not is_limited or self._steps:  # There is no schedule at all without an exact kernel.
+            return compiled()
         if (future := self._compiling.setdefault(self, new := Future[Any]())) is new:
-            threading.Thread(target=compilation.run_into, args=(future,), daemon=True).start()
+            threading.Thread(target=_run_into, args=(future, compiled), daemon=True).start()
         if wait([future], caller.seconds_left()).not_done:
             raise StillCompiling
         return future.result()
 
 
+def _run_into(future: Future[Any], work: Callable[[], object]) -> None:
+    try:
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(error)
+
+
 if hasattr(os, "register_at_fork"):  # A child has none of the threads that compile.
-    os.register_at_fork(after_in_child=Kernel._compiling.clear)
+    os.register_at_fork(after_in_child=JitKernel._compiling.clear)
 
 
 def kernel(function: _Function) -> _Function:
     """Called from Python, and free to run on several threads at once."""
-    return cast(_Function, Kernel(function, None))
+    return cast(_Function, JitKernel(function, None))
 
 
 def exact_kernel(steps: Callable[..., int]) -> Callable[[_Function], _Function]:
     """A kernel that gives the same result interpreted. `steps` receives its arguments."""
 
     def decorate(function: _Function) -> _Function:
-        return cast(_Function, Kernel(function, steps))
+        return cast(_Function, JitKernel(function, steps))
 
     return decorate
 
 
 def helper(function: _Function) -> _Function:
-    """Called from kernels only. It allocates nothing, which spares it all reference counting."""
+    """Called from kernels only, and inlined there."""
     _helpers.append(function)
     return function
 

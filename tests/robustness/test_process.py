@@ -152,18 +152,6 @@ def test_several_processes_fill_a_cold_cache(loop, tmp_path):
     assert written and written == {file: file.stat().st_mtime_ns for file in written}
 
 
-def test_cached_kernels_load_without_the_compiler():
-    root = Path(__file__).parents[2]
-    script = (
-        "import sys; from gaus_pass import Options, solve; from tests.problems import *;"
-        "solve(layered_problem(0, 200, limit=2), Options(objective='memory', effort=0.1));"
-        "print('numba' in sys.modules, 'numba.np.linalg' in sys.modules)"
-    )
-    for _ in range(2):
-        printed = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True)
-    assert printed == "True False\n"
-
-
 def test_several_processes_need_no_folder_to_write_to(loop, tmp_path):
     # Permissions do not stop root, but a file in the place of each folder does.
     package = tmp_path / "gaus_pass"

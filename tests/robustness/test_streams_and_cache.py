@@ -1,4 +1,4 @@
-"""`gaus-opt` when its standard streams, its output files or its kernel cache fail it."""
+"""`gaus-opt` when its standard streams or its output files fail it."""
 
 import os
 import subprocess
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from gaus_pass.support.compiling import dispatcher
 from tests.dialect_adapters.software.snippets import function
 
 GAUS_OPT = Path(sys.executable).with_name("gaus-opt")
@@ -49,19 +48,3 @@ def test_a_report_is_kept_if_the_output_cannot_be_written(gaus_opt, tmp_path):
     (tmp_path / "r.json").write_text("old")
     done = shell("gaus-opt in.mlir --gaus-schedule=report=r.json -o /dev/full", tmp_path)
     assert (done.returncode, (tmp_path / "r.json").read_text()) == (1, "old")
-
-
-def _double(number):
-    return 2 * number
-
-
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_replaced(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
-    compiled = dispatcher.__wrapped__
-    compiled(_double)(1)
-    [file] = tmp_path.rglob(f"*.{suffix}")
-    file.write_bytes(file.read_bytes()[:20])
-    assert compiled(_double)(2) == 4
-    again = compiled(_double)
-    assert (again(3), sum(again.stats.cache_hits.values())) == (6, 1)

@@ -123,9 +123,9 @@ def test_a_peak_is_spared_the_stages_for_tight_limits_where_units_are_free(spare
 
 def test_interpreted_kernels_give_the_schedule_of_compiled_ones(monkeypatch):
     problem, starts = layered_problem(4, 30, pipelined=True, limit=2), []
-    for call in (jit.Kernel.__call__, lambda kernel, *given: kernel.interpreted(*given)):
-        monkeypatch.setattr(jit.Kernel, "steps_taken", 10**9)
-        monkeypatch.setattr(jit.Kernel, "__call__", call)
+    for call in (jit.JitKernel.__call__, lambda kernel, *given: kernel.interpreted(*given)):
+        monkeypatch.setattr(jit.JitKernel, "steps_taken", 10**9)
+        monkeypatch.setattr(jit.JitKernel, "__call__", call)
         starts.append(solve(problem, Options(scheduler="list", cycle_time=5)).start.tolist())
     assert starts[0] == starts[1]
 

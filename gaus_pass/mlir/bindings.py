@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
@@ -28,7 +27,6 @@ _LOADERS = {
     ),
     (b"math", b"llvm"): "func.func(builtin.module(convert-moore-to-core))",
 }
-_EMPTY_PACKAGE = "_gaus_empty_dialects"
 
 
 def circt() -> ModuleType:
@@ -80,26 +78,12 @@ def entered(context: Context) -> Iterator[None]:
     """Makes `context` current, with an unknown location, and makes handles quick to create.
 
     For each handle, the bindings retry to import a Python module for its dialect, which makes
-    them 25 times slower until one import succeeds. An empty module ends that.
+    them 25 times slower where there is none. We use no such module, so they get nowhere to look.
     """
     settings = submodule(context, "_mlir_libs._mlir").globals
-    finder: Any = _EmptyModules()
-    sys.meta_path.append(finder)
-    settings.append_dialect_search_prefix(_EMPTY_PACKAGE)
+    prefixes, settings.dialect_search_modules = settings.dialect_search_modules, []
     try:
         with context, ir_of(context).Location.unknown():
             yield
     finally:
-        prefixes = list(settings.dialect_search_modules)
-        prefixes.remove(_EMPTY_PACKAGE)
-        settings.dialect_search_modules = prefixes
-        sys.meta_path.remove(finder)
-        for name in list(sys.modules):
-            if name.startswith(_EMPTY_PACKAGE):
-                sys.modules.pop(name, None)
-
-
-class _EmptyModules:
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        ours = name.partition(".")[0] == _EMPTY_PACKAGE
-        return ModuleSpec(name, None, is_package=True) if ours else None
+        settings.dialect_search_modules = prefixes + settings.dialect_search_modules

@@ -86,7 +86,7 @@ def _read_names(operations: list[Operation]) -> dict[str, int]:
     named: dict[str, int] = {}
     for index, op in enumerate(operations):
         attributes = op.attributes
-        # Older versions of CIRCT call it `sym_name`.
+        # The plugin's host may be a CIRCT that calls it `sym_name`.
         if "name" in attributes or "sym_name" in attributes:
             name = ir.string(op, "name") or ir.string(op, "sym_name") or ""
             if named.setdefault(name, index) != index:

@@ -16,7 +16,7 @@ Symbol = tuple[str, ...]
 _NAME = r'(?:"(?:[^"\\]|\\.)*"|[\w$.-]+)'
 _SYMBOL = rf"@{_NAME}(?:::@{_NAME})*"
 _PROPERTY = re.compile(r"#ssp\.(\w+)<\s*(.*?)\s*>", re.DOTALL)
-# Older versions of CIRCT name the source as @symbol, newer ones as a string.
+# Our bindings name the source as a string, and the plugin's host may name it as @symbol.
 _DEPENDENCE = re.compile(
     rf"#ssp\.dependence<\s*(\d{{1,10}})\s*(?:,\s*@?({_NAME})\s*(?::\s*none\s*)?)?(?::\s*\[(.*)\]\s*)?>",
     re.DOTALL,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from gaus_pass.model.errors import OptionError
 from gaus_pass.model.problem import MAX_CYCLES, MAX_WEIGHT
+from gaus_pass.support.files import NOT_UTF_8
 
 BUILTIN = Path(__file__).with_name("builtin.toml")
 VERSION = 1
@@ -76,6 +77,8 @@ def read_library(path: Path, known_units: Collection[str] = ()) -> LibraryFile:
         return _check_file(tomllib.loads(content.decode("utf-8-sig")), known_units)
     except OSError as error:
         raise OptionError(f"cannot read library '{path}': {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise OptionError(f"library '{path}': {NOT_UTF_8}") from None
     except (ValueError, RecursionError, _WrongKeyError) as error:
         raise OptionError(f"library '{path}': {error}") from None
 

@@ -1,4 +1,4 @@
-"""Output files, which are replaced in one step or not at all."""
+"""Files. An input is in UTF-8, and an output is replaced in one step or not at all."""
 
 import os
 import shutil
@@ -9,6 +9,8 @@ from pathlib import Path
 
 from gaus_pass.model.errors import GausError
 from gaus_pass.support.guard import unwinding
+
+NOT_UTF_8 = "the file is in another encoding; save it as UTF-8"
 
 
 def check_writable(path: str) -> None:

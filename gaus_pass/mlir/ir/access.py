@@ -81,13 +81,13 @@ def type_text(value_type: Type) -> str:
 def attribute(op: Operation, name: str) -> Any:
     """The attribute or property `name` of `op`, or None."""
     attributes = op.attributes
-    return attributes[name] if name in attributes else None  # noqa: SIM401 (older ones lack `get`)
+    return attributes[name] if name in attributes else None  # noqa: SIM401 (MLIR 19 lacks `get`)
 
 
 def attribute_names(op: Operation) -> list[str]:
     """The names of the attributes of `op`, without those that are not UTF-8."""
     attributes, names = op.attributes, []
-    with suppress(RuntimeError):  # Older bindings list the entries, and newer ones their names.
+    with suppress(RuntimeError):  # Some copies of the bindings list entries, and others names.
         return [each if isinstance(each, str) else each.name for each in attributes]
     for index in range(len(attributes)):
         with suppress(RuntimeError):

@@ -1,6 +1,5 @@
 """An input file: its parts, its module, and how a diagnostic shows a place in it."""
 
-import codecs
 import os
 import re
 import sys
@@ -15,16 +14,15 @@ from gaus_pass.mlir.ir.diagnostics import Diagnostic
 from gaus_pass.mlir.ir.parsing import UNTYPED_SOURCE, parse_adapting
 from gaus_pass.mlir.ir.syntax import Edit, edited, unedited_offset, unescape
 from gaus_pass.model.errors import GausError
+from gaus_pass.support.files import NOT_UTF_8
 from gaus_pass.support.guard import in_circt
 
 SPLIT_MARKER = b"// -----"
 MAX_SHOWN_LINE = 240
 _BYTECODE_MAGIC = b"ML\xefR"
-_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_UTF_16_TEXT = re.compile(rb"\0?(?:[\t-~]\0){4}")
 _UNNAMED = "-"  # what the bindings call text that came from memory
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
-_GENERIC_NAME = re.compile(rb'(?m)(?:^|[={])[ \t]*"((?:[^"\\\n]|\\.)*)"\(')
+_GENERIC_NAME = re.compile(r'(?m)(?:^|[={])[ \t]*"((?:[^"\\\n]|\\.)*)"\(')
 
 
 class Position(NamedTuple):
@@ -64,10 +62,18 @@ class Source:
         return self.data.startswith(_BYTECODE_MAGIC)
 
     @cached_property
+    def text(self) -> str:
+        """The text without a byte order mark. Bytecode has none."""
+        try:
+            return "" if self.is_bytecode else self.data.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = self.first_line + error.object.count(b"\n", 0, error.start)
+            raise GausError(f"{self.path}:{line}: {NOT_UTF_8}") from None
+
+    @cached_property
     def lines(self) -> list[str]:
         """The text, line by line."""
-        text = "" if self.is_bytecode else self.data.decode("utf-8-sig", "replace")
-        return [line.removesuffix("\r") for line in text.split("\n")]
+        return [line.removesuffix("\r") for line in self.text.split("\n")]
 
     def split(self) -> Iterator["Source"]:
         """The parts between lines that begin with `// -----`."""
@@ -86,11 +92,9 @@ class Source:
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
                 "from bytecode; save the file as text"
             )
-        if self.data.startswith(_UTF_16_MARKS) or _UTF_16_TEXT.match(self.data):
-            raise GausError(f"{self.path}: the file is in UTF-16 or UTF-32; save it as UTF-8")
-        if context.allow_unregistered_dialects and not self.is_bytecode:
+        text = self.data if self.is_bytecode else self.text.encode()
+        if context.allow_unregistered_dialects:
             self._check_op_names()
-        text = self.data.removeprefix(codecs.BOM_UTF8)
         modules = ir_of(context).Module
 
         def parse(edits: list[Edit]) -> Any:
@@ -116,12 +120,12 @@ class Source:
             self._edits.setdefault(line, []).append(Edit(begin - start, end - start, inserted))
 
     def _check_op_names(self) -> None:
-        """The bindings abort when they are asked for a name that is not UTF-8."""
-        for name in dict.fromkeys(_GENERIC_NAME.findall(self.data)):
+        """Escapes can spell a name that is not UTF-8, and the bindings abort if asked for it."""
+        for name in dict.fromkeys(_GENERIC_NAME.findall(self.text)):
             try:
-                unescape(name.decode()).decode()
+                unescape(name).decode()
             except UnicodeDecodeError:
-                line = self.first_line + self.data.partition(b'"%b"(' % name)[0].count(b"\n")
+                line = self.first_line + self.text.partition(f'"{name}"(')[0].count("\n")
                 raise GausError(f"{self.path}:{line}: the name of an op is not UTF-8") from None
 
     def position(self, location: Location) -> Position | None:

@@ -41,7 +41,8 @@ def test_an_alignment_in_the_attribute_dictionary_is_kept(scheduled, name):
     [
         (function("%y = vendor.negate %k : i32"), "--mlir-print-op-generic"),
         ("func @old() {\n  return\n}", "write func.func"),
-        (function("").encode("utf-16"), "UTF-16"),
+        (function("").encode("utf-16"), "input.mlir:1: the file is in another encoding; save it"),
+        (b"\n\n// gr\xf6\xdfe", "input.mlir:3: the file is in another encoding; save it as UTF-8"),
     ],
 )
 def test_what_cannot_be_read_gets_the_way_out(gaus_opt, text, way_out):
@@ -54,3 +55,9 @@ def test_the_plugins_server_reads_a_hosts_own_types(gaus_opt):
     generic = gaus_opt(text, "--allow-unregistered-dialect", "--mlir-print-op-generic")
     records = _answer(Element("gaus-schedule", ""), generic.encode(), Reports())
     assert [value for _, _, name, value in records if name == "gaus.ii"] == ["1 : i64"]
+
+
+def test_a_library_in_another_encoding_gets_the_way_out(gaus_opt, tmp_path):
+    (library := tmp_path / "parts.toml").write_text("version = 1", encoding="utf-16")
+    message = gaus_opt(function(""), f"--gaus-schedule=library={library}", fails=True)
+    assert "parts.toml': the file is in another encoding; save it as UTF-8" in message

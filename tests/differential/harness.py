@@ -38,7 +38,7 @@ class _Harness:
 
     def kernel(self, number, text, signature):
         text = re.sub(r"//.*", "", text)
-        text = re.sub(r"(?s)^\s*module\b[^\n]*\{\n(.*)\}(?=\s*(\{-#|\Z))", r"\1", text, flags=re.M)
+        text = re.sub(r"(?s)^\s*module\b[^\n]*\{\n(.*?)\}(?=\s*(\{-#|\Z))", r"\1", text, flags=re.M)
         text = re.sub(r"@([\w$.]+)", rf"@k{number}_\1", text)
         for alias in re.findall(r"^\s*([#!]\w+) =", text, re.M):
             text = re.sub(rf"{alias}\b", f"{alias}_k{number}", text)
@@ -209,10 +209,11 @@ class _Harness:
             after.append(self._dump(f"%flat{n}", f"%count{n}", t))
         inside += [f"%a{n} = {self._take(each.text)}" for n, each in signature.scalars.items()]
         arguments, results = signature.arguments, signature.results
+        passed = signature.passed or range(len(arguments))
         inside.append(
             f"%r:{len(results)} = " * bool(results)
             + f"func.call @k{number}_{signature.name}"
-            + f"({', '.join(f'%a{n}' for n in range(len(arguments)))}) : "
+            + f"({', '.join(f'%a{n}' for n in passed)}) : "
             + " -> ".join(f"({', '.join(t.text for t in each)})" for each in (arguments, results))
         )
         inside += [self._give(f"%r#{n}", each.text) for n, each in enumerate(results)]

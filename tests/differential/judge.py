@@ -17,7 +17,7 @@ from gaus_pass.tools import opt
 from tests.differential import bench
 from tests.differential.native import Program
 from tests.differential.signature import Signature, signature_of
-from tests.differential.stimulus import runs_of, small_word
+from tests.differential.stimulus import any_word, runs_of, small_word
 from tests.differential.words import distance
 
 
@@ -46,7 +46,7 @@ class Outcome:
     @cached_property
     def native(self):
         with TemporaryDirectory() as folder:
-            return Program([self.text], folder, top=self.signature.name).run(0, self.runs)
+            return Program([self.text], folder, signatures=[self.signature]).run(0, self.runs)
 
     @property
     def words(self):
@@ -107,6 +107,16 @@ def differences(signature, found, expected):
                 if one != other and (apart := distance(one, other, type_.element)):
                     shown = "x" if one is None else hex(one)
                     yield apart, f"word {at} of {name} is {shown} in run {run}, not {other:#x}"
+
+
+def native_difference(text, other, arguments=None, *, top=None):
+    """The first word in which two forms of a kernel differ in native code, or None."""
+    signature = signature_of(text, top)
+    runs = runs_of(signature, arguments, draw=any_word)
+    with TemporaryDirectory() as folder:
+        program = Program([text, other], folder, signatures=[signature] * 2)
+        expected, found = (program.run(number, runs) for number in (0, 1))
+    return next((message for _, message in differences(signature, found, expected)), None)
 
 
 def gaus_opt(text, passes, options, library, folder, flags=()):

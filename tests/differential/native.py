@@ -32,8 +32,8 @@ class NativeError(Exception):
 class Program:
     """Kernels in one executable, as starting the tools takes longer than compiling one."""
 
-    def __init__(self, texts, folder, *, top=None, checks_bounds=False):
-        self._signatures = [signature_of(each, top) for each in texts]
+    def __init__(self, texts, folder, *, signatures=None, checks_bounds=False):
+        self._signatures = signatures or list(map(signature_of, texts))
         self._path = Path(folder, "native")
         code = module_of(list(zip(texts, self._signatures, strict=True))).encode()
         for command in (

@@ -21,6 +21,8 @@ class Signature(NamedTuple):
     arguments: list
     results: list
     is_pipelined: bool
+    #: For each argument, the one that native code is passed in its place.
+    passed: tuple = ()
 
     @property
     def memories(self):

@@ -8,7 +8,6 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.dialect_adapters.software.building.random_hardware import fault_of
 from tests.dialect_adapters.software.building.simulating import runs_right
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
@@ -383,8 +382,3 @@ def test_the_report_shows_the_binding(gaus_opt, tmp_path):
     assert [op["location"]["line"] for op in units["multiplier 0"]["ops"]] == [4, 5]
     assert units["multiplier 0"]["multiplexer_inputs"] == 4 and "arg0 port 0" in units
     assert "<td>multiplier 0<td>2<td>4<td>4, 5" in (tmp_path / "report.html").read_text()
-
-
-@pytest.mark.parametrize("seed", [*range(12), 37, 40, 352])
-def test_random_kernels_give_the_bits_of_a_sequential_run(seed):
-    assert fault_of(seed) is None

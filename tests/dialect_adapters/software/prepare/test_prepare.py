@@ -1,28 +1,25 @@
 import re
-import shutil
 
 import pytest
 
-from benchmarks.corpus.native import TOOLS, Program
 from gaus_pass import Options, mlir
 from gaus_pass.mlir import IRError
-from tests.dialect_adapters.software.prepare import native_check
+from tests.differential import rewrites
+from tests.differential.judge import native_difference
 
-needs_llvm = pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason="needs MLIR 22")
 TWO_PORTS = '[memories]\n"*" = { ports = 2 }'
 ROW, SQUARE = "memref<64xi32>", "memref<16x16xf32>"
 
 
 @pytest.fixture
-def prepared(scheduled):
+def prepared(scheduled, request):
     """Prepares and schedules, and checks in native code that the results stay."""
 
-    def run(text, options="", library=None, *, keeps_bits=True):
+    def run(text, options="", library=None, *, arguments=None, compares=True):
         result = scheduled(text, options, library, before=("gaus-prepare",))
-        if keeps_bits and all(map(shutil.which, TOOLS)):
-            programs = Program(text), Program(result.text)
-            one, other = (each.call("f", programs[0].random_arguments("f", 1)) for each in programs)
-            assert one == other
+        if compares:
+            request.getfixturevalue("needs_mlir")
+            assert native_difference(text, result.text, arguments, top="f") is None
         return result
 
     return run
@@ -122,7 +119,7 @@ def test_a_producer_and_its_consumer_fuse_and_lose_their_buffer(prepared):
 @pytest.mark.parametrize(
     "op", ["divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui"]
 )
-@needs_llvm
+@pytest.mark.usefixtures("needs_mlir")
 def test_a_division_by_any_constant_is_exact_and_needs_no_divider(op):
     divisors = [each for each in range(-128, 128) if each not in (0, -1)]
     results = f"memref<{len(divisors)}x256xi8>"
@@ -138,10 +135,9 @@ def test_a_division_by_any_constant_is_exact_and_needs_no_divider(op):
       }}
       return
     }}"""
-    rewritten = native_check.rewritten_text(text, native_check.divisions.reduce_strength)
-    programs = Program(text), Program(rewritten)
-    one, other = (each.call("f", each.random_arguments("f", 0)) for each in programs)
-    assert one == other and not re.search(r"arith\.\w*(div|rem)", rewritten)
+    rewritten = rewrites.rewritten_text(text, rewrites.divisions.reduce_strength)
+    assert native_difference(text, rewritten) is None
+    assert not re.search(r"arith\.\w*(div|rem)", rewritten)
 
 
 def test_a_window_reads_each_word_once(prepared):
@@ -177,14 +173,8 @@ def test_a_float_sum_is_interleaved_only_if_it_allows(prepared, flags, ii):
       }}
       return %r : f32
     }}"""
-    result = prepared(text, keeps_bits=not flags)
-    assert result.ii == [ii]
-    if all(map(shutil.which, TOOLS)):  # Whole numbers add up exactly in any order.
-        words, first = Program(text).random_arguments("f", 0)
-        words[:], first[()] = range(256), 7
-        assert Program(result.text).call("f", [words, first]) == Program(text).call(
-            "f", [words, first]
-        )
+    whole = {0: range(256), 1: 7}  # These add up exactly in any order.
+    assert prepared(text, arguments=whole if flags else None).ii == [ii]
 
 
 def test_a_sum_is_balanced(prepared):
@@ -253,9 +243,7 @@ def test_unrolling_past_the_limit_is_refused_at_once(gaus_opt):
 
 def test_a_loop_without_a_bound_is_not_unrolled_fully(prepared):
     text = loop(COPY, "{gaus.unroll = 0}", ", %n: index", "0 to %n")
-    assert (
-        "not unrolled, as its trips have no bound" in prepared(text, keeps_bits=False).diagnostics
-    )
+    assert "not unrolled, as its trips have no bound" in prepared(text, compares=False).diagnostics
 
 
 def test_an_unknown_op_stays_and_is_a_barrier(prepared):
@@ -264,7 +252,7 @@ def test_an_unknown_op_stays_and_is_a_barrier(prepared):
       %again = affine.load %b[%i] : {ROW}
       %unused = arith.muli %k, %k : i32
       affine.store %again, %a[%i] : memref<70xi32>"""
-    text = prepared(loop(body), keeps_bits=False).text
+    text = prepared(loop(body), compares=False).text
     assert "<{mode = 3 : i32}>" in text and text.count("affine.load") == 2 and "muli" not in text
 
 
@@ -301,15 +289,3 @@ def test_a_sweep_trades_cycles_for_units():
     assert [(p.cycles, p.units) for p in points] == [
         (64 // n + 4, {"multiplier": n}) for n in (1, 2, 4)
     ]
-
-
-@needs_llvm
-@pytest.mark.parametrize(("rewrite", "count"), [("by_the_pass", 8), ("by_random_rewrites", 40)])
-def test_random_nests_give_the_same_bits(rewrite, count):
-    native_check.check(getattr(native_check, rewrite), range(count))
-
-
-@needs_llvm
-def test_the_native_check_notices_a_wrong_rewrite():
-    with pytest.raises(AssertionError, match="other bits"):
-        native_check.check(lambda text, _: re.sub(r"arith\.add([fi])", r"arith.sub\1", text), [0])

@@ -13,8 +13,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from benchmarks.corpus.native import Program
 from benchmarks.corpus.prepare import top_function
 from gaus_hls.sim.session import Plan, Verdict, simulate
@@ -38,8 +36,8 @@ def simulated(text: str, options: str, prepares: bool, folder: Path) -> Verdict:
         verdict = simulate(lambda: source.parse(context), plan, folder, [])
     program.call(name, arrays)
     for position, array in enumerate(arrays):
-        words = verdict.bench.words(position, 0) if not verdict.fault else []
-        if verdict.fault or (words and words != array.ravel().view(np.uint32).tolist()):
+        words = None if verdict.fault else verdict.outputs[0].get(f"arg{position}", array)
+        if words is None or words.tobytes() != array.tobytes():
             sys.exit(f"{name}: {verdict.fault or f'argument {position} differs from native code'}")
     return verdict
 

@@ -1,1 +1,1 @@
-"""`gaus-sim`: runs a kernel as hardware and in sequence, and compares the two."""
+"""`gaus-sim`: runs a kernel as hardware and as native code, and compares the two."""

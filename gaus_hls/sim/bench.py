@@ -1,25 +1,27 @@
 """Writes the test bench of a module and its data, and reads back what the simulation left."""
 
-import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import numpy as np
 
-from dialect_adapters.software.building.functions import FunctionHardware
-from gaus_hls.sim.data import Expectation
-from gaus_pass.rtl.memories import Layout, Memory
-from gaus_pass.rtl.streams import Stream
+from gaus_hls.sim.banks import BankLayout
+from gaus_hls.sim.data import Stimulus
+from gaus_hls.sim.reference.elements import ElementType
+from gaus_hls.sim.reference.protocol import Words
 
 BENCH = "gaus_bench"
-#: A word that has a bit that is unknown is None.
-Words = list[int | None]
+#: What one call left, by name. A word with an unknown bit is masked.
+Outputs = dict[str, np.ma.MaskedArray]
+_DIGITS = np.array(["0123456789abcdef".find(chr(n)) % 256 for n in range(256)], np.uint8)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class BenchSettings:
     most_cycles: int
     #: The chance, in percent, that a stream outside is empty or full in a cycle.
     stalls: int = 0
@@ -28,35 +30,32 @@ class Settings:
 
 
 class Bench:
-    def __init__(self, hardware: FunctionHardware, expected: Expectation, folder: Path) -> None:
-        self._hardware, self._expected, self._folder = hardware, expected, folder
-        #: For each memory, the bank and the address of each of its words, and the size of a bank.
-        self._places = {
-            position: _places(store.layout, expected.arguments[position].shape or ())
-            for position, store in enumerate(hardware.arguments)
-            if isinstance(store, Memory)
-        }
+    """It knows the module by its ports alone: each one's width, and whether it is an output."""
 
-    def write(self, top: str, settings: Settings) -> None:
+    def __init__(self, ports: Mapping[str, tuple[int, bool]], data: Stimulus, folder: Path) -> None:
+        self._ports, self._data, self._folder = ports, data, folder
+        self._places: dict[str, Words] = {}
+
+    def write(self, top: str, layouts: Sequence[BankLayout], settings: BenchSettings) -> None:
         """`top` is the module's name in Verilog."""
-        hardware, runs = self._hardware, self._expected.runs
-        memories, streams, scalars = [], [], []
-        for position, store in enumerate(hardware.arguments):
-            given = [run.before[position] for run in runs]
-            if isinstance(store, Memory):
-                places, depth = self._places[position]
-                size = int(places.max(initial=0)) // depth * depth + depth
-                memories.append((f"arg{position}", store, depth, size))
-                for number, words in enumerate(given):
-                    spread = np.zeros(size, object)
-                    spread[places] = words
-                    self._save(f"arg{position}_in{number}", spread.tolist())
-            elif isinstance(store, Stream):
-                counts = [len(each) for each in given]
-                streams.append((f"arg{position}", store, counts))
-                self._save(f"arg{position}_in", [word for each in given for word in each] + [0])
-            else:
-                scalars.append((f"arg{position}", store.width, [each[0] for each in given]))
+        groups: dict[str, list[Any]] = {"memory": [], "stream": [], "scalar": []}
+        for position, (name, kind, element, _) in enumerate(self._data.parameters):
+            given = [call[position] for call in self._data.calls]
+            common = {"name": name, "width": 8 * element.size}
+            if kind == "scalar":
+                self._save(f"{name}_in", element, np.stack(given))
+                groups[kind].append(common)
+            elif kind == "memory":
+                groups[kind].append(common | self._memory(name, element, layouts[position], given))
+            for row, fifo in enumerate(
+                self._data.parameters[position].parts if kind == "stream" else ()
+            ):
+                counts = [outcome.consumed[fifo] for outcome in self._data.outcomes]
+                read = [each[row, :count] for each, count in zip(given, counts, strict=True)]
+                self._save(
+                    f"{fifo}_in", element, np.concatenate([*read, np.zeros(1, read[0].dtype)])
+                )
+                groups[kind].append(common | {"name": fifo, "counts": counts})
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."),
             undefined=jinja2.StrictUndefined,
@@ -65,50 +64,56 @@ class Bench:
             keep_trailing_newline=True,
         )
         text = environment.get_template("bench.sv.jinja").render(
+            groups,
             bench=BENCH,
             top=top,
-            ports=[
-                (name, signal.width, is_output) for name, signal, is_output in hardware.module.ports
-            ],
-            memories=memories,
-            streams=streams,
-            scalars=scalars,
-            runs=len(runs),
+            ports=self._ports,
+            results=list(zip(self._result_ports(), self._data.results, strict=True)),
+            runs=len(self._data.calls),
             settings=settings,
         )
         (self._folder / "bench.sv").write_text(text)
 
-    def words(self, position: int, run: int) -> Words:
-        """Those of a memory after a run, or those written to a stream during it."""
-        store = self._hardware.arguments[position]
-        if isinstance(store, Memory):
-            spread = self._load(f"arg{position}_out{run}")
-            return [spread[place] for place in self._places[position][0]]
-        return (
-            self._load(f"arg{position}_out{run}")
-            if isinstance(store, Stream) and store.pushes
-            else []
-        )
+    def outputs(self) -> list[Outputs]:
+        expected = [outcome.outputs for outcome in self._data.outcomes]
+        found: list[Outputs] = [{} for _ in expected]
+        for parameter in (*self._data.parameters, *self._data.results):
+            for name in (each for each in parameter.parts if each in expected[0]):
+                if parameter.kind == "memory":
+                    files = (f"{name}_out{run}" for run in range(len(found)))
+                    words = [self._load(e, parameter.element)[self._places[name]] for e in files]
+                else:
+                    ends = np.cumsum([each[name].size for each in expected[:-1]], dtype=int)
+                    words = np.split(self._load(f"{name}_out", parameter.element), ends)
+                for outputs, wanted, each in zip(found, expected, words, strict=True):
+                    is_stream = parameter.kind == "stream"
+                    outputs[name] = each if is_stream else each.reshape(wanted[name].shape)
+        return found
 
-    def results(self, run: int) -> Words:
-        return self._load(f"results{run}")
+    def _result_ports(self) -> list[str]:
+        count = len(self._data.results)
+        return ["ap_return"] if count == 1 else [f"ap_return_{n}" for n in range(count)]
 
-    def _save(self, name: str, words: Sequence[int]) -> None:
-        (self._folder / f"{name}.hex").write_text("".join(f"{word:x}\n" for word in words))
+    def _memory(
+        self, name: str, element: ElementType, layout: BankLayout, given: Sequence[Words]
+    ) -> dict[str, Any]:
+        matches = [re.fullmatch(rf"({name}(?:_(\d+))?)_ce(\d+)", port) for port in self._ports]
+        ports = [(found[1], int(found[2] or 0), found[3]) for found in matches if found]
+        places, depth = layout.places(given[0].shape, any(each[0] != name for each in ports))
+        self._places[name], size = places, (int(places.max(initial=0)) // depth + 1) * depth
+        for run, words in enumerate(given):
+            spread = np.zeros(size, words.dtype)
+            spread[places] = words.ravel()
+            self._save(f"{name}_in{run}", element, spread)
+        return {"ports": ports, "depth": depth, "size": size}
 
-    def _load(self, name: str) -> Words:
-        lines = (self._folder / f"{name}.hex").read_text().lower().split()
-        return [None if "x" in line or "z" in line else int(line, 16) for line in lines]
+    def _save(self, name: str, element: ElementType, words: Words) -> None:
+        text = element.pack(words)[:, ::-1].tobytes().hex("\n", element.size)
+        (self._folder / f"{name}.hex").write_text(text + "\n")
 
-
-def _places(layout: Layout, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
-    """Where each element lies if the banks follow each other, and the words of one bank."""
-    subscripts = np.indices(shape).reshape(len(shape), math.prod(shape))
-    bank = address = np.zeros(math.prod(shape), int)
-    for dim, subscript in enumerate(subscripts):
-        banks, words = layout.sizes(dim)
-        is_cyclic = layout.partitions.get(dim, (True,))[0]
-        bank = bank * banks + (subscript % banks if is_cyclic else subscript // words)
-        address = address * words + (subscript // banks if is_cyclic else subscript % words)
-    depth = int(address.max(initial=0)) + 1
-    return bank * depth + address, depth
+    def _load(self, name: str, element: ElementType) -> Any:
+        text = np.fromfile(self._folder / f"{name}.hex", np.uint8)
+        digits: Words = _DIGITS[text.reshape(-1, 2 * element.size + 1)[:, -2::-1]]
+        is_unknown = (digits > 15).any(1)
+        digits[is_unknown] = 0
+        return np.ma.array(element.unpack(digits[:, ::2] | digits[:, 1::2] << 4), mask=is_unknown)

@@ -1,11 +1,12 @@
 """`gaus-sim`: builds a kernel, simulates it, and compares it with a sequential run."""
 
 import argparse
+import io
+import math
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from numpy.typing import NDArray
 
 from gaus_hls.sim.data import read_array
 from gaus_hls.sim.session import Plan, Verdict, simulate
+from gaus_hls.sim.signals import pass_on_endings
 from gaus_hls.sim.simulators import PROGRAMS
+from gaus_pass.mlir import Diagnostic
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.passes.flow import flow_options
 from gaus_pass.model.errors import OptionError
@@ -24,7 +27,9 @@ _MOST_RUNS = 1000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Runs the command. Its exit status is 0 only if the hardware is right and on time."""
+    """Runs the command. Its exit status is 0 only if the hardware was seen to be right."""
+    if arguments is None:
+        pass_on_endings()
     return run_command("gaus-sim", lambda words: _run(_parser().parse_args(words)), arguments)
 
 
@@ -64,6 +69,12 @@ def _parser() -> argparse.ArgumentParser:
         help="External modules.",
     )
     add("--keep", type=Path, metavar="FOLDER", help="Leave the Verilog, bench and data here.")
+    add("--save", type=Path, metavar="FOLDER", help="Write the last run's outputs here, as .npy.")
+    add(
+        "--tolerance",
+        type=float,
+        help="The relative error allowed in regrouped or approximate floats.",
+    )
     add("--waveform", action="store_true", help="Also write waveform.vcd to that folder.")
     add("--allow-unregistered-dialect", action="store_true", help="Accept unknown dialects.")
     return parser
@@ -74,20 +85,31 @@ def _run(flags: argparse.Namespace) -> int:
     driver = Driver([], Output(), allow_unregistered=flags.allow_unregistered_dialect)
     driver.reports.prepare(plan.options)
     check_apart("report", driver.reports.files, [flags.input])
-    with _folder(flags.keep) as folder:
-        verdict, diagnostics = driver.within(
-            source,
-            lambda parse, heard: simulate(
-                parse, plan, folder, heard, driver.reports, driver.progress
-            ),
-        )
+    for folder in filter(None, (flags.keep, flags.save)):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OptionError(f"cannot make the folder '{folder}': {error.strerror}") from None
+
+    def work(parse: Callable[[], Any], heard: list[Diagnostic]) -> tuple[Verdict, str | None]:
+        verdict = simulate(parse, plan, flags.keep, heard, driver.reports, driver.progress)
+        idle = (place for place, state in verdict.data.loops() if state < 2)
+        heard += [Diagnostic("warning", "this loop never ran on this data", each) for each in idle]
+        return verdict, verdict.data.emptiness(is_random=not plan.data)
+
+    found, diagnostics = driver.within(source, work)
     sys.stderr.write("".join(map(source.render, diagnostics)) + driver.reports.take_summary())
-    if verdict is None:
+    if found is None:
         return 1
-    write_output("-", _told(verdict).encode(errors="replace"), driver.reports.rendered())
-    if verdict.fault:
-        print(f"gaus-sim: error: {verdict.fault}", file=sys.stderr)
-    return int(verdict.fault is not None)
+    verdict, emptiness = found
+    files = {**driver.reports.rendered(), **(_saved(verdict, flags.save) if flags.save else {})}
+    write_output("-", _told(verdict, not emptiness).encode(errors="replace"), files)
+    if emptiness:
+        print(f"gaus-sim: warning: {emptiness}", file=sys.stderr)
+    fault = verdict.fault or (emptiness and "the run showed nothing; give other data with --arg")
+    if fault:
+        print(f"gaus-sim: error: {fault}", file=sys.stderr)
+    return int(bool(fault))
 
 
 def _plan(flags: argparse.Namespace) -> Plan:
@@ -100,6 +122,8 @@ def _plan(flags: argparse.Namespace) -> Plan:
     for name, (least, most) in limits.items():
         if not least <= getattr(flags, name) <= most:
             raise OptionError(f"--{name.replace('_', '-')} must be from {least} to {most:,}")
+    if not 0 <= (flags.tolerance or 0) < math.inf:
+        raise OptionError("--tolerance must be a number of at least 0")
     if flags.waveform and flags.keep is None:
         raise OptionError("--waveform needs --keep, which says where it goes")
     if missing := [path for path in flags.verilog if not path.is_file()]:
@@ -122,6 +146,7 @@ def _plan(flags: argparse.Namespace) -> Plan:
         simulator=flags.simulator,
         sources=flags.verilog,
         has_waveform=flags.waveform,
+        tolerance=flags.tolerance,
     )
 
 
@@ -135,24 +160,36 @@ def _argument(text: str) -> tuple[int, NDArray[Any]]:
     return int(position), read_array(data)
 
 
-@contextmanager
-def _folder(kept: Path | None) -> Iterator[Path]:
-    if kept is None:
-        with TemporaryDirectory(prefix="gaus-sim-") as name:
-            yield Path(name)
-        return
-    try:
-        kept.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OptionError(f"cannot make the folder '{kept}': {error.strerror}") from None
-    yield kept
+def _saved(verdict: Verdict, folder: Path) -> dict[str, bytes]:
+    """An integer of over 64 bits is saved along one more axis, in 64-bit parts from the lowest."""
+    files, data = {}, verdict.data
+    given = {each.name: words for each, words in zip(data.parameters, data.calls[-1], strict=True)}
+    for parameter in (*data.parameters, *data.results) if verdict.outputs else ():
+        for name in parameter.parts:
+            words = np.asarray((given | verdict.outputs[-1])[name])
+            if words.dtype == object:
+                parts = parameter.element.pack(words).view(np.uint64)
+                words = parts.reshape(*words.shape, parts.shape[1])
+            np.save(file := io.BytesIO(), words)
+            files[str(folder / f"{name}.npy")] = file.getvalue()
+    return files
 
 
-def _told(verdict: Verdict) -> str:
-    runs = verdict.expected.runs
-    words = sum(len(run.results) + sum(map(len, run.after)) for run in runs)
-    cycles = " and ".join(f"{each:,}" for each in dict.fromkeys(verdict.cycles)) or "no end of"
+def _told(verdict: Verdict, shows_something: bool) -> str:
+    cycles = f"{max(verdict.cycles):,}" if verdict.cycles else "no end of"
     promised = "not known" if verdict.promised is None else f"{verdict.promised:,}"
-    text = f"@{verdict.top} takes {cycles} cycles in {verdict.simulator.title()}; "
-    text += f"gaus.cycles is {promised}.\n"
-    return text + f"All {words:,} words match the sequential run.\n" * (verdict.fault is None)
+    text = f"@{verdict.top} takes {cycles} cycles in {verdict.simulator.title()}"
+    if len(set(verdict.cycles)) > 1:
+        text += f", and {min(verdict.cycles):,} in its shortest run"
+    lines = [f"{text}; gaus.cycles is {promised}."]
+    if verdict.interval is not None:
+        lines.append(f"It accepts a call every {verdict.interval:,} cycles.")
+    if verdict.error is not None:
+        lines.append(
+            "Floats may be regrouped or approximated: the largest error is "
+            f"{verdict.error:.2g}, and the tolerance {verdict.tolerance:g}."
+        )
+    if verdict.fault is None and shows_something:
+        count = sum(words.size for outputs in verdict.outputs for words in outputs.values())
+        lines.append(f"All {count:,} words match the sequential run.")
+    return "\n".join(lines) + "\n"

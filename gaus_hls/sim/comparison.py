@@ -1,57 +1,72 @@
-"""Finds the first word in which the hardware and the sequential run differ."""
+"""Compares the words that the hardware left with those of the reference."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 
 import numpy as np
 
-from gaus_hls.sim.arithmetic import from_bits
-from gaus_hls.sim.bench import Bench
-from gaus_hls.sim.data import Expectation
-
-_MISSING = -1
+from gaus_hls.sim.bench import Outputs
+from gaus_hls.sim.data import Stimulus
+from gaus_hls.sim.reference.protocol import Parameter, Words
 
 
-def first_difference(bench: Bench, expected: Expectation) -> str | None:
-    for number, run in enumerate(expected.runs):
-        where = f" in run {number + 1}" * (number > 0)
-        for position, argument in enumerate(expected.arguments):
-            words = bench.words(position, number)
-            if found := _differing(
-                words, run.after[position], argument.element, expected.index_bits
-            ):
-                at = (
-                    found[0]
-                    if argument.shape is None
-                    else np.unravel_index(found[0], argument.shape)
-                )
-                word = (
-                    f"word {at} of arg{position}"
-                    if isinstance(at, int)
-                    else f"arg{position}{list(map(int, at))}"
-                )
-                return f"{word} {found[1]}{where}"
-        triples = zip(bench.results(number), run.results, expected.result_types, strict=True)
-        for position, (got, wanted, kind) in enumerate(triples):
-            if found := _differing([got], [wanted], kind, expected.index_bits):
-                return f"result {position} {found[1]}{where}"
-    return None
+def compare(
+    outputs: Sequence[Outputs], data: Stimulus, tolerance: float
+) -> tuple[str | None, float | None]:
+    """The first difference, if any, and the largest error, if any word is inexact."""
+    errors: list[float] = []
+    for run, (found, outcome) in enumerate(zip(outputs, data.outcomes, strict=True)):
+        pairs = zip(data.parameters, data.calls[run], strict=True)
+        inputs = [_typical(words) for each, words in pairs if each.element.precision]
+        for parameter in (*data.parameters, *data.results):
+            for name in (each for each in parameter.parts if each in found):
+                count = min(found[name].size, outcome.outputs[name].size)
+                got, wanted = found[name].ravel(), outcome.outputs[name].ravel()
+                one, other = got.data[:count], wanted[:count]
+                differs = (parameter.element.pack(one) != parameter.element.pack(other)).any(1)
+                differs &= (one == one) | (other == other)  # Any NaN is as good as another.
+                inexact = np.ravel(outcome.inexact.get(name, ()))[:count].nonzero()[0]
+                if inexact.size:
+                    floor = max(_typical(other[inexact]), min(max(inputs, default=0), 1))
+                    error = np.where(
+                        differs[inexact], _error(one[inexact], other[inexact], floor), 0
+                    )
+                    errors.append(float(error.max()))
+                    differs[inexact] &= (error > tolerance) | (tolerance == 0)
+                wrong = np.flatnonzero(differs | np.ma.getmaskarray(got)[:count])
+                if wrong.size or got.size != wanted.size:
+                    at = int(wrong[0]) if wrong.size else count
+                    remark = f" in run {run + 1}" * (run > 0)
+                    remark += f", beyond the tolerance of {tolerance:g}" * (at in inexact)
+                    where = _named(parameter, name, at, found[name].shape)
+                    has, wants = (_shown(parameter, words, at) for words in (got, wanted))
+                    fault = f"{where} is {has} in hardware, but {wants} in the sequential run"
+                    return fault + remark, max(errors, default=None)
+    return None, max(errors, default=None)
 
 
-def _differing(
-    got: Sequence[int | None], wanted: Sequence[int], kind: str, index_bits: int
-) -> tuple[int, str] | None:
-    """Any NaN is as good as another."""
+def _typical(words: Words) -> float:
+    sizes = np.abs(words.astype(float))
+    return float(np.median(sizes[np.isfinite(sizes)])) if np.isfinite(sizes).any() else 0
 
-    def shown(bits: int | None) -> str:
-        if bits is None or bits == _MISSING:
-            return "x" if bits is None else "nothing"
-        return f"{from_bits(bits, kind, index_bits)!s} (0x{bits:x})"
 
-    for position, (one, other) in enumerate(zip_longest(got, wanted, fillvalue=_MISSING)):
-        if one != other and not (all(shown(e).startswith("nan") for e in (one, other))):
-            return (
-                position,
-                f"is {shown(one)} in hardware, but {shown(other)} in the sequential run",
-            )
-    return None
+def _error(got: Words, wanted: Words, floor: float) -> Words:
+    """Relative to at least `floor`, since a sum that cancels has no relative precision."""
+    with np.errstate(all="ignore"):
+        one, other = got.astype(float), wanted.astype(float)
+        error = np.where(one == other, 0, np.abs(one - other) / np.maximum(np.abs(other), floor))
+    return np.where(np.isnan(error), np.inf, error)
+
+
+def _named(parameter: Parameter, name: str, at: int, shape: tuple[int, ...]) -> str:
+    if parameter.kind == "memory":
+        return f"{name}{[int(each) for each in np.unravel_index(at, shape)]}"
+    return f"word {at} of {name}" if parameter.kind == "stream" else name.replace("t", "t ")
+
+
+def _shown(parameter: Parameter, words: Words, at: int) -> str:
+    if at >= words.size or words[at] is np.ma.masked:
+        return "nothing" if at >= words.size else "x"
+    bits = int.from_bytes(
+        parameter.element.pack(np.asarray(words)[at : at + 1]).tobytes(), "little"
+    )
+    return f"{words[at]!s} (0x{bits:x})"

@@ -1,200 +1,185 @@
-"""The data of a simulation: what goes in, from files or at random, and what must come out."""
+"""The data of a simulation: the user's, or random data on which the kernel shows something."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dialect_adapters.software.analysis.kinds import is_memref
-from dialect_adapters.software.analysis.program import Analyses
-from dialect_adapters.software.building.storage import element_of
-from dialect_adapters.software.directives.memories import MemrefType
-from gaus_hls.sim.arithmetic import FLOATS, bits_of, to_bits, wrap
-from gaus_hls.sim.objects import Array, Queue
-from gaus_hls.sim.sequential import DataError, Program
-from gaus_pass.mlir import IRError, PassContext, ir
-from gaus_pass.mlir.bindings import Operation
+from gaus_hls.sim.reference.protocol import (
+    CallOutcome,
+    DataError,
+    Parameter,
+    Reference,
+    StarvedError,
+    Words,
+)
+from gaus_pass.mlir import IRError
+from gaus_pass.mlir.bindings import Location, Operation
 from gaus_pass.mlir.ir.diagnostics import reword
 from gaus_pass.model.errors import OptionError
 
 MAX_WORDS = 1 << 24  # of one argument
-_WIDE = 1000  # the largest random integer
+_BRIEF = 200_000  # iterations, which a simulator takes seconds for
+_FLOATS = ((-2, 2), (0.25, 2), (0.05, 0.95))
+Span = tuple[float, float]
 
 
-class Argument(NamedTuple):
-    """`shape` is None for a stream, and empty for a scalar or a memory of one word."""
+class Stimulus(NamedTuple):
+    """The arguments of each call, and what the reference makes of them."""
 
-    element: str
-    shape: tuple[int, ...] | None
-    is_memory: bool
+    parameters: Sequence[Parameter]
+    results: Sequence[Parameter]
+    calls: Sequence[Sequence[Words]]
+    outcomes: Sequence[CallOutcome]
+
+    def loops(self) -> list[tuple[Location, int]]:
+        """How far each loop got in its best call, as in `CallOutcome`."""
+        by_loop = zip(*(each.loops for each in self.outcomes), strict=True)
+        return [max(calls, key=lambda loop: loop[1]) for calls in by_loop]
+
+    def share_of_nans(self) -> float | None:
+        """Among the results and the words that changed. None if there are none."""
+        nans = count = 0
+        for call, outcome in zip(self.calls, self.outcomes, strict=True):
+            before = {p.name: (p, words) for p, words in zip(self.parameters, call, strict=True)}
+            for name, words in outcome.outputs.items():
+                parameter, old = before.get(name, (None, None))
+                if parameter and parameter.kind == "memory":
+                    differs = parameter.element.pack(words) != parameter.element.pack(old)
+                    words = words.ravel()[differs.any(1)]
+                nans, count = nans + int(np.sum(words != words)), count + words.size
+        return nans / count if count else None
+
+    def emptiness(self, is_random: bool) -> str | None:
+        """Why the calls showed nothing, if so. The user's own data may leave some loops idle."""
+        loops, share = [state for _, state in self.loops()], self.share_of_nans()
+        if 1 in loops and (is_random or 2 not in loops):
+            return "a loop never ran"
+        return "no word changed" if share is None else "every result is NaN" if share == 1 else None
 
 
-class Run(NamedTuple):
-    """The bits of the words of each argument: as given, or read from a stream, and afterwards."""
-
-    before: list[list[int]]
-    after: list[list[int]]
-    results: list[int]
-
-
-class Expectation(NamedTuple):
-    arguments: list[Argument]
-    result_types: list[str]
-    runs: list[Run]
-    index_bits: int
-
-
-def read_array(path: str) -> NDArray[Any]:
+def read_array(path: str) -> Words:
     try:
-        array: NDArray[Any] = np.lib.format.open_memmap(Path(path), mode="r")
+        array: Words = np.lib.format.open_memmap(Path(path), mode="r")
     except (OSError, ValueError) as error:
         raise OptionError(f"cannot read '{path}' as a .npy file: {error}") from None
     return array
 
 
-def expect(
-    function: Operation,
-    context: PassContext,
-    given: Mapping[int, NDArray[Any]],
-    seed: int,
-    runs: int,
-    most_iterations: int,
-) -> Expectation:
-    """Random integers may be subscripts or divisors, so ever narrower ranges are tried."""
-    arguments = _arguments(function, Analyses.of(function, context), given)
-    results = [ir.type_text(each) for each in function.attributes["function_type"].value.results]
-    program, bits = Program(context, most_iterations), context.library.index_bits
-    sizes = (size for each in arguments for size in each.shape or () if size > 1)
-    least = min(sizes, default=4)
-    ranges = [(-_WIDE, _WIDE), (0, least), (1, least), (1, 3), (0, 2), (1, 2)]
-    while True:
-        random, span = np.random.default_rng(seed), ranges.pop(0)
-        program.reset()
-        try:
-            found = []
-            for _ in range(runs):
-                words = [
-                    _words(a, given.get(i), random, span, bits) for i, a in enumerate(arguments)
-                ]
-                found.append(_run(program, function, arguments, words, results, bits))
-            return Expectation(arguments, results, found, bits)
-        except DataError as error:
-            is_random = any(
-                a.element not in FLOATS for i, a in enumerate(arguments) if i not in given
-            )
-            if not (ranges and is_random):
-                advice = "; give data that suits the kernel with --arg" * (
-                    len(given) < len(arguments)
-                )
-                reword(error, f"in the sequential run, {error}{advice}")
-                raise
-
-
-def _arguments(
-    function: Operation, analyses: Analyses, given: Mapping[int, NDArray[Any]]
-) -> list[Argument]:
-    found, values = [], analyses.function.bodies[0].arguments
-    if beyond := [position for position in given if position >= len(values)]:
+def choose_data(
+    function: Operation, reference: Reference, given: Mapping[int, Words], seed: int, runs: int
+) -> Stimulus:
+    """Random integers may be bounds, subscripts or divisors, so ever narrower ranges are tried."""
+    parameters = reference.parameters
+    if beyond := [position for position in given if position >= len(parameters)]:
+        count = len(parameters)
         raise OptionError(
-            f"--arg names argument {beyond[0]}, but there are {len(values)}, counted from 0"
+            f"--arg names argument {beyond[0]}, but there are {count}, counted from 0"
         )
-    for position, value in enumerate(values):
-        array, text = given.get(position), ir.type_text(value.type)
-        if value in analyses.calls.streams:
-            inside = text.partition("<")[2].replace(">", ",").partition(",")[0].strip()
-            argument = Argument(element_of(value.type) if is_memref(value) else inside, None, False)
-        elif is_memref(value):
-            stated = MemrefType.of(value.type).shape
-            if None in stated and array is None:
-                raise IRError(
-                    function, f"argument {position} has a dynamic size; give it with --arg"
-                )
-            sizes = (*(() if array is None else array.shape), *[0] * len(stated))
-            shape = tuple(sizes[dim] if size is None else size for dim, size in enumerate(stated))
-            argument = Argument(element_of(value.type), shape, True)
-        else:
-            argument = Argument(text, (), False)
-        _check(function, position, argument, array)
-        found.append(argument)
-    return found
+    fixed = [_checked(function, n, each, given.get(n)) for n, each in enumerate(parameters)]
+    free = [each for n, each in enumerate(parameters) if n not in given]
+    spans = _integer_spans(parameters, fixed)
+    if all(each.element.precision for each in free):
+        spans = spans[: len(_FLOATS) if free else 1]
+    random, floats, lengths = np.random.default_rng(seed), 0, set[int]()
+    best: tuple[tuple[float, ...], Stimulus] | None = None
+    for attempt, (of_words, of_scalars) in enumerate(spans):
+        ranges = of_words, of_scalars, _FLOATS[floats % len(_FLOATS)]
+        try:
+            data = _drawn(reference, fixed, random, ranges, runs, has_all_bits=not attempt)
+        except IRError as error:
+            floats += len(spans) <= len(_FLOATS) or attempt > len(spans) // 2
+            if isinstance(error, DataError) and (best or attempt + 1 < len(spans)):
+                continue
+            advice = "; give data that suits the kernel with --arg" * bool(free)
+            reword(error, f"in the sequential run, {error}{advice * isinstance(error, DataError)}")
+            raise
+        nans, length = data.share_of_nans() or 0, max(each.iterations for each in data.outcomes)
+        idle = sum(state < 2 for _, state in data.loops())
+        flaws = bool(data.emptiness(True)), idle, nans * (nans > 0.25), length * (length > _BRIEF)
+        best = min(best or (flaws, data), (flaws, data), key=lambda each: each[0])
+        if not any(flaws[:-1]) and (length <= _BRIEF or length in lengths):
+            break
+        lengths.add(length)
+        floats += bool(flaws[0] or flaws[2])
+    assert best
+    return best[1]
 
 
-def _check(
-    function: Operation, position: int, argument: Argument, array: NDArray[Any] | None
-) -> None:
-    element, shape = argument.element, argument.shape
-    if not (element in FLOATS or element == "index" or element.removeprefix("i").isdecimal()):
-        raise IRError(function, f"argument {position} holds '{element}', which cannot be simulated")
-    if math.prod(shape or ()) > MAX_WORDS:
+def _integer_spans(
+    parameters: Sequence[Parameter], fixed: Sequence[Words | None]
+) -> list[tuple[Span, Span]]:
+    """For the words of memories and streams, and for scalars. A span leaves out its end."""
+    pairs = zip(parameters, fixed, strict=True)
+    shapes = [p.shape if w is None else w.shape for p, w in pairs if p.kind == "memory"]
+    size = min((n for shape in shapes for n in shape if n and n > 1), default=16)
+    wide, inside, large = (-1000, 1000), (0, size), (max(size // 2, 1), size)
+    spans: list[tuple[Span, Span]] = [(wide, wide), (wide, wide), (wide, large), (inside, large)]
+    spans += [(wide, inside), (inside, inside)] * 2 + [(wide, (1, 8))]
+    return spans + [(each, each) for each in ((1, size), (1, 8), (0, 4), (1, 3), (0, 2), (1, 2))]
+
+
+def _drawn(
+    reference: Reference,
+    fixed: Sequence[Words | None],
+    random: np.random.Generator,
+    spans: tuple[Span, Span, Span],
+    runs: int,
+    has_all_bits: bool,
+) -> Stimulus:
+    """With `has_all_bits`, the integers of every second run are of their full width."""
+
+    def draw(parameter: Parameter, length: int, run: int) -> Words:
+        element, is_stream = parameter.element, parameter.kind == "stream"
+        shape = (len(parameter.parts), length) if is_stream else parameter.shape
+        low, high = spans[2 if element.precision else parameter.kind == "scalar"]
+        words = random.uniform(low, high, math.prod(filter(None, shape)) * all(shape))
+        words = words if element.precision else np.floor(words).astype(int)
+        rows = element.pack(words)
+        if has_all_bits and run % 2 and not element.precision:
+            rows = random.integers(0, 256, rows.shape, np.uint8) & element.pack(-1)
+        return element.unpack(rows).reshape(tuple(size or 0 for size in shape))
+
+    pairs, length = list(zip(reference.parameters, fixed, strict=True)), 1 << 10
+    fifos = sum(len(p.parts) for p, words in pairs if words is None and p.kind == "stream")
+    while True:
+        calls = [[draw(p, length, n) if w is None else w for p, w in pairs] for n in range(runs)]
+        try:
+            return Stimulus(reference.parameters, reference.results, calls, reference.run(calls))
+        except StarvedError:
+            if not 0 < fifos * length < MAX_WORDS:
+                raise
+            length *= 4
+
+
+def _checked(
+    function: Operation, position: int, parameter: Parameter, array: Words | None
+) -> Words | None:
+    """The user's data in the argument's own type and shape."""
+    _, kind, element, stated = parameter
+    if array is None and None in stated:
+        raise IRError(function, f"argument {position} has a dynamic size; give it with --arg")
+    if (math.prod(filter(None, stated)) if array is None else array.size) > MAX_WORDS:
         raise IRError(function, f"argument {position} has more than {MAX_WORDS:,} words")
     if array is None:
-        return
-    if shape is not None and array.shape != shape and (shape or array.size != 1):
-        raise OptionError(
-            f"argument {position} has the shape {list(shape)}, not {list(array.shape)}"
-        )
-    if array.dtype.kind not in ("fiu" if element in FLOATS else "biu"):
-        raise OptionError(f"argument {position} holds {element}, not {array.dtype}")
-    width = 64 if element in FLOATS or element == "index" else int(element[1:])
-    if (
-        element not in FLOATS
-        and array.size
-        and not -(1 << width - 1) <= int(array.min()) <= int(array.max()) < 1 << width
-    ):
-        raise OptionError(f"the data of argument {position} does not fit in {element}")
-
-
-def _words(
-    argument: Argument,
-    array: NDArray[Any] | None,
-    random: np.random.Generator,
-    span: tuple[int, int],
-    bits: int,
-) -> Iterator[Any]:
-    element = argument.element
-    convert: Callable[[Any], Any] = FLOATS.get(element) or (
-        lambda n: wrap(int(n), bits_of(element, bits))
-    )
-    if array is not None:
-        yield from map(convert, array.ravel())
-    while array is None:
-        block = random.uniform(-2, 2, 256) if element in FLOATS else random.integers(*span, 256)
-        yield from map(convert, block)
-
-
-def _run(
-    program: Program,
-    function: Operation,
-    arguments: Sequence[Argument],
-    words: Sequence[Iterator[Any]],
-    results: Sequence[str],
-    bits: int,
-) -> Run:
-    passed: list[Any] = []
-    for argument, source in zip(arguments, words, strict=True):
-        if argument.shape is None:
-            passed.append(Queue(partial(next, source, None), is_outside=True))
-        else:
-            taken = list(islice(source, math.prod(argument.shape)))
-            passed.append(Array.of(taken, argument.shape) if argument.is_memory else taken[0])
-    before = [list(each.words) if isinstance(each, Array) else [each] for each in passed]
-    returned = program.run(function, passed)
-    before = [p.drawn if isinstance(p, Queue) else b for p, b in zip(passed, before, strict=True)]
-    after = [each.words if isinstance(each, (Array, Queue)) else [] for each in passed]
-
-    def as_bits(lists: Sequence[Any]) -> list[list[int]]:
-        return [
-            [to_bits(w, a.element, bits) for w in each]
-            for a, each in zip(arguments, lists, strict=True)
-        ]
-
-    return Run(
-        as_bits(before),
-        as_bits(after),
-        [to_bits(*each, bits) for each in zip(returned, results, strict=True)],
-    )
+        return None
+    if kind == "stream":
+        if array.size % (count := len(parameter.parts)):
+            raise OptionError(f"argument {position} has {count} FIFOs, so it needs a row for each")
+        shape: tuple[int, ...] = count, array.size // count
+    else:
+        sizes = zip(stated, (*array.shape, *[0] * len(stated)), strict=False)
+        shape = tuple(found if size is None else size for size, found in sizes)
+        if array.shape != shape and (shape or array.size != 1):
+            message = f"argument {position} has the shape {list(shape)}, not {list(array.shape)}"
+            raise OptionError(message)
+    if array.dtype.kind not in ("fiuO" if element.precision else "biuO"):
+        raise OptionError(f"argument {position} holds {element.name}, not {array.dtype}")
+    if element.name == "index":  # The reference knows which of these fit in a port.
+        element = element._replace(width=64)
+    ends = () if element.precision or not array.size else (array.min(), array.max())
+    if not all(-(1 << element.width - 1) <= int(each) < 1 << element.width for each in ends):
+        raise OptionError(f"the data of argument {position} does not fit in {element.name}")
+    return element.unpack(element.pack(array)).reshape(shape)

@@ -1,17 +1,20 @@
 """One simulation, from the text of a kernel to the verdict."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, cast
-
-from numpy.typing import NDArray
 
 from dialect_adapters.software.building.functions import FunctionHardware
 from gaus_hls.sim import simulators
-from gaus_hls.sim.bench import BENCH, Bench, Settings
-from gaus_hls.sim.comparison import first_difference
-from gaus_hls.sim.data import Expectation, expect
+from gaus_hls.sim.banks import BankLayout
+from gaus_hls.sim.bench import BENCH, Bench, BenchSettings, Outputs
+from gaus_hls.sim.comparison import compare
+from gaus_hls.sim.data import Stimulus, choose_data
+from gaus_hls.sim.reference.protocol import Reference, Words
+from gaus_hls.sim.signals import cleaning_up
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
 from gaus_pass.mlir.bindings import Operation
@@ -35,7 +38,7 @@ class Plan:
     #: The factor for `gaus-prepare`. With None, that pass does not run.
     unroll: int | None = 1
     top: str | None = None
-    data: Mapping[int, NDArray[Any]] = field(default_factory=dict)
+    data: Mapping[int, Words] = field(default_factory=dict)
     seed: int = 0
     runs: int = 2
     stalls: int = 0
@@ -44,23 +47,31 @@ class Plan:
     #: Verilog files with the external modules.
     sources: Sequence[Path] = ()
     has_waveform: bool = False
+    #: For inexact words. With None, the reference states it.
+    tolerance: float | None = None
 
 
 class Verdict(NamedTuple):
     top: str
     simulator: str
+    #: Of each run; but of a pipelined function only of the first, as the others wait their turn.
     cycles: list[int]
     promised: int | None
-    expected: Expectation
-    bench: Bench
+    #: The mean cycles from one end to the next, if there are three or more.
+    interval: int | None
+    data: Stimulus
+    outputs: list[Outputs]
     #: What is wrong with the hardware, if anything is.
     fault: str | None
+    #: The largest among the inexact words, if there are any.
+    error: float | None
+    tolerance: float
 
 
 def simulate(
     parse: Callable[[], Any],
     plan: Plan,
-    folder: Path,
+    folder: Path | None,
     diagnostics: list[Diagnostic],
     reports: Reports | None = None,
     progress: Progress | None = None,
@@ -79,45 +90,82 @@ def simulate(
             [module.operation], adapters_by_name(), context, reports or Reports(), progress
         )
 
-    if "gaus.length" not in function.attributes:  # A kernel that has a schedule keeps it.
-        if plan.unroll is not None:
-            run_prepare(run_of({Unrolling: Unrolling(unroll=plan.unroll)}))
+    is_scheduled = "gaus.length" in function.attributes  # Such a kernel keeps its schedule.
+    unroll = None if is_scheduled else plan.unroll
+    if prepares := unroll is not None:
+        run_prepare(run_of({Unrolling: Unrolling(unroll=unroll)}))
+    if not is_scheduled:
         run_schedule(run_of({}))
+    scheduled = _top(module.operation, name)
+    layouts = [BankLayout(scheduled, n) for n in range(len(ir.blocks(function)[0].arguments))]
     hardware = cast(FunctionHardware, run_lower(run_of({}))[name])
-    context = PassContext(plan.options)
-    context.kernels = set(ir.children(original.operation))
-    expected = expect(function, context, plan.data, plan.seed, plan.runs, plan.most_cycles)
-    (folder / "kernel.sv").write_text(export_verilog(module))
-    bench, promised = Bench(hardware, expected, folder), hardware.cycles
+    _check_externals(hardware, plan)
+    verilog, promised = export_verilog(module), hardware.cycles
+    # An unrolled loop takes many iterations in a cycle.
+    iterations = min(plan.most_cycles + 1024 * (promised or 0), 2**62)
+    reference = _reference(function, hardware, prepares, iterations)
+    data = choose_data(function, reference, plan.data, plan.seed, plan.runs)
     limit = plan.most_cycles if promised is None or plan.stalls else 2 * promised + 100
-    settings = Settings(
+    limit += hardware.ii or 0
+    settings = BenchSettings(
         most_cycles=limit, stalls=plan.stalls, seed=plan.seed, has_waveform=plan.has_waveform
     )
-    bench.write(_verilog_name(module.operation, name), settings)
-    simulator = simulators.choose(plan.simulator, (promised or 0) * plan.runs)
-    cycles, faults = list[int](), list[str]()
+    length = promised or max(each.iterations for each in data.outcomes)
+    simulator = simulators.choose(plan.simulator, length * plan.runs)
+    log: dict[str, list[str]] = {word: [] for word in ("START", "DONE", "FAULT", "END")}
 
     def hear(line: str) -> None:
         word, _, rest = line.partition(" ")
         if word == "CYCLE" and progress:
             share = min(int(rest) / (promised or limit), 1)
-            progress("simulate", (len(cycles) + share) / plan.runs)
-        cycles.extend([int(rest)] if word == "DONE" else ())
-        faults.extend([rest] if word == "FAULT" else ())
+            progress("simulate", (len(log["DONE"]) + share) / plan.runs)
+        log.get(word, []).append(rest)
 
-    _check_externals(hardware, plan)
-    sources = [folder / "kernel.sv", folder / "bench.sv", *plan.sources]
-    simulators.simulate(simulator, folder, sources, plan.has_waveform, hear)
-    faults += ["the simulation ended early"] * (len(cycles) < plan.runs)
-    fault = faults[0] if faults else first_difference(bench, expected)
-    is_late = (
-        promised is not None
-        and not plan.stalls
-        and max(cycles, default=0) > promised + HANDSHAKE_CYCLES
-    )
-    if fault is None and is_late:
+    ports = {port: (signal.width, is_output) for port, signal, is_output in hardware.module.ports}
+    with cleaning_up(), _folder(folder) as place:
+        (place / "kernel.sv").write_text(verilog)
+        bench = Bench(ports, data, place)
+        bench.write(_verilog_name(module.operation, name), layouts, settings)
+        sources = [place / "kernel.sv", place / "bench.sv", *plan.sources]
+        simulators.simulate(simulator, place, sources, plan.has_waveform, hear)
+        faults = log["FAULT"] + ["the simulation ended early"] * (not log["END"])
+        outputs = [] if faults else bench.outputs()
+    tolerance = reference.tolerance if plan.tolerance is None else plan.tolerance
+    fault, error = (faults[0], None) if faults else compare(outputs, data, tolerance)
+    ends = list(map(int, log["DONE"]))
+    cycles = [end - int(start) for start, end in zip(log["START"], ends, strict=False)]
+    cycles = cycles[:1] if hardware.ii else cycles
+    interval = round((ends[-1] - ends[0]) / (len(ends) - 1)) if len(ends) > 2 else None
+    is_promised = promised is not None and not (fault or plan.stalls)
+    if is_promised and max(cycles) > (promised or 0) + HANDSHAKE_CYCLES:
         fault = f"it takes {max(cycles):,} cycles, but its schedule promises {promised:,}"
-    return Verdict(name, simulator, cycles, promised, expected, bench, fault)
+    return Verdict(
+        name, simulator, cycles, promised, interval, data, outputs, fault, error, tolerance
+    )
+
+
+def _reference(
+    function: Operation, hardware: FunctionHardware, prepares: bool, iterations: int
+) -> Reference:
+    from gaus_hls.sim.reference.native import NativeReference  # LLVM takes a while to load.
+
+    library, names = hardware.library, {op.name for op in ir.walk(next(ir.ancestors(function)))}
+    return NativeReference(
+        function,
+        index_bits=library.index_bits,
+        stream_roles={name: role for name in names if (role := library.stream_role(name))},
+        may_regroup=prepares,
+        most_iterations=iterations,
+    )
+
+
+@contextmanager
+def _folder(kept: Path | None) -> Iterator[Path]:
+    if kept is None:
+        with TemporaryDirectory(prefix="gaus-sim-") as name:
+            yield Path(name)
+    else:
+        yield kept
 
 
 def _top(module: Operation, asked: str | None) -> Operation:

@@ -1,12 +1,16 @@
 """Runs a bench in Icarus Verilog or in Verilator."""
 
+import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from gaus_hls.sim.bench import BENCH
 from gaus_pass.model.errors import GausError
+from gaus_pass.support.guard import die_with_parent
 from gaus_pass.support.threads import core_count
 
 PROGRAMS = {"icarus": "iverilog", "verilator": "verilator"}
@@ -53,10 +57,19 @@ def simulate(
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
+            env=os.environ | {"TMPDIR": str(folder.resolve())},
+            stdin=subprocess.DEVNULL,
+            process_group=0,
+            preexec_fn=die_with_parent,
         ) as process:
-            for line in process.stdout or ():
-                lines.append(line)
-                hear(line.rstrip())
+            try:
+                for line in process.stdout or ():
+                    lines.append(line)
+                    hear(line.rstrip())
+            except BaseException:
+                with suppress(ProcessLookupError):  # The compilers have children of their own.
+                    os.killpg(process.pid, signal.SIGKILL)
+                raise
         if process.returncode:
             shown = "".join(
                 [each for each in lines if "rror" in each][:_SHOWN_LINES] or lines[-_SHOWN_LINES:]

@@ -121,7 +121,9 @@ def mismatches(kind, pairs, simulator):
         verdict, _ = simulated(text, folder=Path(folder), data=data, runs=1, simulator=simulator)
         yield from [verdict.fault] if verdict.fault else ()
         for n, (op, result, answer) in enumerate(cases):
-            for pair, two, got in zip(pairs, operands, verdict.bench.words(n + 2, 0), strict=True):
+            words = verdict.outputs[0][f"arg{n + 2}"].data
+            words = words.view(f"u{words.itemsize}").tolist()
+            for pair, two, got in zip(pairs, operands, words, strict=True):
                 wanted = answer(*two)
                 wanted = int(wanted) if result == "i1" else int.from_bytes(wanted.to_bytes())
                 if got != wanted and not (_is_nan(got, result) and _is_nan(wanted, result)):

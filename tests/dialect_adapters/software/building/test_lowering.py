@@ -91,22 +91,23 @@ def test_no_more_units_are_built_than_their_limit(options, count):
     "options", ["", "units=adder:1,comparator:1,shifter:1,multiplier:1,divider:1"]
 )
 def test_every_integer_op_is_right_on_all_pairs_of_four_bits(options):
-    names = (
-        "addi subi muli andi ori xori maxsi maxui minsi minui shli shrsi shrui divsi divui remsi"
-    )
+    names = "addi subi muli andi ori xori maxsi maxui minsi minui divsi divui remsi"
     names += " remui floordivsi ceildivsi ceildivui"
     ops = [(f"%r = arith.{name} %x, %y : i4", "i4") for name in names.split()]
+    amount = "%o = arith.constant 3 : i4\n%o_ = arith.andi %y, %o : i4\n"  # More is poison.
+    ops += [(f"{amount}%r = arith.sh{name} %x, %o_ : i4", "i4") for name in ("li", "rsi", "rui")]
     tests = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
     ops += [(f"%r = arith.cmpi {name}, %x, %y : i4", "i1") for name in tests]
     ops += [(f"%o, %r = arith.mul{sign}i_extended %x, %y : i4", "i4") for sign in "su"]
     ops += [("%o, %r = arith.addui_extended %x, %y : i4, i1", "i1")]
     ops += [(f"%r = math.{name} %x : i4", "i4") for name in ("absi", "ctlz", "cttz", "ctpop")]
     ops += [(f"%r = arith.{name} %x : i4 to i9", "i9") for name in ("extsi", "extui")]
-    text, data = all_of(ops, "i4", [(a, b) for a in range(-8, 8) for b in range(-8, 8) if b])
+    pairs = [(a, b) for a in range(-8, 8) for b in range(-8, 8) if b and (a, b) != (-8, -1)]
+    text, data = all_of(ops, "i4", pairs)
     runs_right(text, options, data=data, runs=1)
 
 
-def test_ops_of_the_index_dialect_are_built():
+def test_ops_of_the_index_dialect_are_built(tmp_path):
     names = (
         "add",
         "sub",
@@ -123,7 +124,8 @@ def test_ops_of_the_index_dialect_are_built():
     ops = [(f"%r = index.{name} %x, %y", "index") for name in names]
     ops += [(f"%r = index.cmp {name}(%x, %y)", "i1") for name in ("sle", "ugt")]
     text, data = all_of(ops, "index", [(a, b) for a in (-70000, -1, 0, 9) for b in (-7, 2, 1000)])
-    runs_right(text, data=data, runs=1)
+    (tmp_path / "wide.toml").write_text("version = 1\nindex_bits = 64")
+    runs_right(text, f"library={tmp_path / 'wide.toml'}", data=data, runs=1)
 
 
 def test_float_comparisons_and_conversions_to_integers_are_right():
@@ -225,7 +227,7 @@ def test_tables_globals_views_and_swapped_buffers_are_built():
       return %new : i32
     }}"""
     verdict, _ = runs_right(text)
-    assert [run.results for run in verdict.expected.runs] == [[10], [20]]
+    assert [each["result0"] for each in verdict.outputs] == [10, 20]
 
 
 def test_a_function_of_several_blocks_is_built():
@@ -242,7 +244,7 @@ def test_a_function_of_several_blocks_is_built():
       cf.br ^test(%y, %r : i32, i32)
     }"""
     verdict, _ = runs_right(text, data={0: np.array(1071), 1: np.array(462)})
-    assert verdict.expected.runs[0].results == [21]
+    assert verdict.outputs[0]["result0"] == 21
 
 
 def test_a_parallel_loop_is_built():

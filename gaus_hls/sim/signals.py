@@ -1,0 +1,45 @@
+"""Leaves no folder and no simulator behind when a signal ends the command."""
+
+import ctypes
+import mmap
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gaus_pass.support.guard import unwinding
+
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
+# The command runs in a child, which is killed with its parent. While the child has something to
+# clean up, this holds its id, and the parent passes a signal on instead of ending.
+_worker = ctypes.c_int.from_buffer(mmap.mmap(-1, 4))
+
+
+def pass_on_endings() -> None:
+    """To be called before the command forks."""
+    for number in _ENDINGS:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _end)
+
+
+@contextmanager
+def cleaning_up() -> Iterator[None]:
+    """Within this, a signal that ends the command raises an exception."""
+    _worker.value = os.getpid()
+    try:
+        with unwinding():
+            yield
+    finally:
+        _worker.value = 0
+
+
+def _end(number: int, _: object) -> None:
+    if _worker.value == os.getpid():
+        for each in _ENDINGS:  # One sent to the whole group comes twice.
+            signal.signal(each, lambda *_: None)
+        raise SystemExit(128 + number)
+    if _worker.value:
+        os.kill(_worker.value, number)
+    else:
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)

@@ -9,17 +9,16 @@ from numpy.typing import NDArray
 
 from benchmarks.gpu.problems import datapath, program_of
 from gaus_pass import Options, verify
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.costs import cost
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
-from gaus_pass.solver.relax.cuda.judge import TritonJudge
+from gaus_pass.solver.relax.cuda.ranker import TritonRanker
 from gaus_pass.solver.relax.devices import Batch
-from gaus_pass.solver.relax.population import Scheme, evolve
+from gaus_pass.solver.relax.population import TUNINGS, Scheme, evolve, plan_rounds
 from gaus_pass.solver.relax.rounding import roundings
 from gaus_pass.solver.relax.system import Offspring, State, System, initial_state, make_system
 from gaus_pass.solver.relax.tensor import TorchEngine
-from gaus_pass.solver.relax.tunings import TUNINGS, plan_rounds
 
 
 class Case(NamedTuple):
@@ -33,7 +32,7 @@ class Case(NamedTuple):
     def options(self) -> Options:
         return Options(objective=self.objective, ii=self.ii)
 
-    def program(self) -> Program:
+    def program(self) -> IntegerProgram:
         problem = datapath(
             self.operations,
             reach=self.reach,
@@ -60,7 +59,7 @@ LARGE_CASES = {
 }
 
 
-def scattered(program: Program, members: int) -> tuple[System, State]:
+def scattered(program: IntegerProgram, members: int) -> tuple[System, State]:
     """Members anywhere in their windows, whatever the dependences say."""
     system = make_system(program, "gaussian")
     shares = np.random.default_rng(0).uniform(size=(members, len(system.width)))
@@ -93,8 +92,8 @@ def kernels_follow_torch(case: Case, device: str) -> None:
 def roundings_are_exact(case: Case, device: str) -> None:
     program = case.program()
     system, state = scattered(program, 2)
-    judge = TritonJudge(program, TritonEngine(system, state, device))
-    point, overuse, found = (part.cpu().numpy() for part in judge.rounded())
+    ranker = TritonRanker(program, TritonEngine(system, state, device))
+    point, overuse, found = (part.cpu().numpy() for part in ranker.rounded())
     for member, mean in enumerate(state.mean.astype(float) * system.cycles_per_cell):
         for at, start in enumerate(roundings(program, mean)):
             x = point[at, member]
@@ -106,8 +105,8 @@ def roundings_are_exact(case: Case, device: str) -> None:
                 assert (overuse[at, member], found[at, member]) == (excess, total)
     scores = sorted((overuse[at], found[at], at) for at in np.ndindex(found.shape))
     best = scores[0][2]
-    assert judge.rank().tolist() == [best[1], 1 - best[1]]
-    np.testing.assert_array_equal(judge.best(), point[best])
+    assert ranker.rank().tolist() == [best[1], 1 - best[1]]
+    np.testing.assert_array_equal(ranker.best(), point[best])
 
 
 def children_lie_between_their_parents(device: str) -> None:

@@ -17,7 +17,7 @@ from gaus_pass.model.problem import Floats
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.devices import Batch
 from gaus_pass.solver.relax.population import Scheme, evolve
-from gaus_pass.solver.search import Search
+from gaus_pass.solver.search import SearchState
 from gaus_pass.solver.stages import polish
 
 _SMALL = ("router", "cavlc", "priority", "i2c", "rand_graph_1000_1", "rand_graph_sparse_1000_1")
@@ -32,7 +32,7 @@ _MOST_POLISHED = 4
 
 def costs(windows: Windows, options: Options, members: int, scheme: Scheme) -> tuple[float, float]:
     """The least cost before polish, and after polishing the best few members."""
-    search = Search(windows, options, None)
+    search = SearchState(windows, options, None)
     batch = Batch("numba", "cpu", members)
     program = search.program
     seeds = [
@@ -40,7 +40,7 @@ def costs(windows: Windows, options: Options, members: int, scheme: Scheme) -> t
         for start, member in evolve(program, options, Budget(), batch, members, scheme)
         if start is not None
     ]
-    seeds.sort(key=lambda seed: Search(windows, options, seed[0]).best.cost)
+    seeds.sort(key=lambda seed: SearchState(windows, options, seed[0]).best.cost)
     if not seeds:
         return np.inf, np.inf
     search.best.offer(seeds[0][0])

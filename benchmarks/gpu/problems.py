@@ -4,7 +4,7 @@ import numpy as np
 
 from gaus_pass import Options, Problem, ProblemBuilder
 from gaus_pass.analysis.constraints import Constraints
-from gaus_pass.analysis.program import Program, make_program
+from gaus_pass.analysis.program import IntegerProgram, make_program
 
 
 def datapath(
@@ -34,7 +34,7 @@ def datapath(
     return builder.build()
 
 
-def program_of(problem: Problem, options: Options, slack: int = 0) -> Program:
+def program_of(problem: Problem, options: Options, slack: int = 0) -> IntegerProgram:
     """Without `max_latency`, the horizon is `slack` cycles past the critical path."""
     windows = Constraints(problem, None).windows(options.ii, options.max_latency)
     if options.max_latency is None:

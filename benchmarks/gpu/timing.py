@@ -10,13 +10,12 @@ import torch
 
 from benchmarks.gpu.problems import program_of
 from gaus_pass import Options, Problem, cost, verify
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
 from gaus_pass.solver.relax.devices import Batch, gpu_batch_size
-from gaus_pass.solver.relax.population import evolve, scheme_for
+from gaus_pass.solver.relax.population import TUNINGS, evolve, plan_rounds, scheme_for
 from gaus_pass.solver.relax.system import STEPS_PER_ROUND, initial_state, make_system
-from gaus_pass.solver.relax.tunings import TUNINGS, plan_rounds
 
 _MEMBERS = 2
 _EFFORTS = (0.25, 0.5, 1, 2, 4)  # times the CPU's
@@ -66,7 +65,7 @@ class Race:
                 return
 
 
-def step_traffic(program: Program, batch: Batch) -> tuple[float, int]:
+def step_traffic(program: IntegerProgram, batch: Batch) -> tuple[float, int]:
     """The seconds of a step, with its share of a round's opening, and the least bytes it moves."""
     system = make_system(program, "gaussian")
     state = initial_state(system, np.tile(system.width / 2, (batch.size, 1)))

@@ -6,7 +6,7 @@ from threading import Lock
 import numpy as np
 
 from benchmarks.peers.attempt import Attempt, TooLargeError
-from gaus_pass.solver.discrete.polish import Annealer, Cooling, make_annealing_model
+from gaus_pass.solver.discrete.annealing import Annealer, Cooling, make_annealing_model
 
 # The first did best where there is time for thousands of sweeps, the second where there is not.
 COOLINGS = (Cooling(0.6, 0.05, 0.008, 0.15, price_rate=0.03), Cooling(0.25, 0.02, 0.03, 0.5))

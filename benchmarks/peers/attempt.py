@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gaus_pass import Options, Problem, Schedule, cost, verify
 from gaus_pass.analysis.constraints import Constraints, Windows
-from gaus_pass.analysis.program import Program, make_program
+from gaus_pass.analysis.program import IntegerProgram, make_program
 from gaus_pass.model.problem import Ints
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.incumbent import Incumbent
@@ -59,7 +59,7 @@ class Attempt:
         )
 
     @cached_property
-    def program(self) -> Program:
+    def program(self) -> IntegerProgram:
         return make_program(self.windows, self.options.objective, self.options.resource_weight)
 
     def elapsed(self) -> float:

@@ -10,7 +10,7 @@ from ortools.sat.python import cp_model
 from benchmarks.peers import linear
 from benchmarks.peers.attempt import Attempt
 from gaus_pass.analysis.graph import group_by
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Ints
 from gaus_pass.solver.discrete.cpsat import Model
 
@@ -46,7 +46,7 @@ def indexed(attempt: Attempt) -> bool:
 
 
 def search(
-    attempt: Attempt, program: Program, model: cp_model.CpModel, read: Callable[[Ints], Ints]
+    attempt: Attempt, program: IntegerProgram, model: cp_model.CpModel, read: Callable[[Ints], Ints]
 ) -> cp_model.CpSolverStatus:
     """`read` turns the values of the model's variables into the program's x."""
 

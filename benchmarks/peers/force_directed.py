@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 from benchmarks.peers.attempt import Attempt
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Floats, Ints
 
 # A cycle's spring constant is its expected load to this power. The original's is 1.
@@ -39,7 +39,7 @@ def run(attempt: Attempt, stiffness: float = STIFFNESS) -> bool:
 
 
 class _Forces:
-    def __init__(self, program: Program, stiffness: float) -> None:
+    def __init__(self, program: IntegerProgram, stiffness: float) -> None:
         self._program, self._stiffness = program, stiffness
         self._edges, events = program.graph.edges(), program.events
         last = int((events.offset + program.width[events.variable]).max(initial=0))

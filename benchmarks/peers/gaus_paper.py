@@ -14,7 +14,7 @@ from gaus_pass.solver.relax import paper
 def run(attempt: Attempt) -> bool:
     torch.set_num_threads(attempt.cores)
     attempt.offer_plain()
-    options, settings = attempt.options, paper.Settings()
+    options, settings = attempt.options, paper.PaperSettings()
     while not attempt.budget.expired():
         paper.optimize(attempt.windows, options, attempt.budget, "cpu", attempt.legalize, settings)
         options = replace(options, seed=options.seed + 1_000)

@@ -17,12 +17,11 @@ from benchmarks.peers.attempt import Attempt
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import Adjacency
 from gaus_pass.model.problem import Ints
-from gaus_pass.solver.relax.expectations import ranges
-from gaus_pass.solver.relax.paper import Formulation
+from gaus_pass.solver.relax.paper import Formulation, ranges
 from gaus_pass.support.jit import kernel
 
 
-class Settings(NamedTuple):
+class SamplerSettings(NamedTuple):
     steps: int = 300
     learning_rate: float = 0.3
     temperatures: tuple[float, float] = (5.0, 2.0)
@@ -31,10 +30,10 @@ class Settings(NamedTuple):
     softness: float = 0.01  # of the log-sum-exp, as a share of the peak
 
 
-SETTINGS = Settings()
+SETTINGS = SamplerSettings()
 
 
-def run(attempt: Attempt, settings: Settings = SETTINGS) -> bool:
+def run(attempt: Attempt, settings: SamplerSettings = SETTINGS) -> bool:
     """The logits soon freeze, so the time is filled with fresh runs, each twice as slow."""
     torch.set_num_threads(attempt.cores)
     attempt.offer_plain()
@@ -49,7 +48,7 @@ def run(attempt: Attempt, settings: Settings = SETTINGS) -> bool:
 
 
 def _descend(
-    attempt: Attempt, formulation: Formulation, sampler: "_Sampler", settings: Settings
+    attempt: Attempt, formulation: Formulation, sampler: "_Sampler", settings: SamplerSettings
 ) -> None:
     logits = (-settings.prior * sampler.delays()).requires_grad_()
     adam = torch.optim.Adam([logits], settings.learning_rate)

@@ -1,4 +1,4 @@
-"""A `Program` as an integer linear program, in two forms.
+"""An `IntegerProgram` with linear constraints only, in two forms.
 
 Both count loads on steps y[v, k] = [x[v] ≥ k]. The time-indexed form also states each dependence
 on the steps, cycle by cycle, which gives the tightest relaxation. The compact form states it once,
@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.graph import ranges
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Ints
-from gaus_pass.solver.relax.expectations import ranges
 
 
 class Steps:
     """The columns are the steps, by variable and then k, followed by a peak for each row."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: IntegerProgram) -> None:
         self._program = program
         self._first = np.cumsum(program.width) - program.width
         self._variable, self._below = ranges(np.zeros_like(program.width), program.width)
@@ -75,17 +75,17 @@ class Linear(NamedTuple):
     read: sparse.csr_array
 
 
-def indexed_terms(program: Program) -> int:
+def indexed_terms(program: IntegerProgram) -> int:
     """The implications of the time-indexed form."""
     source, _, lag = program.graph.edges()
     return int(np.maximum(program.width - 1, 0).sum() + (program.width[source] + lag).sum())
 
 
-def compact_terms(program: Program) -> int:
+def compact_terms(program: IntegerProgram) -> int:
     return int(program.width.sum()) * bool(program.profiles) + len(program.graph.forward.lag)
 
 
-def indexed(program: Program) -> Linear:
+def indexed(program: IntegerProgram) -> Linear:
     steps = Steps(program)
     loads, room = steps.loads()
     implied = _differences(*steps.implications(), len(steps.objective))
@@ -94,7 +94,7 @@ def indexed(program: Program) -> Linear:
     return Linear(steps.objective, steps.upper, matrix, most, steps.sums())
 
 
-def compact(program: Program) -> Linear:
+def compact(program: IntegerProgram) -> Linear:
     source, target, lag = program.graph.edges()
     dependences = _differences(source, target, len(program.width))
     x = sparse.eye_array(len(program.width), dtype=np.int64, format="csr")

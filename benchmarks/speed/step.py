@@ -14,8 +14,8 @@ from benchmarks.corpus.graphs import read_dag
 from gaus_pass.analysis.constraints import Constraints, Windows
 from gaus_pass.analysis.program import make_program
 from gaus_pass.solver.relax.fused_cpu import CpuEngine
+from gaus_pass.solver.relax.population import TUNINGS, plan_rounds
 from gaus_pass.solver.relax.system import STEPS_PER_ROUND, initial_state, make_system
-from gaus_pass.solver.relax.tunings import TUNINGS, plan_rounds
 
 _ROUNDS = 100
 

@@ -62,7 +62,7 @@ class Events(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class IntegerProgram:
     """Variables from `first_use` on are last uses: each is as early as its predecessors allow."""
 
     windows: Windows
@@ -122,7 +122,7 @@ class Program:
         return Events(variable[kept], offset[kept], profile[kept], total[total != 0])
 
 
-def make_program(windows: Windows, objective: str, resource_weight: int) -> Program:
+def make_program(windows: Windows, objective: str, resource_weight: int) -> IntegerProgram:
     problem, terms = windows.problem, load_objective(objective)
     order = windows.graph.forward.order
     movable = order[(windows.latest > windows.earliest)[order]]
@@ -172,7 +172,7 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Prog
             > 2**62
         ):
             raise ProblemError(f"the {objective} cost may not fit in 64 bits")
-    return Program(
+    return IntegerProgram(
         windows=windows,
         variable_of=variable_of,
         first_use=first_use,

@@ -43,14 +43,14 @@ def divide(
     The result is optimal if more units never cost cycles, and unless the budget ends the search.
     Where no division was found that schedules all kernels, some share has no `cycles`.
     """
-    search = _Search(pool, needs, measure, budget)
+    search = _DivisionSearch(pool, needs, measure, budget)
     with suppress(_OutOfBudgetError):
         search.lower_the_worst()
         search.hand_out_the_rest()
     return search.shares()
 
 
-class _Search:
+class _DivisionSearch:
     """Starts from the even split. `_best` only ever gets fairer."""
 
     def __init__(

@@ -13,11 +13,11 @@ from gaus_pass.analysis.program import make_program
 from gaus_pass.analysis.timing_bounds import least_length
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import SolverOptions
-from gaus_pass.solver import limited_stages, stages
+from gaus_pass.solver import stages
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.swaps import SwapProblem, SwapSearch, run_side_by_side
 from gaus_pass.solver.discrete.timing import Probe
-from gaus_pass.solver.search import Search
+from gaus_pass.solver.search import SearchState
 from gaus_pass.solver.tuning import EXACT, REPAIR, SWAPS
 
 
@@ -74,7 +74,7 @@ def by_repair(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | No
 def by_relaxation(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
     stages.relax(search := _for_any_schedule(_nearby(probe.windows), options), budget)
     if search.best.start is None:
-        limited_stages.legalize_relaxation(search, budget)
+        stages.legalize_relaxation(search, budget)
     return search.best.start
 
 
@@ -113,8 +113,8 @@ def _by_cpsat_up_to(
     return search.best.start
 
 
-def _for_any_schedule(windows: Windows, options: SolverOptions) -> Search:
-    return Search(windows, replace(options, objective="latency"), None)
+def _for_any_schedule(windows: Windows, options: SolverOptions) -> SearchState:
+    return SearchState(windows, replace(options, objective="latency"), None)
 
 
 def _nearby(windows: Windows) -> Windows:

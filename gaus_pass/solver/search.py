@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 
 from gaus_pass.analysis.constraints import Windows
-from gaus_pass.analysis.program import Program, make_program
+from gaus_pass.analysis.program import IntegerProgram, make_program
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.model.schedule import Milestone
 from gaus_pass.options import SolverOptions
@@ -15,7 +15,7 @@ from gaus_pass.solver.discrete.incumbent import Incumbent
 Seed = tuple[Ints, Floats | None]
 
 
-class Search:
+class SearchState:
     """`best` holds the best legal schedule within `windows`, and the best lower bound."""
 
     def __init__(self, windows: Windows, options: SolverOptions, start: Ints | None) -> None:
@@ -32,7 +32,7 @@ class Search:
         self.limits_are_loose = False
 
     @cached_property
-    def program(self) -> Program:
+    def program(self) -> IntegerProgram:
         return make_program(self.windows, self.options.objective, self.options.resource_weight)
 
     @cached_property
@@ -40,7 +40,7 @@ class Search:
         return LowerBounds(self.program, self.options, self.best)
 
     @cached_property
-    def limits_alone(self) -> Program:
+    def limits_alone(self) -> IntegerProgram:
         """The program without its cost."""
         is_plain = self.options.objective == "latency"
         return self.program if is_plain else make_program(self.windows, "latency", 0)

@@ -17,7 +17,7 @@ from gaus_pass.solver.budget import Budget, Progress
 from gaus_pass.solver.relax.devices import check_device
 
 if TYPE_CHECKING:
-    from gaus_pass.solver.discrete.timing import Timing
+    from gaus_pass.solver.discrete.timing import TimingResult
 
 
 def solve(
@@ -51,7 +51,7 @@ def _with_units(problem: Problem, options: SolverOptions) -> Problem:
 
 def _search(problem: Problem, options: SolverOptions, budget: Budget) -> Solution:
     # Those who only verify are spared the import of the solvers.
-    from gaus_pass.solver.search import Search
+    from gaus_pass.solver.search import SearchState
     from gaus_pass.solver.strategies import STRATEGIES
     from gaus_pass.support.jit import compiling_within
 
@@ -60,7 +60,7 @@ def _search(problem: Problem, options: SolverOptions, budget: Budget) -> Solutio
         budget.seconds_left, lambda: budget.report("compiling kernels (first run only)", 0)
     ):
         timing = _timing(problem, options, budget.share(1 if latency_only else 0.5))
-        search = Search(timing.windows, options, timing.start)
+        search = SearchState(timing.windows, options, timing.start)
         if latency_only:
             search.best.prove(timing.length_bound or 0)
         else:
@@ -83,7 +83,7 @@ def _search(problem: Problem, options: SolverOptions, budget: Budget) -> Solutio
     )
 
 
-def _timing(problem: Problem, options: SolverOptions, budget: Budget) -> Timing:
+def _timing(problem: Problem, options: SolverOptions, budget: Budget) -> TimingResult:
     from gaus_pass.solver.discrete.timing import TimingSearch
     from gaus_pass.solver.strategies import STRATEGIES
 

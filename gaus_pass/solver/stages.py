@@ -1,36 +1,38 @@
 """The stages of a search. Each lowers the cost of its best schedule, or raises its bound."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram, make_program
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.solver.budget import Budget
-from gaus_pass.solver.discrete.branching import branch_and_bound
+from gaus_pass.solver.discrete.annealing import COOLINGS, Annealer, make_annealing_model, repair
+from gaus_pass.solver.discrete.flow import branch_and_bound
 from gaus_pass.solver.discrete.incumbent import Incumbent
-from gaus_pass.solver.discrete.polish import COOLINGS, Annealer, make_annealing_model
-from gaus_pass.solver.discrete.repair import repair
+from gaus_pass.solver.discrete.list_scheduling import ListScheduler
+from gaus_pass.solver.discrete.swaps import SwapProblem, SwapSearch, run_side_by_side
+from gaus_pass.solver.discrete.unit_orders import with_unit_orders
 from gaus_pass.solver.relax.devices import choose_device, run_on
 from gaus_pass.solver.relax.population import run_population
 from gaus_pass.solver.relax.rounding import roundings
-from gaus_pass.solver.search import Search
-from gaus_pass.solver.tuning import BOUNDS, EXACT, POLISH, RELAXATION, REPAIR
+from gaus_pass.solver.search import SearchState
+from gaus_pass.solver.tuning import BOUNDS, EXACT, POLISH, RELAXATION, REPAIR, SWAPS, SwapCooling
 from gaus_pass.support.threads import thread_map
 
 _TRIALS_PER_CALL = 500_000  # between two looks at the clock
 
 
-def try_extremes(search: Search, _: Budget) -> None:
+def try_extremes(search: SearchState, _: Budget) -> None:
     """ASAP and ALAP, legalized."""
     for start in (search.windows.earliest, search.windows.latest):
         search.best.legalize(start)
     search.record("extremes")
 
 
-def solve_by_flow(search: Search, budget: Budget) -> None:
+def solve_by_flow(search: SearchState, budget: Budget) -> None:
     """Minimizes the linear part of the cost exactly, if the graph is small enough."""
     edges = len(search.program.graph.forward.lag)
     most = EXACT.mean_flow_edges if search.program.costs.any() else EXACT.flow_edges
@@ -42,7 +44,7 @@ def solve_by_flow(search: Search, budget: Budget) -> None:
         search.record("flow")
 
 
-def relax(search: Search, budget: Budget) -> None:
+def relax(search: SearchState, budget: Budget) -> None:
     """Runs the coupled relaxation. The best rounding of each member becomes a seed."""
     program, seeds = search.program, search.seeds
     # Small graphs end in poor local optima more often, and another member costs them little.
@@ -61,7 +63,7 @@ def relax(search: Search, budget: Budget) -> None:
     search.record("relaxation")
 
 
-def relax_as_published(search: Search, budget: Budget) -> None:
+def relax_as_published(search: SearchState, budget: Budget) -> None:
     from gaus_pass.solver.relax import paper
 
     windows, options = search.windows, search.options
@@ -69,26 +71,28 @@ def relax_as_published(search: Search, budget: Budget) -> None:
     run_on(
         options.device,
         choose_device(options.device, len(search.program.graph.forward.lag)),
-        lambda on: paper.optimize(windows, options, budget, on, best.legalize, paper.Settings()),
+        lambda on: paper.optimize(
+            windows, options, budget, on, best.legalize, paper.PaperSettings()
+        ),
     )
     search.best.offer(best.start)
     search.record("relaxation")
     search.seeds += [(each, None) for each in (best.start, search.best.start) if each is not None]
 
 
-def bound_by_prices(search: Search, budget: Budget) -> None:
+def bound_by_prices(search: SearchState, budget: Budget) -> None:
     search.bounds.by_prices([price for _, price in search.seeds if price is not None], budget)
     search.record("bound")
 
 
-def bound_by_duals(search: Search, budget: Budget) -> None:
+def bound_by_duals(search: SearchState, budget: Budget) -> None:
     is_affordable = len(search.program.width) <= BOUNDS.dual_variables * budget.effort
     if is_affordable and not search.has_flow and not search.bounds.knows_limits:
         search.bounds.by_duals(budget)
         search.record("bound")
 
 
-def polish(search: Search, budget: Budget) -> None:
+def polish(search: SearchState, budget: Budget) -> None:
     """Anneals each seed on whole cycles."""
     program, seeds = search.program, search.seeds
     if not (search.options.polish and seeds) or (model := make_annealing_model(program)) is None:
@@ -112,7 +116,7 @@ def polish(search: Search, budget: Budget) -> None:
     search.record("polish")
 
 
-def solve_if_tiny(search: Search, budget: Budget) -> None:
+def solve_if_tiny(search: SearchState, budget: Budget) -> None:
     """Exact methods solve such a problem sooner than the heuristics could even be loaded."""
     program, best = search.program, search.best
     if len(program.width) > EXACT.proof_variables:
@@ -126,27 +130,27 @@ def solve_if_tiny(search: Search, budget: Budget) -> None:
         run_cpsat(search, EXACT.work * min(search.options.effort, 1), budget)
 
 
-def finish_if_small(search: Search, budget: Budget) -> None:
+def finish_if_small(search: SearchState, budget: Budget) -> None:
     """Gives CP-SAT a short time on a problem that it may well solve."""
     if len(search.program.width) <= EXACT.cpsat_variables * search.options.effort:
         run_cpsat(search, EXACT.work * search.options.effort, budget)
 
 
-def solve_by_cpsat(search: Search, budget: Budget) -> bool:
+def solve_by_cpsat(search: SearchState, budget: Budget) -> bool:
     """Gives CP-SAT all the time that there is. Returns False if there is no schedule."""
     options = search.options
     work = EXACT.work_alone * options.effort if options.time_limit is None else math.inf
     return run_cpsat(search, work, budget)
 
 
-def repair_limits(search: Search, start: Ints, budget: Budget) -> None:
+def repair_limits(search: SearchState, start: Ints, budget: Budget) -> None:
     """Anneals `start` until it keeps the resource limits."""
     nominal = min(5 * len(start), REPAIR.most_trials // len(start))
     sweeps = budget.steps(np.clip(nominal, POLISH.least_sweeps, REPAIR.sweeps))
     search.best.offer(repair(search.limits_alone, start, sweeps, search.options.seed, budget))
 
 
-def run_cpsat(search: Search, work: float, budget: Budget) -> bool:
+def run_cpsat(search: SearchState, work: float, budget: Budget) -> bool:
     """Runs CP-SAT for `work` deterministic seconds. Returns False if there is no schedule."""
     if max(search.program.width.max(), search.windows.ii or 0) > EXACT.most_cycles:
         return True
@@ -166,10 +170,147 @@ def run_cpsat(search: Search, work: float, budget: Budget) -> bool:
     return not outcome.infeasible
 
 
-def _cooling(program: Program, trials: int, budget: Budget) -> Iterator[Floats]:
+def _cooling(program: IntegerProgram, trials: int, budget: Budget) -> Iterator[Floats]:
     nominal = min(3 * program.first_use, POLISH.most_trials // program.first_use)
     least = min(POLISH.least_sweeps, POLISH.trials_when_huge // program.first_use)
     sweeps = budget.steps(np.clip(nominal, least, POLISH.sweeps))
     calls = min(sweeps, max(10, sweeps * trials // _TRIALS_PER_CALL))
     chunks = np.array_split(np.linspace(1, 0, sweeps)[::-1], calls)
     return (chunks[call] for call in budget.pace("polishing", calls))
+
+
+def try_plain_orders(search: SearchState, _: Budget) -> None:
+    """List schedules in source order, which unrolled kernels are written for, and depth first."""
+    if search.program.limits.any():
+        for start in ListScheduler(search.windows, search.options.seed).in_plain_orders():
+            search.best.offer(start)
+        search.record("source order")
+
+
+def detect_loose_limits(search: SearchState, _: Budget) -> None:
+    """Under a peak, a polish with free slots to shift to does as well as the swap search."""
+    program, best = search.program, search.best
+    if not (program.limits.any() and program.costs.any() and search.rounded):
+        return
+    x = program.point(search.rounded[0])
+    has_free_units = all(
+        each.weight @ (each.end.at(x) - each.begin.at(x)) <= (each.limit - 1) * program.period
+        for each in program.profiles
+        if each.limit
+    )
+    unlimited = min(map(best.cost_of, search.rounded))
+    search.limits_are_loose = has_free_units and best.cost <= (1 + SWAPS.small_loss) * unlimited
+
+
+def bound_by_slots(search: SearchState, budget: Budget) -> None:
+    if search.program.limits.any() and not search.limits_are_loose:
+        search.bounds.by_slots(budget)
+        search.record("bound")
+
+
+def legalize_relaxation(search: SearchState, budget: Budget) -> None:
+    """Moves the rounded relaxation into free slots, and mends the dependences that this breaks."""
+    if search.rounded and not search.limits_are_loose and (problem := _swap_problem(search)):
+        most = SWAPS.most_moves // SWAPS.most_rounds // len(problem.movable)
+        sweeps = budget.steps(min(SWAPS.legalizing_sweeps, most))
+        starts = [(start, SWAPS.cool) for start in search.rounded[:2]]
+        found = _run_swaps(
+            search, problem, starts, sweeps, np.random.default_rng(search.options.seed), budget
+        )
+        search.seeds += [(start, None) for start in found[:1] if search.program.costs.any()]
+        search.record("legalization")
+
+
+def swap(search: SearchState, budget: Budget) -> None:
+    """Rounds of the swap search, from the relaxation and from the best schedule so far."""
+    best, windows = search.best, search.windows
+    if (
+        not search.options.polish
+        or search.program.costs.any()
+        or not (problem := _swap_problem(search))
+    ):
+        return
+    variables, random = len(problem.movable), np.random.default_rng([search.options.seed, 1])
+    moves = budget.steps(SWAPS.most_moves)
+    wanted = np.clip(SWAPS.sweeps_per_variable * variables, SWAPS.least_sweeps, SWAPS.most_sweeps)
+    sweeps = int(np.clip(moves // variables // 2, 1, wanted * budget.effort**0.5))
+    rounds = min(
+        max(moves // (sweeps * variables), 1), round(SWAPS.most_rounds * budget.effort**0.5) or 1
+    )
+    middle, idle = (windows.earliest + windows.latest) // 2, 0
+    rounded = search.rounded or [middle]
+    hot, warm = (SWAPS.hot, SWAPS.warm) if sweeps >= SWAPS.least_sweeps else (SWAPS.cool,) * 2
+    for number in range(rounds):
+        assert best.start is not None
+        before, relaxed = best.cost, rounded[number % len(rounded)]
+        fresh = (relaxed, hot), (relaxed, warm), (middle, hot)
+        again = (best.start, SWAPS.cool if number % 2 else warm)
+        starts = [fresh[number % 3], (relaxed, hot) if idle and number < rounds - 1 else again]
+        _run_swaps(
+            search, problem, starts, sweeps, random, budget.share(min(2 / (rounds - number), 1))
+        )
+        search.record("swaps")
+        idle = idle + 1 if best.cost > before * (1 - SWAPS.small_gain) else 0
+        is_close = best.cost - best.bound <= SWAPS.small_gap / budget.effort * best.cost
+        if (
+            best.good_enough
+            or budget.expired()
+            or is_close
+            or idle >= SWAPS.idle_rounds * budget.effort
+        ):
+            break
+    if problem.longest_occupancy <= SWAPS.longest_occupancy:
+        search.seeds.clear()  # The polish would add nothing.
+
+
+def retime(search: SearchState, budget: Budget) -> None:
+    """Keeps the order on each unit, so that the limits are dependences, and solves anew."""
+    if search.best.start is None or search.limits_are_loose or not search.program.limits.any():
+        return
+    ordered = SearchState(
+        with_unit_orders(search.windows, search.best.start), search.options, search.best.start
+    )
+    if len(ordered.program.width) > 1:
+        try_extremes(ordered, budget)
+        if search.options.scheduler == "auto" and not ordered.program.costs.any():
+            solve_by_flow(ordered, budget)
+        if not ordered.has_flow:
+            relax(ordered, budget)
+        search.best.offer(ordered.best.start)
+        search.record("retiming")
+
+
+def _swap_problem(search: SearchState) -> SwapProblem | None:
+    """The swap search cannot price the peak of storage, so it minimizes the mean."""
+    program = search.program
+    if not SwapProblem.fits(program):
+        return None
+    if not program.slope.any() and program.costs.any():
+        program = make_program(search.windows, "registers", 0)
+    problem = SwapProblem(program)
+    return problem if len(problem.movable) else None
+
+
+def _run_swaps(
+    search: SearchState,
+    problem: SwapProblem,
+    starts: Sequence[tuple[Ints, SwapCooling]],
+    sweeps: int,
+    random: np.random.Generator,
+    budget: Budget,
+) -> list[Ints]:
+    """Offers and returns the legal schedules that the runs found, the cheapest first."""
+    runs = [
+        SwapSearch(problem, *start, stream)
+        for start, stream in zip(starts, random.spawn(len(starts)), strict=True)
+    ]
+    goal = (
+        0 if search.program.costs.any() else search.best.bound / max(1 - search.options.gap, 1e-9)
+    )
+    run_side_by_side(runs, sweeps, goal, budget)
+    found = [
+        start for run in sorted(runs, key=lambda run: run.cost) if (start := run.best()) is not None
+    ]
+    for start in found:
+        search.best.offer(start)
+    return found

@@ -5,15 +5,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gaus_pass.options import Scheduler
-from gaus_pass.solver import finders, limited_stages, stages
+from gaus_pass.solver import finders, stages
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.timing import Finder
-from gaus_pass.solver.search import Search
+from gaus_pass.solver.search import SearchState
 from gaus_pass.support.jit import StillCompiling
 
 
 class Stage(NamedTuple):
-    run: Callable[[Search, Budget], object]
+    run: Callable[[SearchState, Budget], object]
     #: The share that it may take of the time that is left.
     share: float = 1.0
     #: Whether it runs even if the best schedule is already within the gap of its bound.
@@ -26,7 +26,7 @@ class Strategy(NamedTuple):
     finders: Sequence[Finder] = ()
     stages: Sequence[Stage] = ()
 
-    def minimize(self, search: Search, budget: Budget) -> None:
+    def minimize(self, search: SearchState, budget: Budget) -> None:
         # Under `latency`, the search for the length has done the work.
         is_done = search.options.objective == "latency"
         if is_done and not any(stage.always for stage in self.stages):
@@ -39,16 +39,16 @@ class Strategy(NamedTuple):
                     stage.run(search, budget.share(stage.share))
 
 
-_PLAIN = (Stage(stages.try_extremes), Stage(limited_stages.try_plain_orders))
+_PLAIN = (Stage(stages.try_extremes), Stage(stages.try_plain_orders))
 _AFTER_RELAXING = (
-    Stage(limited_stages.detect_loose_limits),
-    Stage(limited_stages.legalize_relaxation, 0.2),
-    Stage(limited_stages.bound_by_slots, 0.2),
+    Stage(stages.detect_loose_limits),
+    Stage(stages.legalize_relaxation, 0.2),
+    Stage(stages.bound_by_slots, 0.2),
     Stage(stages.bound_by_prices, 0.2),
     Stage(stages.bound_by_duals, 0.2),
-    Stage(limited_stages.swap, 0.9),
+    Stage(stages.swap, 0.9),
     Stage(stages.polish, 0.95),
-    Stage(limited_stages.retime),
+    Stage(stages.retime),
 )
 
 STRATEGIES: dict[Scheduler, Strategy] = {

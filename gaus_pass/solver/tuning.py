@@ -1,13 +1,13 @@
 """The figures that trade the solver's time against its results, in one table for each algorithm.
 
 Sizes and amounts of work are those at effort 1. They were set on the corpus of docs/performance.md.
-The relaxation's members have their own tables, in `relax/tunings.py`.
+The relaxation's members have their own tables, in `relax/population.py`.
 """
 
 from typing import NamedTuple
 
 
-class _ExactMethods(NamedTuple):
+class _ExactTuning(NamedTuple):
     """Up to which size an exact method pays. A larger size proves more optima, and takes longer."""
 
     flow_edges: int = 50_000
@@ -26,7 +26,7 @@ class _ExactMethods(NamedTuple):
     most_cycles: int = 1_000_000
 
 
-class _TimingSearch(NamedTuple):
+class _TimingTuning(NamedTuple):
     """More placements find a lower II or length more often, but cost time where there is none."""
 
     quick_placements: int = 4_000  # for each probe of a bisection
@@ -36,7 +36,7 @@ class _TimingSearch(NamedTuple):
     most_probes: int = 48  # of an II
 
 
-class _TabuSearch(NamedTuple):
+class _TabuTuning(NamedTuple):
     """More steps shorten a job shop further. The wider the gap to the bound, the more it gets."""
 
     steps_per_operation_and_cycle: int = 10
@@ -46,7 +46,7 @@ class _TabuSearch(NamedTuple):
     random_steps: int = 12  # with which it leaves that again
 
 
-class _Relaxation(NamedTuple):
+class _RelaxationTuning(NamedTuple):
     """More rounds and more members avoid more poor local optima, in proportionally more time."""
 
     rounds: int = 300
@@ -59,7 +59,7 @@ class _Relaxation(NamedTuple):
     reheat: float = 0.2  # how far back in its annealing a child starts, as a share of the run
 
 
-class _Polish(NamedTuple):
+class _PolishTuning(NamedTuple):
     """More sweeps lower the cost of a small graph. On a large one they gain little."""
 
     sweeps: int = 300
@@ -94,7 +94,7 @@ class SwapCooling(NamedTuple):
     reach: int = 10
 
 
-class _Swaps(NamedTuple):
+class _SwapTuning(NamedTuple):
     """Longer runs and more rounds lower the cost under tight limits. A round is a pair of runs."""
 
     hot: SwapCooling = SwapCooling(30.0)  # forgets its start
@@ -122,22 +122,20 @@ class _Swaps(NamedTuple):
     near_miss: int = 2  # A round that comes within this many cycles of legal earns another.
 
 
-class _Repair(NamedTuple):
+class _RepairTuning(NamedTuple):
     """More sweeps legalize tighter problems, but cost time where no schedule exists."""
 
     sweeps: int = 500
     most_trials: int = 1_000_000
     least_trials: int = 300
-    factor_for_ii: int = (
-        8  # A lower II, or any schedule at all, is worth more than a cycle of length.
-    )
+    factor_for_ii: int = 8  # A lower II, or any schedule at all, is worth more than a cycle.
     temperature: float = 0.1  # in units of one holder too many
     price_rate: float = 0.15
     price_decay: float = 0.9995
     reach: int = 8
 
 
-class _Bounds(NamedTuple):
+class _BoundTuning(NamedTuple):
     """A larger time-indexed program proves a higher bound. It never changes the schedule."""
 
     nodes_per_variable: int = 6
@@ -153,11 +151,11 @@ class _Bounds(NamedTuple):
     price_weight: float = 8.0  # and those of the prices against the multipliers'
 
 
-EXACT = _ExactMethods()
-TIMING = _TimingSearch()
-TABU = _TabuSearch()
-RELAXATION = _Relaxation()
-POLISH = _Polish()
-SWAPS = _Swaps()
-REPAIR = _Repair()
-BOUNDS = _Bounds()
+EXACT = _ExactTuning()
+TIMING = _TimingTuning()
+TABU = _TabuTuning()
+RELAXATION = _RelaxationTuning()
+POLISH = _PolishTuning()
+SWAPS = _SwapTuning()
+REPAIR = _RepairTuning()
+BOUNDS = _BoundTuning()

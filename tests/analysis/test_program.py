@@ -4,7 +4,7 @@ import pytest
 from gaus_pass import InfeasibleError, Options
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.program import make_program
-from gaus_pass.solver.bounds.cost import linear_bound
+from gaus_pass.solver.bounds.lower_bounds import linear_bound
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.cpsat import Model
 from gaus_pass.solver.discrete.flow import minimize_slope

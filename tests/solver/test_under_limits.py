@@ -10,7 +10,7 @@ from gaus_pass import Options, ProblemBuilder, cost, solve, verify
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.program import make_program
 from gaus_pass.model.errors import NotFoundError
-from gaus_pass.solver.bounds.limits import limited_bound
+from gaus_pass.solver.bounds.time_indexed import limited_bound
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.timing import TimingSearch
 from gaus_pass.solver.discrete.unit_orders import with_unit_orders

@@ -1,23 +1,24 @@
-"""The stages that raise an incumbent's lower bound."""
+"""Lower bounds on the cost of an `IntegerProgram`, and the stages that raise an incumbent's."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from gaus_pass.analysis.program import Program, make_program
-from gaus_pass.model.costs import cost
-from gaus_pass.model.objectives import MEMORY, REGISTERS, load_objective
-from gaus_pass.model.problem import Floats
+from gaus_pass.analysis.program import IntegerProgram, Profile, make_program
+from gaus_pass.model.costs import cost, peak
+from gaus_pass.model.objectives import MEMORY, REGISTERS, Objective, load_objective
+from gaus_pass.model.problem import Floats, Problem
 from gaus_pass.options import SolverOptions
-from gaus_pass.solver.bounds.cost import least_peak, least_sum, linear_bound
-from gaus_pass.solver.bounds.limits import limited_bound
-from gaus_pass.solver.bounds.peak import band_bound
+from gaus_pass.solver.bounds.time_indexed import band_bound, limited_bound
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.flow import minimize_slope
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.relax.population import run_population
 from gaus_pass.solver.tuning import BOUNDS
+
+_MOST_THRESHOLDS = 32
 
 
 class LowerBounds:
@@ -26,7 +27,7 @@ class LowerBounds:
     `memory` has no linear part. But its peak is at least its mean, which `registers` gives.
     """
 
-    def __init__(self, program: Program, options: SolverOptions, best: Incumbent) -> None:
+    def __init__(self, program: IntegerProgram, options: SolverOptions, best: Incumbent) -> None:
         self._program, self._options, self._best = program, options, best
         self._by_mean = load_objective(options.objective) == MEMORY
         self._cycles = program.windows.ii or max(program.windows.horizon, 1)
@@ -36,14 +37,14 @@ class LowerBounds:
         self._least_peaks: dict[int, int] = {}
 
     @cached_property
-    def _limited(self) -> Program:
+    def _limited(self) -> IntegerProgram:
         """The program whose slope is bounded."""
         return (
             make_program(self._program.windows, "registers", 0) if self._by_mean else self._program
         )
 
     @cached_property
-    def _linear(self) -> Program:
+    def _linear(self) -> IntegerProgram:
         return replace(self._limited, profiles=(), period=1)
 
     def by_windows(self) -> None:
@@ -121,3 +122,49 @@ class LowerBounds:
             for profile, peak in self._least_peaks.items()
         )
         self._best.prove(self._least_linear + peaks)
+
+
+def linear_bound(program: IntegerProgram, multiplier: Floats | None = None) -> int:
+    """Bounds constant + slope·x by weak duality, for any multipliers of the edges."""
+    if multiplier is None:
+        return max(0, program.constant + int(np.minimum(program.slope, 0) @ program.width))
+    source, target, lag = program.graph.edges()
+    flow, count = np.maximum(multiplier, 0), len(program.width)
+    reduced = program.slope + np.bincount(source, flow, count) - np.bincount(target, flow, count)
+    value = flow @ lag + np.minimum(reduced, 0) @ program.width
+    rounding = 1e-12 * (flow @ (program.width[source] + program.width[target]) + abs(value))
+    return max(0, program.constant + math.ceil(value - rounding - 1e-6))
+
+
+def least_sum(problem: Problem, terms: Objective) -> int:
+    """Bounds the terms that are sums, by each result being used as soon as it is there."""
+    source = problem.dependences.values().source
+    total = int(terms.wires(problem) @ problem.latency[source]) if terms.wires else 0
+    if terms.storage == "sum":
+        total += int(terms.bits(problem)[np.unique(source[problem.latency[source] > 0])].sum())
+    return total
+
+
+def least_peak(program: IntegerProgram, profile: Profile) -> int:
+    """Bounds a profile's peak by what the windows alone force."""
+    ii = program.windows.ii
+    begin, end = profile.begin.at(program.width), profile.end.offset
+    certain = np.maximum(end - begin, 0)
+    bound = peak(begin, begin + certain, profile.weight, ii)[0]
+    rigid = profile.begin.variable == profile.end.variable
+    area = profile.weight * np.where(rigid, end - profile.begin.offset, certain)
+    if ii is not None:
+        bound = max(bound, -(-int(area.sum()) // ii))
+    # The spans that lie wholly between two cycles share the cycles between.
+    by_end = np.argsort(profile.end.at(program.width), kind="stable")
+    first, last, area = (
+        profile.begin.offset[by_end],
+        profile.end.at(program.width)[by_end],
+        area[by_end],
+    )
+    thresholds = np.unique(first)
+    for threshold in thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS)]:
+        inside = first >= threshold
+        cycles = np.maximum(last[inside] - threshold, 1)
+        bound = max(bound, int((-(-area[inside].cumsum() // cycles)).max()))
+    return bound

@@ -1,4 +1,4 @@
-"""A `Program` as a CP-SAT model. Importing this loads OR-Tools, which takes most of a second."""
+"""An `IntegerProgram` as a CP-SAT model. Importing this loads OR-Tools, in most of a second."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from ortools.sat.python import cp_model
 
-from gaus_pass.analysis.program import Profile, Program, Times
+from gaus_pass.analysis.program import IntegerProgram, Profile, Times
 from gaus_pass.model.problem import Ints
 
 # An integer or a linear expression. OR-Tools' own alias does not type-check under arithmetic.
@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 class Model:
     """Each profile is a cumulative constraint."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: IntegerProgram) -> None:
         self._program, self.model = program, cp_model.CpModel()
         self.x = [self.model.new_int_var(0, width, "") for width in program.width.tolist()]
         for source, target, lag in zip(

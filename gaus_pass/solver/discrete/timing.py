@@ -42,7 +42,7 @@ Finder = Callable[[Probe, SolverOptions, Budget], Ints | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Timing:
+class TimingResult:
     """A legal schedule, and the windows in which the objective is to be minimized."""
 
     windows: Windows
@@ -62,7 +62,7 @@ class TimingSearch:
         self._constraints = Constraints(problem, options.cycle_time)
         self._finders = finders
 
-    def run(self) -> Timing:
+    def run(self) -> TimingResult:
         problem, options = self._problem, self._options
         if problem.target_ii is not None and options.ii is None:
             timing = self._meet_target_ii(problem.target_ii, options.max_latency)
@@ -73,7 +73,7 @@ class TimingSearch:
         free = options.max_latency is None or options.objective == "latency"
         return self._shorten(timing) if free else timing
 
-    def _meet_target_ii(self, ii: int, max_latency: int | None) -> Timing:
+    def _meet_target_ii(self, ii: int, max_latency: int | None) -> TimingResult:
         """Meets a target II, or warns and takes the least II."""
         try:
             return self._meet(ii, max_latency)
@@ -85,7 +85,7 @@ class TimingSearch:
                 timing, warnings=(warning,)
             )
 
-    def _meet_or_refuse(self, ii: int | None, max_latency: int | None) -> Timing:
+    def _meet_or_refuse(self, ii: int | None, max_latency: int | None) -> TimingResult:
         """Meets a request, or raises with values that work."""
         try:
             return self._meet(ii, max_latency)
@@ -113,23 +113,23 @@ class TimingSearch:
         raise refusal or failure
 
     def _reuse_if_legal(
-        self, timing: Timing, ii: int | None, max_latency: int | None
-    ) -> Timing | None:
+        self, timing: TimingResult, ii: int | None, max_latency: int | None
+    ) -> TimingResult | None:
         """A search with more freedom may find a schedule that meets the request after all."""
         schedule, cycle_time = Schedule(timing.start, ii), self._options.cycle_time
         try:
             verify(self._problem, schedule, cycle_time=cycle_time, max_latency=max_latency)
         except IllegalScheduleError:
             return None
-        return Timing(self._windows(ii, max_latency), timing.start)
+        return TimingResult(self._windows(ii, max_latency), timing.start)
 
-    def _try(self, ii: int | None, max_latency: int | None) -> Timing | None:
+    def _try(self, ii: int | None, max_latency: int | None) -> TimingResult | None:
         try:
             return self._meet(ii, max_latency)
         except UnschedulableError:
             return None
 
-    def _meet(self, ii: int | None, max_latency: int | None) -> Timing:
+    def _meet(self, ii: int | None, max_latency: int | None) -> TimingResult:
         if ii is None and self._problem.pipelined:
             timing = self._least_ii(max_latency)
         else:
@@ -140,7 +140,7 @@ class TimingSearch:
             raise ProblemError(f"II {timing.windows.ii} times a distance does not fit in 64 bits")
         return timing
 
-    def _least_ii(self, max_latency: int | None) -> Timing:
+    def _least_ii(self, max_latency: int | None) -> TimingResult:
         low = self._constraints.rec_mii(res_mii(self._problem))
         if best := self._try_list_scheduling(low, max_latency):
             return replace(best, ii_bound=low)
@@ -148,7 +148,7 @@ class TimingSearch:
         ample = self._windows(max(low, 2 * self._constraints.serial_length), max_latency)
         apart = self._find(ample, "any schedule")
         high = max(low, int((apart.start + self._problem.occupancy + self._problem.latency).max()))
-        best = Timing(self._windows(high, max_latency), apart.start)
+        best = TimingResult(self._windows(high, max_latency), apart.start)
         low = _least_passing(
             low, high, lambda ii: self._windows_or_none(ii, max_latency) is not None
         )
@@ -162,7 +162,9 @@ class TimingSearch:
         high = _least_passing(low, high, improves)
         return self._descend(best, low, high, max_latency)
 
-    def _descend(self, best: Timing, low: int, high: int, max_latency: int | None) -> Timing:
+    def _descend(
+        self, best: TimingResult, low: int, high: int, max_latency: int | None
+    ) -> TimingResult:
         """Tries harder below II `high`. Feasibility is not monotone, so a proof is no end."""
         failed: set[int] = set()
         refuted: set[int] = set()
@@ -191,7 +193,7 @@ class TimingSearch:
             low += 1
         return replace(best, ii_bound=low)
 
-    def _shorten(self, timing: Timing) -> Timing:
+    def _shorten(self, timing: TimingResult) -> TimingResult:
         windows, start = timing.windows, timing.start
         bound = least_length(windows)
 
@@ -242,16 +244,16 @@ class TimingSearch:
         except InfeasibleError:
             return None
 
-    def _try_list_scheduling(self, ii: int, max_latency: int | None) -> Timing | None:
+    def _try_list_scheduling(self, ii: int, max_latency: int | None) -> TimingResult | None:
         windows = self._windows_or_none(ii, max_latency)
         if (
             windows is None
             or (start := self._list_schedule(windows, TIMING.quick_placements)) is None
         ):
             return None
-        return Timing(windows, start)
+        return TimingResult(windows, start)
 
-    def _find(self, windows: Windows, goal: Goal, hint: Ints | None = None) -> Timing:
+    def _find(self, windows: Windows, goal: Goal, hint: Ints | None = None) -> TimingResult:
         steps = min(
             TIMING.thorough_placements, TIMING.placements_per_operation * len(self._problem)
         )
@@ -264,7 +266,7 @@ class TimingSearch:
             raise NotFoundError(
                 "the search found no schedule within the resource limits, though more effort may"
             )
-        return Timing(windows, start)
+        return TimingResult(windows, start)
 
     def _list_schedule(self, windows: Windows, steps: int) -> Ints | None:
         return ListScheduler(windows, self._options.seed).search(steps, self._budget)

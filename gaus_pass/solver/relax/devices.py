@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from gaus_pass.model.errors import GausError, OptionError
 
 if TYPE_CHECKING:
-    from gaus_pass.analysis.program import Program
+    from gaus_pass.analysis.program import IntegerProgram
 
 _Result = TypeVar("_Result")
 
@@ -79,7 +79,7 @@ def run_on(device: str, chosen: str, run: Callable[[str], _Result]) -> _Result:
     return run("cpu")
 
 
-def choose_batch(program: "Program", device: str, members: int) -> Batch:
+def choose_batch(program: "IntegerProgram", device: str, members: int) -> Batch:
     if device != "cpu":
         device = choose_device(device, len(program.graph.forward.lag))
     if device == "cpu":
@@ -89,13 +89,13 @@ def choose_batch(program: "Program", device: str, members: int) -> Batch:
     return Batch("triton", device, gpu_batch_size(program, members))
 
 
-def gpu_batch_size(program: "Program", members: int) -> int:
+def gpu_batch_size(program: "IntegerProgram", members: int) -> int:
     items = len(program.width) + len(program.graph.forward.lag) + len(program.events.profile)
     return max(members, min(_GPU_ITEMS // items, _MOST_GPU_MEMBERS))
 
 
 def run_batch(
-    program: "Program", device: str, members: int, run: Callable[[Batch], _Result]
+    program: "IntegerProgram", device: str, members: int, run: Callable[[Batch], _Result]
 ) -> _Result:
     """Calls `run`, and again with half the batch whenever the GPU's memory runs out."""
 

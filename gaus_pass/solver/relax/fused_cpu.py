@@ -2,6 +2,11 @@
 
 Each member has a thread. Where cores are left over, a large member's blocks are shared among them.
 A block writes nothing of another's, so the result does not depend on the number of threads.
+
+The layout makes a step mostly vector loops, which scatter nothing.
+Variables are taken in blocks that fit the first cache, and are sorted there by in-degree. A block's
+k-th incoming edges then form a diagonal, whose targets are the block's first variables in order
+(jagged diagonal storage; Saad, 1989). Outgoing edges have diagonals of their own.
 """
 
 from itertools import pairwise
@@ -11,12 +16,12 @@ import numpy as np
 from numpy import float32, uint32
 from numpy.typing import NDArray
 
-from gaus_pass.analysis.graph import ranks
+from gaus_pass.analysis.graph import group_by, owners, ranks
 from gaus_pass.model.problem import Floats, Ints
-from gaus_pass.solver.relax.jagged import BLOCK, Layout, lay_out
 from gaus_pass.solver.relax.system import (
     EVERY_MEMBER,
     STEPS_PER_ROUND,
+    Indices,
     Offspring,
     Singles,
     State,
@@ -25,6 +30,7 @@ from gaus_pass.solver.relax.system import (
 from gaus_pass.support.jit import helper, kernel
 from gaus_pass.support.threads import Map, core_count
 
+BLOCK = 2048
 # A thread needs this many blocks to pay for being woken twice in each step.
 _LEAST_BLOCKS = 48
 # Iterates that tend to 0 are cut off here, since subnormal numbers are many times slower.
@@ -32,7 +38,66 @@ _TINY = float32(1e-20)
 _PRICES, _DUAL, _PRIMAL = 1, 2, 4
 
 
-class _Scratch(NamedTuple):
+class Diagonals(NamedTuple):
+    """Block b has the diagonals of_block[b] ≤ d < of_block[b + 1]; d begins at item first[d]."""
+
+    of_block: Ints
+    first: Ints
+
+
+class JaggedLayout(NamedTuple):
+    incoming: Diagonals  # of the edges, as the system now has them
+    outgoing: Diagonals  # of `outgoing_edge`
+    outgoing_edge: Indices
+    outgoing_place: Indices  # each variable's place in the outgoing diagonals of its block
+    first_event: Ints  # of each block
+
+
+def lay_out(system: System) -> tuple[System, JaggedLayout, Ints, Ints]:
+    """The renumbered system, its layout, and the former index of each variable and each edge."""
+    count = len(system.width)
+    variables, edges, incoming = _diagonals(system.target, count)
+    new = ranks(variables).astype(np.uint32)
+    source, event_variable = new[system.source[edges]], new[system.event_variable]
+    by_degree, outgoing_edge, outgoing = _diagonals(source, count)
+    first_event, events = group_by(event_variable, count)
+    renumbered = system._replace(
+        width=system.width[variables],
+        slope=system.slope[variables],
+        inverse_degree=system.inverse_degree[variables],
+        source=source,
+        target=source[:0],  # The diagonals imply it.
+        lag=system.lag[edges],
+        event_variable=event_variable[events],
+        event_offset=system.event_offset[events],
+        event_profile=system.event_profile[events],
+        event_weight=system.event_weight[events],
+    )
+    layout = JaggedLayout(
+        incoming,
+        outgoing,
+        outgoing_edge.astype(np.uint32),
+        (ranks(by_degree) % BLOCK).astype(np.uint32),
+        np.append(first_event[:-1:BLOCK], first_event[-1]),
+    )
+    return renumbered, layout, variables, edges
+
+
+def _diagonals(owner: Indices, count: int) -> tuple[Ints, Ints, Diagonals]:
+    """The variables by falling degree within their blocks, and the items in diagonals."""
+    first, items = group_by(owner, count)
+    degree = np.diff(first)
+    variables = np.lexsort((-degree, np.arange(count) // BLOCK))
+    of_block = np.append(0, degree[variables[::BLOCK]].cumsum())
+    variable = owners(first)
+    diagonal = of_block[variable // BLOCK] + np.arange(len(items)) - first[variable]
+    begin = np.append(0, np.bincount(diagonal, minlength=of_block[-1]).cumsum())
+    ordered = np.empty_like(items)
+    ordered[begin[diagonal] + ranks(variables)[variable] % BLOCK] = items
+    return variables, ordered, Diagonals(of_block, begin)
+
+
+class _Buffers(NamedTuple):
     load: Floats
     grid: Floats
     smoothed: Singles
@@ -58,7 +123,7 @@ class CpuEngine:
         ]
 
         def run(phases: int, steps: int, span: slice, shares: list[tuple[int, int]]) -> None:
-            def run_share(job: tuple[State, _Scratch, NDArray[np.void], int, int]) -> None:
+            def run_share(job: tuple[State, _Buffers, NDArray[np.void], int, int]) -> None:
                 state, scratch, plan, first, last = job
                 work = (phases, steps, first, last)
                 _run(self._system, self._layout, state, scratch, plan[span], work)
@@ -91,8 +156,8 @@ def _gathered(state: State, variables: NDArray[np.integer], edges: NDArray[np.in
     )
 
 
-def _scratch(system: System, samples: int) -> _Scratch:
-    return _Scratch(
+def _scratch(system: System, samples: int) -> _Buffers:
+    return _Buffers(
         load=np.zeros((len(system.cost), system.cells + 1)),
         grid=np.zeros(samples + len(system.taps)),
         smoothed=np.zeros((len(system.cost), samples), float32),
@@ -105,9 +170,9 @@ def _scratch(system: System, samples: int) -> _Scratch:
 @kernel
 def _run(
     system: System,
-    layout: Layout,
+    layout: JaggedLayout,
     state: State,
-    scratch: _Scratch,
+    scratch: _Buffers,
     rounds: NDArray[np.void],
     work: tuple[int, int, int, int],
 ) -> None:
@@ -231,9 +296,9 @@ def _smooth(
 @helper
 def _look_up_prices(
     system: System,
-    layout: Layout,
+    layout: JaggedLayout,
     position: Singles,
-    scratch: _Scratch,
+    scratch: _Buffers,
     density: float32,
     block: int,
 ) -> None:
@@ -259,7 +324,7 @@ def _look_up_prices(
 
 @helper
 def _dual_step(
-    system: System, layout: Layout, state: State, scratch: _Scratch, step: float32, block: int
+    system: System, layout: JaggedLayout, state: State, scratch: _Buffers, step: float32, block: int
 ) -> None:
     """Moves the multipliers of a block's incoming edges, and adds them to its gradient."""
     (of_block, first), over = layout.incoming, float32(system.over_relaxation)
@@ -280,7 +345,7 @@ def _dual_step(
 
 
 @helper
-def _add_outgoing(layout: Layout, scratch: _Scratch, total: Singles, block: int) -> None:
+def _add_outgoing(layout: JaggedLayout, scratch: _Buffers, total: Singles, block: int) -> None:
     (of_block, first), span = layout.outgoing, slice(block * BLOCK, (block + 1) * BLOCK)
     gradient, place = scratch.gradient[span], layout.outgoing_place[span]
     for variable in range(len(gradient)):

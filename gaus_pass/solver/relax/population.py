@@ -1,18 +1,197 @@
-"""Evolves several relaxations side by side, and keeps the best legal rounding of each."""
+"""Evolves a population of coupled relaxations (`scheduler=gaus`), and rounds each member.
 
+A member's tuning says how σ, the step and the price controllers change over a run.
+"""
+
+from collections.abc import Iterator
 from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gaus_pass.analysis.program import Program
-from gaus_pass.model.problem import Ints
+from gaus_pass.analysis.program import IntegerProgram
+from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
-from gaus_pass.solver.relax.coupled import Relaxation, Relaxed
 from gaus_pass.solver.relax.devices import Batch, run_batch
+from gaus_pass.solver.relax.families import TAPS_PER_SIGMA
+from gaus_pass.solver.relax.fused_cpu import CpuEngine
 from gaus_pass.solver.relax.rounding import Rounder
-from gaus_pass.support.threads import thread_map
+from gaus_pass.solver.relax.system import (
+    LEAST_SIGMA,
+    ROUND,
+    Engine,
+    Offspring,
+    Ranker,
+    State,
+    System,
+    initial_state,
+    make_system,
+)
+from gaus_pass.solver.tuning import RELAXATION
+from gaus_pass.support.threads import Map, thread_map
+
+# The host looks at the clock, and takes Ctrl-C, after about this many visits to an edge.
+_VISITS_PER_CALL = 5_000_000
+
+
+class Tuning(NamedTuple):
+    """How one member anneals."""
+
+    step: float  # at first, for each cycle of the typical window
+    last_step: float
+    sigma: float  # at first, as a share of the period
+    least_sigma: float  # at first, in cycles: on a shallow graph a wide σ finds other optima
+    peak_integral: float
+    peak_proportional: float
+    limit_integral: float
+    rounds_from: float  # the share of the run after which loads are measured on whole cycles
+    linear_haste: float  # scales the steps of a linear program: deep graphs and bounds want more
+
+
+TUNINGS = (
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.3, 6.0, 0.03, 0.6, 10.0),
+    Tuning(0.6, 1.0, 0.05, 2.5, 0.6, 3.0, 0.1, 0.3, 0.5),
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.1, 1.0, 0.03, 0.6, 1.0),
+    Tuning(0.3, 0.5, 0.15, 0.0, 0.3, 6.0, 0.1, 0.0, 3.0),
+)
+# Where peaks are the whole cost, nothing but the prices moves μ, and it pays to go on moving.
+PEAK_TUNINGS = (
+    Tuning(0.3, 2.0, 0.02, 0.0, 0.3, 5.0, 0.03, 1.0, 1.0),
+    Tuning(0.3, 1.0, 0.05, 1.5, 0.15, 6.0, 0.1, 0.3, 1.0),
+    Tuning(0.6, 1.0, 0.05, 2.5, 0.3, 4.0, 0.1, 0.3, 1.0),
+    Tuning(0.3, 0.5, 0.02, 0.0, 0.15, 4.0, 0.03, 0.6, 1.0),
+)
+
+
+def round_count(system: System) -> int:
+    """The rounds of a run at effort 1."""
+    wanted = min(3 * len(system.width), RELAXATION.most_edge_rounds // max(len(system.lag), 1))
+    return int(np.clip(wanted, RELAXATION.least_rounds, RELAXATION.rounds))
+
+
+def member_tuning(system: System, member: int, random: np.random.Generator) -> Tuning:
+    tunings = PEAK_TUNINGS if system.cost.any() and not system.slope.any() else TUNINGS
+    tuning = tunings[member % len(tunings)]
+    if tunings is PEAK_TUNINGS:
+        # The prices of a shallow graph should react twice as hard as a deep one can bear.
+        gain = 1 + RELAXATION.deep_cycles / (RELAXATION.deep_cycles + system.cells)
+        tuning = tuning._replace(
+            peak_integral=gain * tuning.peak_integral,
+            peak_proportional=gain * tuning.peak_proportional,
+        )
+    if member < len(tunings):
+        return tuning
+    return Tuning(*(tuning * random.lognormal(0, 0.5, len(tuning))))
+
+
+def plan_rounds(system: System, tuning: Tuning, count: int) -> NDArray[np.void]:
+    done = np.linspace(1, 0, count)[::-1]
+    rounds = np.zeros(count, ROUND)
+    sigma = max(tuning.sigma * system.cells, tuning.least_sigma, LEAST_SIGMA)
+    rounds["spacing"] = sigma * (LEAST_SIGMA / sigma) ** done / TAPS_PER_SIGMA
+    step = tuning.step * max(float(system.width.mean()), 1)
+    rounds["step"] = step * (min(tuning.last_step, step) / step) ** done
+    if not len(system.cost):
+        rounds["step"] *= tuning.linear_haste
+    rounds["peak_integral"] = tuning.peak_integral
+    rounds["peak_proportional"] = tuning.peak_proportional
+    rounds["limit_integral"] = tuning.limit_integral
+    rounds["limit_proportional"] = 3 * tuning.limit_integral
+    whole_cycles = (done > tuning.rounds_from) & (system.cycles_per_cell == 1)
+    rounds["threshold"] = np.where(whole_cycles, 0.5, -1)
+    return rounds
+
+
+class Relaxed(NamedTuple):
+    """A member's μ, in cycles, and its multipliers, in units of the cost."""
+
+    mean: Floats
+    multiplier: Floats
+    price: Floats
+
+
+class Relaxation:
+    """The members of a batch, each with its tuning and its plan of rounds."""
+
+    def __init__(
+        self,
+        program: IntegerProgram,
+        options: SolverOptions,
+        budget: Budget,
+        batch: Batch,
+        thread_map: Map,
+    ) -> None:
+        self._system = system = make_system(program, options.family)
+        self._budget, self._random = budget, np.random.default_rng(options.seed)
+        count = budget.steps(round_count(system))
+        self._tunings = [member_tuning(system, each, self._random) for each in range(batch.size)]
+        self._rounds = np.stack([plan_rounds(system, tuning, count) for tuning in self._tunings])
+        self._done = 0
+        state = _start(system, batch.size, self._random)
+        self._engine, self.ranker = _engine(program, system, state, batch, thread_map)
+
+    def anneal(self, pauses: tuple[float, ...]) -> Iterator[bool]:
+        """Yields False when each of these shares of the run is done, and True at its end."""
+        system, count = self._system, self._rounds.shape[1]
+        size = len(system.lag) + len(system.width) + system.cells * len(system.cost)
+        calls = min(count, max(20, count * size // _VISITS_PER_CALL))
+        ends = np.arange(calls + 1) * count // calls
+        for call in self._budget.pace("relaxing", calls):
+            self._engine.run(self._rounds[:, ends[call] : ends[call + 1]])
+            before, self._done = self._done, int(ends[call + 1])
+            if any(before < round(pause * count) <= self._done < count for pause in pauses):
+                yield False
+        yield True
+
+    def members(self, members: Ints) -> list[Relaxed]:
+        grain, unit = self._system.cycles_per_cell, self._system.cost_unit
+        state = self._engine.state(members)
+        return [
+            Relaxed(mean.astype(float) * grain, flow.astype(float) * unit / grain, price * unit)
+            for mean, flow, price in zip(state.mean, state.multiplier, state.price, strict=True)
+        ]
+
+    def breed(self, ranking: Ints) -> None:
+        """Replaces the worse half by reheated children of the better half."""
+        parents, children = np.array_split(ranking, 2)
+        draws = self._random.integers(len(parents), size=(3, len(children)))
+        share = self._random.uniform(0, 0.5, len(children))
+        offspring = Offspring(children, parents[draws[:2].min(axis=0)], parents[draws[2]], share)
+        self._engine.recombine(offspring)
+        count = self._rounds.shape[1]
+        left = count - self._done
+        for child, first, second, share in zip(*offspring, strict=True):
+            mean = np.dot((1 - share, share), (self._tunings[first], self._tunings[second]))
+            tuning = Tuning(*(mean * self._random.lognormal(0, RELAXATION.mutation, len(mean))))
+            # The tail of a shorter run starts hotter, and still ends cold.
+            shorter = round(left / min(left / count + RELAXATION.reheat, 1))
+            self._rounds[child, -left:] = plan_rounds(self._system, tuning, shorter)[-left:]
+            self._tunings[child] = tuning
+
+
+def _engine(
+    program: IntegerProgram, system: System, state: State, batch: Batch, thread_map: Map
+) -> tuple[Engine, Ranker | None]:
+    if batch.engine == "numba":
+        return CpuEngine(system, state, thread_map), None
+    if batch.engine == "torch":
+        from gaus_pass.solver.relax.tensor import TorchEngine
+
+        return TorchEngine(system, state, batch.device), None
+    from gaus_pass.solver.relax.cuda.engine import TritonEngine
+    from gaus_pass.solver.relax.cuda.ranker import TritonRanker
+
+    engine = TritonEngine(system, state, batch.device)
+    return engine, TritonRanker(program, engine)
+
+
+def _start(system: System, members: int, random: np.random.Generator) -> State:
+    """The middle of the windows, with noise that tells identical operations apart."""
+    noise = random.uniform(-0.5, 0.5, (members, len(system.width))) * np.minimum(system.width, 1)
+    return initial_state(system, (system.width / 2 + noise).astype(np.float32))
+
 
 # A legal schedule if one was found, and the final relaxation.
 Result = tuple[Ints | None, Relaxed]
@@ -32,7 +211,7 @@ def scheme_for(batch: Batch) -> Scheme:
 
 
 def run_population(
-    program: Program, options: SolverOptions, budget: Budget, members: int
+    program: IntegerProgram, options: SolverOptions, budget: Budget, members: int
 ) -> list[Result]:
     """One result for each of `members`, however many the device ran."""
 
@@ -43,7 +222,7 @@ def run_population(
 
 
 def evolve(
-    program: Program,
+    program: IntegerProgram,
     options: SolverOptions,
     budget: Budget,
     batch: Batch,
@@ -54,17 +233,17 @@ def evolve(
     rounders = [Rounder(program, options) for _ in range(members)]
     with thread_map(len(program.width)) as each:
         relaxation = Relaxation(program, options, budget, batch, each)
-        judge = relaxation.judge
+        ranker = relaxation.ranker
         for finished in relaxation.anneal(scheme.pauses):
-            ranking = np.arange(batch.size) if judge is None else judge.rank()
+            ranking = np.arange(batch.size) if ranker is None else ranker.rank()
             # Only the host can legalize, so under limits it has the last word on the leaders.
-            if finished or judge is None or program.limits.any():
+            if finished or ranker is None or program.limits.any():
                 leaders = relaxation.members(ranking[:members])
                 pairs = zip(rounders, leaders, strict=True)
                 costs = each(lambda pair: pair[0].offer(pair[1].mean), pairs)
                 ranking[:members] = ranking[np.argsort(costs, kind="stable")]
             if scheme.members and not finished:
                 relaxation.breed(ranking)
-    if judge is not None:
-        rounders[0].best.legalize(program.start(judge.best()))
+    if ranker is not None:
+        rounders[0].best.legalize(program.start(ranker.best()))
     return [(rounder.best.start, leader) for rounder, leader in zip(rounders, leaders, strict=True)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.discrete.incumbent import Incumbent
@@ -13,7 +13,7 @@ TICKS = 256
 THRESHOLDS = (TICKS // 2, TICKS // 4, 3 * TICKS // 4)
 
 
-def roundings(program: Program, mean: Floats) -> Iterator[Ints]:
+def roundings(program: IntegerProgram, mean: Floats) -> Iterator[Ints]:
     """Schedules ⌊μ + θ⌋, which keep every constraint but the limits.
 
     μ is first mended: the midpoint of the nearest solutions above and below it is a solution.
@@ -28,7 +28,7 @@ def roundings(program: Program, mean: Floats) -> Iterator[Ints]:
 class Rounder:
     """Keeps the best legal rounding of one member."""
 
-    def __init__(self, program: Program, options: SolverOptions) -> None:
+    def __init__(self, program: IntegerProgram, options: SolverOptions) -> None:
         self._program, self._options = program, options
         self.best = Incumbent(program.windows, options, None)
 

@@ -1,4 +1,4 @@
-"""The coupled relaxation of a `Program`, as its engines see it.
+"""The coupled relaxation of an `IntegerProgram`, as its engines see it.
 
 All variables share one quantile: X = ⌊μ + σZ + θ⌋, with θ uniform on [0, 1). Every draw then keeps
 the difference constraints if μ does, and the Lagrangian is
@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.options import Family
 from gaus_pass.solver.relax.families import taps
@@ -103,7 +103,7 @@ class Engine(Protocol):
         """Overwrites the state of the children, of which none is a parent."""
 
 
-class Judge(Protocol):
+class Ranker(Protocol):
     """Rounds and costs an engine's members where they are."""
 
     def rank(self) -> Ints:
@@ -113,7 +113,7 @@ class Judge(Protocol):
         """The program's variables in the best rounding that `rank` has seen."""
 
 
-def make_system(program: Program, family: Family) -> System:
+def make_system(program: IntegerProgram, family: Family) -> System:
     source, target, lag = program.graph.edges()
     events, profiles = program.events, len(program.profiles)
     cells = min(program.period, _MOST_CELLS_PER_PROFILE, max(1, _MOST_CELLS // max(profiles, 1)))

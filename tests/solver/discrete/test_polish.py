@@ -5,8 +5,8 @@ from gaus_pass import cost, verify
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.program import make_program
 from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.discrete.annealing import COOLINGS, Annealer, make_annealing_model
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler
-from gaus_pass.solver.discrete.polish import COOLINGS, Annealer, make_annealing_model
 from tests.problems import layered_problem
 
 

@@ -14,7 +14,7 @@ from triton.backends.compiler import GPUTarget
 
 from benchmarks.gpu.checks import CASES, gentle_rounds, scattered
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
-from gaus_pass.solver.relax.cuda.judge import TritonJudge
+from gaus_pass.solver.relax.cuda.ranker import TritonRanker
 
 atomics = defaultdict(set)
 run = triton.JITFunction.run
@@ -39,5 +39,5 @@ for name in sys.argv[1:]:
     system, state = scattered(program, 2)
     engine = TritonEngine(system, state, "cpu")
     engine.run(gentle_rounds(system))
-    TritonJudge(program, engine).rank()
+    TritonRanker(program, engine).rank()
 print(json.dumps({name: sorted(found) for name, found in atomics.items()}))

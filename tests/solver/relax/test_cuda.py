@@ -19,8 +19,7 @@ pytest.importorskip("triton")
 from benchmarks.gpu import __main__ as gpu
 from benchmarks.gpu.checks import CASES, LARGE_CASES, checks, gentle_rounds, scattered
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
-from gaus_pass.solver.relax.cuda.layout import BLOCK, STRIDE
-from gaus_pass.solver.relax.cuda.steps import dual_step
+from gaus_pass.solver.relax.cuda.kernels import BLOCK, STRIDE, dual_step
 from gaus_pass.solver.relax.tensor import TorchEngine
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"

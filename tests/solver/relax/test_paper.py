@@ -4,8 +4,7 @@ import torch
 
 from gaus_pass import Options, ProblemBuilder, ProblemError, solve
 from gaus_pass.analysis.constraints import Constraints
-from gaus_pass.solver.relax.expectations import Expectations
-from gaus_pass.solver.relax.paper import Formulation
+from gaus_pass.solver.relax.paper import Expectations, Formulation
 from tests.problems import layered_problem, live_bits
 
 

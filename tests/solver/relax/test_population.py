@@ -12,9 +12,8 @@ from benchmarks.gpu.problems import datapath, program_of
 from gaus_pass import OptionError, Options, cost, verify
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax import devices
-from gaus_pass.solver.relax.coupled import Relaxation
 from gaus_pass.solver.relax.devices import Batch, choose_batch, run_batch
-from gaus_pass.solver.relax.population import Scheme, evolve, run_population
+from gaus_pass.solver.relax.population import Relaxation, Scheme, evolve, run_population
 
 OPTIONS = Options(objective="memory")
 

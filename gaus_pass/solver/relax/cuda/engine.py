@@ -8,8 +8,8 @@ import triton
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gaus_pass.solver.relax.cuda import prices, steps
-from gaus_pass.solver.relax.cuda.layout import BLOCK, BLOCKWISE, WALKING, Round, Scratch, Sizes
+from gaus_pass.solver.relax.cuda import kernels
+from gaus_pass.solver.relax.cuda.kernels import BLOCK, BLOCKWISE, WALKING, Round, Scratch, Sizes
 from gaus_pass.solver.relax.families import TAPS_PER_SIGMA
 from gaus_pass.solver.relax.system import LEAST_SIGMA, STEPS_PER_ROUND, State, System
 from gaus_pass.solver.relax.tensor import FIXED_POINT, DeviceEngine
@@ -70,15 +70,15 @@ class TritonEngine(DeviceEngine):
         system, sizes, state, this, scratch = arguments
         lines = self._members * sizes.rows
         self._measure(state.mean, this.threshold, scratch.changes)
-        prices.weigh_peaks[(lines,)](*arguments, **WALKING)
-        prices.set_scale[(self._members,)](system, sizes, scratch, **BLOCKWISE)
-        prices.set_prices[(lines,)](*arguments, **WALKING)
-        prices.smooth[lines, _blocks(sizes.samples)](*arguments, **BLOCKWISE)
+        kernels.weigh_peaks[(lines,)](*arguments, **WALKING)
+        kernels.set_scale[(self._members,)](system, sizes, scratch, **BLOCKWISE)
+        kernels.set_prices[(lines,)](*arguments, **WALKING)
+        kernels.smooth[lines, _blocks(sizes.samples)](*arguments, **BLOCKWISE)
         by_edge_and_event = _blocks(max(sizes.edges, sizes.events)), self._members
         by_variable = _blocks(sizes.variables), self._members
         for _ in range(STEPS_PER_ROUND):
-            steps.dual_step[by_edge_and_event](*arguments, **BLOCKWISE)
-            steps.primal_step[by_variable](*arguments, **BLOCKWISE)
+            kernels.dual_step[by_edge_and_event](*arguments, **BLOCKWISE)
+            kernels.primal_step[by_variable](*arguments, **BLOCKWISE)
 
     def _captured_round(self) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
@@ -89,7 +89,7 @@ class TritonEngine(DeviceEngine):
 
     def _measure(self, position: Tensor, threshold: Tensor, changes: Tensor) -> None:
         grid = _blocks(self._sizes.events), self._members
-        prices.measure[grid](self.system, self._sizes, position, threshold, changes, **BLOCKWISE)
+        kernels.measure[grid](self.system, self._sizes, position, threshold, changes, **BLOCKWISE)
 
     def _make_room(self, spacing: float) -> None:
         """For G at this spacing. A graph holds addresses, so it goes with the old table."""

@@ -9,10 +9,10 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from gaus_pass.analysis.program import Program
+from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Ints
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
-from gaus_pass.solver.relax.cuda.layout import STRIDE, WALKING
+from gaus_pass.solver.relax.cuda.kernels import STRIDE, WALKING
 from gaus_pass.solver.relax.rounding import THRESHOLDS, TICKS
 
 
@@ -24,8 +24,8 @@ class Rounded(NamedTuple):
     cost: Tensor
 
 
-class TritonJudge:
-    def __init__(self, program: Program, engine: TritonEngine) -> None:
+class TritonRanker:
+    def __init__(self, program: IntegerProgram, engine: TritonEngine) -> None:
         self._program, self._engine = program, engine
         self._edges = _edges_by_side(program, engine)
         self._width, self._slope, self._costs = map(
@@ -70,7 +70,7 @@ class TritonJudge:
         return excess.sum(-1), linear + (self._costs * load.amax(-1)).sum(-1)
 
 
-def _edges_by_side(program: Program, engine: TritonEngine) -> Tensor:
+def _edges_by_side(program: IntegerProgram, engine: TritonEngine) -> Tensor:
     """Sources, targets and lags for raising x, and for raising −x along the reversed edges.
 
     In order of time, the chains within a block are short, and so it settles in few sweeps.

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from dialect_adapters.calyx.compaction import compact
-from dialect_adapters.calyx.components import Components
-from dialect_adapters.calyx.editor import Editor
-from dialect_adapters.calyx.handshake import release_primitives
-from dialect_adapters.calyx.sequences import COUNTS_CALLEES, Trees
+from dialect_adapters.calyx.compaction import Editor, compact, release_primitives
+from dialect_adapters.calyx.program import Components
+from dialect_adapters.calyx.sequences import COUNTS_CALLEES, ComponentTrees
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter
 from gaus_pass.mlir.bindings import Operation
 
@@ -38,7 +36,7 @@ class CalyxAdapter(TreeAdapter):
                 "may be one reference cell, and keep their order; run the pass on the module"
             )
             context.warn(op, message)
-        return context.shared(components, lambda: Trees(components, context)).of(op).nodes
+        return context.shared(components, lambda: ComponentTrees(components, context)).of(op).nodes
 
     def reads_attribute(self, op: Operation, name: str) -> bool:
         """A group, a cell or a component may state its latency."""

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dialect_adapters.calyx.netlist import OUTSIDE, Cell, Netlist
-from dialect_adapters.calyx.primitives import is_logic
-from dialect_adapters.calyx.references import bindings_of
+from dialect_adapters.calyx.netlist import OUTSIDE, Cell, Netlist, bindings_of, is_logic
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Operation, Value
 
 
 @dataclass
-class Effects:
+class CellEffects:
     """Locations that are read and written, and combinational cells that are driven or read.
 
     A `barrier` keeps its order against everything.
@@ -23,7 +21,7 @@ class Effects:
     senses: set[Cell] = field(default_factory=set)
     barrier: bool = False
 
-    def include(self, other: "Effects") -> None:
+    def include(self, other: "CellEffects") -> None:
         """Adds the effects of `other`."""
         self.reads |= other.reads
         self.writes |= other.writes
@@ -31,7 +29,7 @@ class Effects:
         self.senses |= other.senses
         self.barrier |= other.barrier
 
-    def conflicts_with(self, other: "Effects") -> bool:
+    def conflicts_with(self, other: "CellEffects") -> bool:
         """Whether the two could race if they ran at once."""
         return any(
             a.barrier or a.writes & (b.reads | b.writes) or a.drives & (b.senses | b.drives)
@@ -44,7 +42,7 @@ class Effects:
             self.writes.add(OUTSIDE)
 
 
-def of_group(group: Operation, netlist: Netlist) -> Effects:
+def of_group(group: Operation, netlist: Netlist) -> CellEffects:
     """The effects of a group of any kind."""
     driven, read, understood = [], [], True
     for op in ir.children(group):
@@ -70,7 +68,7 @@ def invoked_cells(invoke: Operation, netlist: Netlist) -> list[Cell]:
     return [netlist.cells[name] for name in names]
 
 
-def of_invoke(invoke: Operation, netlist: Netlist) -> Effects:
+def of_invoke(invoke: Operation, netlist: Netlist) -> CellEffects:
     """The effects of a `calyx.invoke`, whose operands are its ports and then their sources."""
     operands = list(invoke.operands)
     ports, sources = operands[: len(operands) // 2], operands[len(operands) // 2 :]
@@ -80,13 +78,13 @@ def of_invoke(invoke: Operation, netlist: Netlist) -> Effects:
     return effects
 
 
-def of_access(driven: set[Cell], read: Iterable[Value], netlist: Netlist) -> Effects:
+def of_access(driven: set[Cell], read: Iterable[Value], netlist: Netlist) -> CellEffects:
     """The effects of driving some cells and reading some values.
 
     Driving any port of a cell with state counts as a write: a load takes the memory's one port,
     and replaces the read data that it has latched.
     """
-    effects = Effects()
+    effects = CellEffects()
     for value in netlist.behind([*read, *(feed for cell in driven for feed in cell.feeds)]):
         cell = netlist.cell_of.get(value)
         if cell is None:

@@ -1,9 +1,10 @@
-"""The cells, groups and standing wires of a component."""
+"""The cells, groups and standing wires of a component, and which cells may be one and the same."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from dialect_adapters.calyx.primitives import COMBINATIONAL, PRIMITIVES, Primitive, is_logic
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Operation, Value
 
@@ -12,6 +13,54 @@ GROUPS = ("calyx.group", "calyx.comb_group", "calyx.static_group")
 OUTSIDE = 0
 #: The location of all reference cells, where a caller may pass one cell for two of them.
 ALIASED = 1
+
+
+class Primitive(NamedTuple):
+    """A clocked cell that acts while its go port is high. Ports are result numbers; done is last.
+
+    `controls` are the ports that can change its state. Cells of one `pace` take equally long in
+    every backend. Without one, the time depends on the data.
+    """
+
+    go: int
+    controls: tuple[int, ...]
+    latency: int | None = None
+    pace: str | None = None
+
+
+_VARIABLE = Primitive(2, (0, 1, 2))
+
+# The latencies are those of Calyx's standard library.
+PRIMITIVES = {
+    "calyx.register": Primitive(1, (1, 2, 3), 1, "storage"),
+    "calyx.memory": Primitive(-4, (-4, -3), 1, "storage"),
+    "calyx.seq_mem": Primitive(-5, (-7, -6, -5, -4), 1, "storage"),
+    "calyx.std_mult_pipe": Primitive(2, (0, 1, 2), 3, "multiplier"),
+    **{f"calyx.std_{name}_pipe": _VARIABLE for name in ("divs", "divu", "rems", "remu")},
+    **{
+        f"calyx.ieee754.{name}": _VARIABLE
+        for name in ("add", "mul", "divSqrt", "compare", "fpToInt", "intToFp")
+    },
+}
+
+COMBINATIONAL = frozenset(
+    f"calyx.std_{name}"
+    for names in (
+        ("add", "sub", "and", "or", "xor", "not", "lsh", "rsh", "srsh", "shru"),
+        ("eq", "neq", "lt", "le", "gt", "ge", "seq", "sneq", "slt", "sle", "sgt", "sge"),
+        ("mux", "pad", "slice", "signext", "wire"),
+    )
+    for name in names
+)
+
+_CONSTANTS = frozenset(
+    ("hw.constant", "arith.constant", "calyx.constant", "calyx.undef", "calyx.undefined")
+)
+
+
+def is_logic(name: str) -> bool:
+    """Whether an op of this name is a plain function of its operands, as in a guard."""
+    return name in _CONSTANTS or name == "calyx.cycle" or name.startswith("comb.")
 
 
 @dataclass(eq=False)
@@ -147,3 +196,44 @@ def _only(component: Operation, name: str) -> Operation:
     if len(found) != 1:
         raise IRError(component, f"a component needs one '{name}', not {len(found)}")
     return found[0]
+
+
+def bindings_of(invoke: Operation) -> dict[str, str]:
+    """The caller's cell for each reference cell of the callee."""
+    entries = ir.attribute(invoke, "refCellsMap") or ()
+    try:
+        pairs = (entry[index] for entry in entries for index in range(len(entry)))
+        return {pair.name: pair.attr.value for pair in pairs}
+    except (AttributeError, TypeError, RuntimeError, UnicodeDecodeError):
+        raise IRError(invoke, "'refCellsMap' must map names to cells") from None
+
+
+def aliased_cells(module: Operation) -> dict[str, set[str]]:
+    """For each component of `module`, the names of its cells that may alias one another."""
+    calls = []
+    for component in ir.outermost(module, lambda op: op.name == "calyx.component"):
+        ops = ir.walk(component)
+        component_of = {
+            ir.string(op, "sym_name"): ir.string(op, "componentName")
+            for op in ops
+            if op.name == "calyx.instance"
+        }
+        caller = ir.string(component, "sym_name") or ""
+        calls += [
+            (caller, component_of.get(ir.string(op, "callee")) or "", bindings_of(op))
+            for op in ops
+            if op.name == "calyx.invoke"
+        ]
+    aliased: dict[str, set[str]] = defaultdict(set)
+    changed = True
+    while changed:
+        changed = False
+        for caller, callee, bindings in calls:
+            passed_as = defaultdict(set)
+            for reference, cell in bindings.items():
+                passed_as[None if cell in aliased[caller] else cell].add(reference)
+            for references in passed_as.values():
+                if len(references) > 1 and not references <= aliased[callee]:
+                    aliased[callee] |= references
+                    changed = True
+    return aliased

@@ -1,13 +1,13 @@
-"""The control of a component, with the effects and the timing of each step."""
+"""The control of each component, with the effects and the timing of each step."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
 from dialect_adapters.calyx import effects
-from dialect_adapters.calyx.effects import Effects
-from dialect_adapters.calyx.netlist import Cell, Netlist
-from dialect_adapters.calyx.timing import STATIC, Path, Timing
+from dialect_adapters.calyx.effects import CellEffects
+from dialect_adapters.calyx.netlist import Cell, Netlist, aliased_cells
+from dialect_adapters.calyx.timing import STATIC, GroupTiming, Path, declared_latency
 from gaus_pass.mlir import PassContext, ir
 from gaus_pass.mlir.bindings import Operation
 
@@ -17,18 +17,19 @@ _COMPOUND = (
     *("calyx.control", "calyx.seq", "calyx.if", "calyx.while", "calyx.repeat"),
     *("calyx.static_seq", "calyx.static_if", "calyx.static_repeat"),
 )
+_ON_A_GO_PORT = (*STATIC, "interval", "calyx.interval")
 
 
 @dataclass(eq=False)
-class Step:
+class ControlStep:
     """A control op. An invoke has a `callee`, an enable a `group`, a dynamic one a `timing`."""
 
     op: Operation
-    effects: Effects
-    children: list["Step"] = field(default_factory=list)
+    effects: CellEffects
+    children: list["ControlStep"] = field(default_factory=list)
     callee: Cell | None = None
     group: Operation | None = None
-    timing: Timing | None = None
+    timing: GroupTiming | None = None
     #: Something relies on its timing, so all within it stays in order.
     frozen: bool = False
 
@@ -53,14 +54,14 @@ class Step:
         return None
 
 
-class Program:
+class ControlProgram:
     """`steps` lists the control ops of a component, each after those inside it."""
 
     def __init__(self, netlist: Netlist, context: PassContext, *, is_static: bool) -> None:
         self.netlist = netlist
         self._effects_of = cache(lambda group: effects.of_group(group, netlist))
-        self._timing_of = cache(lambda group: Timing(group, netlist, context))
-        steps: dict[Operation, Step] = {}
+        self._timing_of = cache(lambda group: GroupTiming(group, netlist, context))
+        steps: dict[Operation, ControlStep] = {}
         for op in ir.walk(netlist.control):
             steps[op] = self._step(op, [steps[inner] for inner in ir.children(op)])
         self.steps = list(steps.values())
@@ -72,9 +73,9 @@ class Program:
             for child in step.children:
                 child.frozen |= step.frozen
 
-    def _step(self, op: Operation, children: list[Step]) -> Step:
+    def _step(self, op: Operation, children: list[ControlStep]) -> ControlStep:
         """`op` with its own effects, without those of `children`."""
-        step = Step(op, Effects(), children)
+        step = ControlStep(op, CellEffects(), children)
         if op.name == "calyx.enable":
             step.group = group = self.netlist.group_of(op)
             step.effects.include(self._effects_of(group))
@@ -94,9 +95,9 @@ class Program:
             step.effects.barrier = step.frozen = True
         return step
 
-    def _summarize(self, step: Step) -> None:
+    def _summarize(self, step: ControlStep) -> None:
         """Adds the effects of the children, and freezes arms that may talk to each other."""
-        inner = Effects()
+        inner = CellEffects()
         for position, child in enumerate(step.children):
             if step.op.name in PARALLEL and position and inner.conflicts_with(child.effects):
                 step.frozen = True
@@ -108,7 +109,7 @@ class Program:
     def _pin_unreleased(self) -> None:
         """Keeps apart the users of a primitive that one of them may leave running.
 
-        See `handshake`: its remedy needs a group that awaits all that it starts.
+        `release_primitives` needs a group that awaits all that it starts.
         """
         started = {step: step.started for step in self.steps}
         users = Counter(cell for cells in started.values() for cell in cells)
@@ -120,3 +121,75 @@ class Program:
         }
         for step, cells in started.items():
             step.effects.barrier |= not unreleased.isdisjoint(cells)
+
+
+class Components:
+    """Who invokes whom, and whose timing others rely on. `around` reads a module only once."""
+
+    def __init__(self, module: Operation, context: PassContext) -> None:
+        self._context = context
+        found = ir.outermost(module, lambda op: op.name == "calyx.component")
+        self._by_name = {ir.string(op, "sym_name"): op for op in found}
+        self._aliased = aliased_cells(module)
+        self._static = self._relied_on()
+
+    @staticmethod
+    def around(component: Operation, context: PassContext) -> "Components":
+        module = next(ir.ancestors(component), component)
+        return context.shared((Components, module), lambda: Components(module, context))
+
+    def program(self, component: Operation) -> ControlProgram:
+        """The control of `component` as it is now."""
+        name = ir.string(component, "sym_name") or ""
+        netlist = Netlist(component, self._aliased.get(name, ()))
+        if self.has_unseen_callers(component):  # They may pass one cell for any two.
+            netlist = Netlist(component, netlist.cells)
+        is_static = name in self._static or component_latency(component) is not None
+        return ControlProgram(netlist, self._context, is_static=is_static)
+
+    def has_unseen_callers(self, component: Operation) -> bool:
+        return not (self._context.sees_whole_module or "toplevel" in component.attributes)
+
+    def instantiated_by(self, cell: Cell | None) -> Operation | None:
+        if cell is None or cell.op is None or cell.op.name != "calyx.instance":
+            return None
+        return self._by_name.get(ir.string(cell.op, "componentName"))
+
+    def _relied_on(self) -> set[str | None]:
+        """The components that take a stated time at some instance, or as part of such a one."""
+        static: set[str | None] = set()
+        callees: dict[str | None, list[str | None]] = {}
+        for name, component in self._by_name.items():
+            ops = ir.walk(component)
+            instances = [op for op in ops if op.name == "calyx.instance"]
+            of = {ir.string(op, "sym_name"): ir.string(op, "componentName") for op in instances}
+            callees[name] = list(of.values())
+            static.update(ir.string(op, "componentName") for op in instances if _is_static(op))
+            for invoke in (op for op in ops if op.name == "calyx.invoke"):
+                if any(map(_is_static, (invoke, *ir.ancestors(invoke)))):
+                    static.add(of.get(ir.string(invoke, "callee")))
+            if _go_port_latency(component) is not None or _is_static(component):
+                static.add(name)
+        pending = list(static)
+        for name in pending:
+            pending += (callee for callee in callees.get(name, ()) if callee not in static)
+            static.update(callees.get(name, ()))
+        return static
+
+
+def component_latency(component: Operation) -> int | None:
+    """The latency that a component states, on itself or on its go port."""
+    return declared_latency(component) or _go_port_latency(component)
+
+
+def _go_port_latency(component: Operation) -> int | None:
+    for role in ir.attribute(component, "portAttributes") or ():
+        for name in _ON_A_GO_PORT if "go" in role else ():
+            stated = getattr(role[name], "value", None) if name in role else None
+            if type(stated) is int and stated > 0:
+                return stated
+    return None
+
+
+def _is_static(op: Operation) -> bool:
+    return any(name in op.attributes for name in STATIC)

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from dialect_adapters.calyx.components import Components, component_latency
-from dialect_adapters.calyx.program import PARALLEL, Program, Step
+from dialect_adapters.calyx.program import (
+    PARALLEL,
+    Components,
+    ControlProgram,
+    ControlStep,
+    component_latency,
+)
 from dialect_adapters.calyx.timing import declared_latency
 from gaus_pass.mlir import PassContext, Region, RegionBuilder, RegionNode, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
@@ -20,35 +25,35 @@ COUNTS_CALLEES = "gaus.counts_callees"
 _MAX_CALL_DEPTH = 32
 
 
-class Tree(NamedTuple):
+class ComponentTree(NamedTuple):
     """The node of each `seq` of a component, inner ones first."""
 
     nodes: list[RegionNode]
     #: The steps on which its time depends, down to the nearest `seq`s. Its control comes last.
-    outline: list[Step]
+    outline: list[ControlStep]
 
 
-class Trees:
+class ComponentTrees:
     """The tree of each component, which is read when it or a caller first asks for it."""
 
     def __init__(self, components: Components, context: PassContext) -> None:
         self._components, self._context = components, context
-        self._trees: dict[Operation, Tree] = {}
+        self._trees: dict[Operation, ComponentTree] = {}
         self._being_read: list[Operation] = []
-        self._nodes: dict[Step, RegionNode] = {}
+        self._nodes: dict[ControlStep, RegionNode] = {}
         #: For an invoke, the latency that its component states, or else that component's control.
-        self._callees: dict[Step, int | Step] = {}
+        self._callees: dict[ControlStep, int | ControlStep] = {}
 
-    def of(self, component: Operation) -> Tree:
+    def of(self, component: Operation) -> ComponentTree:
         if component not in self._trees:
             self._being_read.append(component)
             self._trees[component] = self._read(self._components.program(component))
             self._being_read.pop()
         return self._trees[component]
 
-    def _read(self, program: Program) -> Tree:
+    def _read(self, program: ControlProgram) -> ComponentTree:
         nodes = []
-        below: dict[Step, list[Step]] = {}
+        below: dict[ControlStep, list[ControlStep]] = {}
         for step in program.steps:
             inside = (each for child in step.children for each in (*below.pop(child, ()), child))
             below[step] = list(dict.fromkeys((*inside, *self._callee_outline(step))))
@@ -57,9 +62,9 @@ class Trees:
                 inputs = [self._nodes[each] for each in steps if each in self._nodes]
                 self._nodes[step] = RegionNode(partial(self._build, step, steps), inputs)
                 nodes.append(self._nodes[step])
-        return Tree(nodes, [*below[program.steps[-1]], program.steps[-1]])
+        return ComponentTree(nodes, [*below[program.steps[-1]], program.steps[-1]])
 
-    def _callee_outline(self, step: Step) -> list[Step]:
+    def _callee_outline(self, step: ControlStep) -> list[ControlStep]:
         callee = self._components.instantiated_by(step.callee)
         if callee is None or _declared(step) or not self._counts_callee(step.op):
             return []
@@ -80,9 +85,11 @@ class Trees:
             or COUNTS_CALLEES in nearest.attributes
         )
 
-    def _build(self, sequence: Step, steps: list[Step], inner: Sequence[Region | None]) -> Region:
+    def _build(
+        self, sequence: ControlStep, steps: list[ControlStep], inner: Sequence[Region | None]
+    ) -> Region:
         lengths = (region.length for region in inner if region)
-        cycles: dict[Step, int] = {}
+        cycles: dict[ControlStep, int] = {}
         for step in steps:
             if step.op.name == "calyx.seq":
                 estimate = next(lengths)
@@ -94,15 +101,15 @@ class Trees:
         return _region(sequence, cycles, any(step in self._callees for step in steps))
 
 
-def _declared(step: Step) -> int | None:
+def _declared(step: ControlStep) -> int | None:
     target = step.callee.op if step.callee else step.group
     return declared_latency(step.op) or (target and declared_latency(target))
 
 
-def _estimate(step: Step, inner: list[int]) -> int:
+def _estimate(step: ControlStep, inner: list[int]) -> int:
     """The cycles of `step`, where a wait of unknown length counts one and a `while` one trip."""
     if step.timing:
-        return sum(stage.latency or 1 for stage in step.timing.path)
+        return sum(wait.latency or 1 for wait in step.timing.path)
     if step.op.name in (*PARALLEL, "calyx.if", "calyx.static_if"):
         return max(inner, default=0)
     if step.op.name in ("calyx.repeat", "calyx.static_repeat"):
@@ -110,14 +117,14 @@ def _estimate(step: Step, inner: list[int]) -> int:
     return sum(inner)
 
 
-def _has_known_latency(step: Step) -> bool:
+def _has_known_latency(step: ControlStep) -> bool:
     if step.group is None:
         return False
-    inferred = step.timing and all(stage.latency for stage in step.timing.path)
+    inferred = step.timing and all(wait.latency for wait in step.timing.path)
     return bool(inferred or _declared(step))
 
 
-def _region(sequence: Step, cycles: dict[Step, int], counts_callees: bool) -> Region:
+def _region(sequence: ControlStep, cycles: dict[ControlStep, int], counts_callees: bool) -> Region:
     builder = RegionBuilder(sequence.op)
     steps = sequence.children
     # A combinational cell keeps nothing, so its users may come in any order, one at a time.
@@ -127,7 +134,7 @@ def _region(sequence: Step, cycles: dict[Step, int], counts_callees: bool) -> Re
     users = Counter(cell for step in movable for cell in cells[step])
     shared = sorted((cell for cell in users if users[cell] > 1), key=lambda cell: cell.location)
     units = {cell: builder.add_resource(f"@{cell.name}", limit=1, cost=0) for cell in shared}
-    order = _Order(builder)
+    order = _ProgramOrder(builder)
     for step in steps:
         held = sorted(units[cell] for cell in cells[step] if cell in units and step in movable)
         name = step.group and f"@{ir.string(step.group, 'sym_name')}"
@@ -168,7 +175,7 @@ def _lost_start(op: Operation) -> bool:
     return op.name == "calyx.invoke" and "gaus.start" not in op.attributes
 
 
-class _Order:
+class _ProgramOrder:
     """Adds the flow, anti and output dependences of accesses that come in program order."""
 
     # All read this location, and a barrier writes it.

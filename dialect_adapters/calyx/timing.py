@@ -9,12 +9,12 @@ from gaus_pass.mlir import IRError, PassContext, ir
 from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.model.problem import MAX_CYCLES
 
-MAX_STAGES = 64
+MAX_WAITS = 64
 STATIC = ("static", "calyx.static")
 
 
-class Stage(NamedTuple):
-    """One wait on the way to a signal. Equal stages take equally long.
+class Wait(NamedTuple):
+    """One wait on the way to a signal. Equal ones take equally long.
 
     `cause` is the pace of a primitive, or a `Cell` whose time varies, or the set of signals
     that are not understood.
@@ -24,10 +24,10 @@ class Stage(NamedTuple):
     latency: int | None = None
 
 
-Path = tuple[Stage, ...]
+Path = tuple[Wait, ...]
 
 
-class Timing:
+class GroupTiming:
     """How a `calyx.group` runs. `path` leads to its done signal, the conjunction of `done`."""
 
     def __init__(self, group: Operation, netlist: Netlist, context: PassContext) -> None:
@@ -66,45 +66,45 @@ class Timing:
     @property
     def is_fixed(self) -> bool:
         """Whether it ends in the same cycle as any other group with this `path`."""
-        return bool(self.path) and all(isinstance(stage.cause, str) for stage in self.path)
+        return bool(self.path) and all(isinstance(wait.cause, str) for wait in self.path)
 
     @property
     def waits_on_signal(self) -> bool:
         """Whether anything but its own primitives decides when it ends."""
-        return any(isinstance(stage.cause, frozenset) for stage in self.path)
+        return any(isinstance(wait.cause, frozenset) for wait in self.path)
 
     def _rise(self, signals: list[Value], depth: int) -> Path:
         """When all of `signals` first hold together."""
         paths = set()
         for signal in signals:
             cell = self._netlist.cell_of.get(signal)
-            if cell not in self.starts or signal != cell.ports[-1] or depth > MAX_STAGES:
-                return (Stage(frozenset(signals)),)
+            if cell not in self.starts or signal != cell.ports[-1] or depth > MAX_WAITS:
+                return (Wait(frozenset(signals)),)
             paths.add(self._finish(cell, depth + 1))
         if len(paths) > 1:
-            return (Stage(frozenset(signals)),)
+            return (Wait(frozenset(signals)),)
         return paths.pop() if paths else ()
 
     def _finish(self, cell: Cell, depth: int) -> Path:
         if cell not in self._finishes:
             # This stands if go has several drivers, or if cells start each other in a circle.
-            self._finishes[cell] = (Stage(frozenset(cell.ports)),)
+            self._finishes[cell] = (Wait(frozenset(cell.ports)),)
             if len(self.starts[cell]) == 1 and not cell.free_running:
                 sources = _sources(self.starts[cell][0])
                 # A go that is held "until done" rises no later for it.
                 ends = {cell.ports[-1], *self.done}
                 go = [signal for signal in _conjuncts(sources) if _negated(signal) not in ends]
-                self._finishes[cell] = (*self._rise(go, depth), self._stage(cell))
+                self._finishes[cell] = (*self._rise(go, depth), self._wait(cell))
         return self._finishes[cell]
 
-    def _stage(self, cell: Cell) -> Stage:
+    def _wait(self, cell: Cell) -> Wait:
         assert cell.op is not None and cell.primitive is not None
         latency = declared_latency(cell.op)
         if latency is None:
             data = max((port.type for port in cell.ports), key=self._context.library.bits)
             operator = self._context.library.describe(cell.op.name, str(data))
             latency = max(operator.latency, 1) if operator else cell.primitive.latency
-        return Stage(cell.primitive.pace or cell, latency)
+        return Wait(cell.primitive.pace or cell, latency)
 
 
 def declared_latency(op: Operation) -> int | None:

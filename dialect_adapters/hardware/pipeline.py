@@ -1,12 +1,35 @@
-"""The adapter for `pipeline.unscheduled`."""
+"""Schedules `pipeline.unscheduled`, and moves ops into the stages of a `pipeline.scheduled`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
+from dialect_adapters.hardware.bits import BitRun, Piece, Pieces
 from dialect_adapters.hardware.buildable import check_buildable
-from dialect_adapters.hardware.datapath import body_of, datapath_region
-from dialect_adapters.hardware.stages import Ports, build_pipeline
+from dialect_adapters.hardware.cores import CoreInstances
+from dialect_adapters.hardware.datapath import (
+    LATENCY,
+    body_of,
+    dataflow_order,
+    datapath_region,
+    has_own_registers,
+    with_nested,
+)
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter, ir
-from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS
+from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value, ir_of
+from gaus_pass.mlir.library import is_constant
+
+
+class PipelineOperands(NamedTuple):
+    """The operands of a pipeline, in their order."""
+
+    inputs: Sequence[Value]
+    stall: Value | None
+    clock: Value
+    reset: Value | None
+    go: Value
 
 
 class PipelineAdapter(TreeAdapter):
@@ -44,9 +67,283 @@ class PipelineAdapter(TreeAdapter):
         op.erase()
 
 
-def _ports(op: Operation) -> Ports:
+def _ports(op: Operation) -> PipelineOperands:
     operands = iter(op.operands)
     inputs, *controls = (
         [next(operands) for _ in range(size)] for size in op.attributes["operandSegmentSizes"]
     )
-    return Ports(inputs, *(group[0] if group else None for group in controls))
+    return PipelineOperands(inputs, *(group[0] if group else None for group in controls))
+
+
+def build_pipeline(
+    region: Region,
+    ports: PipelineOperands,
+    attributes: Mapping[str, Attribute],
+    context: PassContext,
+    *,
+    before: Operation,
+    arguments: Sequence[Value],
+    enable: Value | None = None,
+) -> Operation:
+    """Builds the pipeline of `region`, out of its ops but for the terminator.
+
+    Those ops know the inputs as `arguments`, and the enable of their stage as `enable`.
+    """
+    ops, start = region.operations, region.schedule.start.tolist()
+    latency = region.problem.latency.tolist()
+    terminator: Operation = ops[-1]
+    pieces, cores = Pieces(region, arguments, context.library), CoreInstances.of(context)
+    pipeline = _create_pipeline(region, ports, attributes, before)
+    stages = _Stages(pipeline, ports, start[-1] + 1, enable, pieces)
+    stages.define(arguments, list(stages.blocks[0].arguments)[:-1], 0)
+    top = next(op for op in ir.ancestors(before) if op.parent.name == "builtin.module")
+    # Before any op has moved, as a core's widths are read from its operands.
+    modules = {
+        index: cores.module_for(op, latency[index], top)
+        for index, op in enumerate(ops)
+        if cores and op is not None and latency[index] > 1
+    }
+    for index in dataflow_order(region):
+        if (op := ops[index]) is None:
+            continue
+        ir.remove(op, *OPERATION_OUTPUTS)
+        if is_constant(op):
+            # CIRCT registers no value from outside a pipeline.
+            op.move_before(pipeline)
+        elif op != terminator:
+            stages.place(op, start[index], latency[index], modules.get(index))
+    stages.finish(terminator)
+    for op in stages.replaced:
+        # Only the old terminator is left to use it.
+        op.results[0].replace_all_uses_with(pipeline.results[-1])
+        op.erase()
+    return pipeline
+
+
+def _create_pipeline(
+    region: Region, ports: PipelineOperands, attributes: Mapping[str, Attribute], before: Operation
+) -> Operation:
+    mlir = ir_of(before)
+    terminator: Operation = region.operations[-1]
+    controls = ports[1:]
+    return _create(
+        "pipeline.scheduled",
+        mlir.InsertionPoint(before),
+        region.owner,
+        operands=[*ports.inputs, *(signal for signal in controls if signal is not None)],
+        results=[*(value.type for value in terminator.operands), ports.go.type],
+        segments=[len(ports.inputs), *(int(signal is not None) for signal in controls)],
+        attributes=attributes,
+        regions=1,
+    )
+
+
+def _create(
+    name: str,
+    where: Any,
+    origin: Operation,
+    *,
+    segments: Sequence[int] = (),
+    attributes: Mapping[str, Attribute] | None = None,
+    **parts: Any,
+) -> Operation:
+    """A new op at the insertion point `where`, with the location of `origin`."""
+    mlir = ir_of(origin)
+    named = dict(attributes or {})
+    if segments:
+        named["operandSegmentSizes"] = mlir.DenseI32ArrayAttr.get(segments)
+    created = mlir.Operation.create(name, attributes=named, loc=origin.location, ip=where, **parts)
+    return created.operation
+
+
+class _Stages:
+    def __init__(
+        self,
+        pipeline: Operation,
+        ports: PipelineOperands,
+        count: int,
+        enable: Value | None,
+        pieces: Pieces,
+    ) -> None:
+        self._mlir = ir_of(pipeline)
+        self._pipeline, self._ports, self._enable = pipeline, ports, enable
+        self._has_stallability = "stallability" in pipeline.attributes
+        #: The ops whose work a core does. They are erased once nothing refers to them.
+        self.replaced: list[Operation] = []
+        self._pieces = pieces
+        #: For each value: what it is now, its stage, and the stage in which it can first be read.
+        self._homes: dict[Value, tuple[Value, int, int]] = {}
+        self._packed: dict[Piece, tuple[Value, int]] = {}
+        self._joined: dict[tuple[Value, int], Value] = {}
+        self._sources: dict[tuple[Value, int], Value] = {}
+        types = [value.type for value in (*ports.inputs, ports.go)]
+        self.blocks: list[Block] = [pipeline.regions[0].blocks.append(*types)]
+        while len(self.blocks) < count:
+            self.blocks.append(self.blocks[-1].create_after(ports.go.type))
+        self._ends = [self._mlir.InsertionPoint(block) for block in self.blocks]
+
+    def define(
+        self, old: Sequence[Value], new: Sequence[Value], stage: int, cycles: int = 0
+    ) -> None:
+        """Records that the values `old` are now `new`, which `stage` defines."""
+        for before, after in zip(old, new, strict=True):
+            self._homes[before] = after, stage, stage + cycles
+
+    def place(self, op: Operation, stage: int, latency: int, core: str | None) -> None:
+        """Moves `op`, whose operands are placed, or else its `core`, to the end of `stage`."""
+        for user in with_nested(op):
+            operands = user.operands
+            for position, operand in enumerate(operands):
+                operands[position] = self._seen_from(stage, operand, op)
+        if op.name == "hw.wire" and not ir.string(op, "name"):
+            # pipeline-explicit-regs aborts on a wire that has no name to give its register.
+            op.attributes["name"] = self._mlir.StringAttr.get("net")
+        # The last register of an op that we build is the stage's own, which `gaus.cost` counts.
+        own = has_own_registers(op)
+        cycles = latency if own else latency - 1
+        if not own and self._has_stallability:  # Only the stages' own registers stall as stated.
+            cycles = 0
+        if cycles > 0 and core:
+            holder = self._wrap(self._instance(op, core, stage), stage, cycles, registers=0)
+            self.replaced.append(op)
+        elif cycles > 0 and op.name != LATENCY and len(op.results):
+            holder = self._wrap(op, stage, cycles, registers=0 if own else cycles)
+        else:
+            self.blocks[stage].append(holder := op)
+        self.define(op.results, holder.results, stage, max(cycles, 0))
+
+    def finish(self, terminator: Operation) -> None:
+        """Ends each stage, and returns the operands of `terminator` from the last."""
+        last = len(self.blocks) - 1
+        results = [self._seen_from(last, value, terminator) for value in terminator.operands]
+        _create("pipeline.return", self._ends[last], terminator, operands=results)
+        for block, successor in pairwise(self.blocks):
+            _create(
+                "pipeline.stage",
+                self._mlir.InsertionPoint(block),
+                self._pipeline,
+                successors=[successor],
+                segments=[0, 0, 0],
+                attributes={"clockGatesPerRegister": self._mlir.ArrayAttr.get([])},
+            )
+
+    def _seen_from(self, stage: int, value: Value, user: Operation) -> Value:
+        if self._enable is not None and value == self._enable:
+            return self.blocks[stage].arguments[-1]
+        current, home, _ = self._homes.get(value, (value, stage, stage))
+        if home == stage or (runs := self._pieces.runs(value, stage)) is None:
+            return self._carried(current, home, stage, user)
+        if (value, stage) not in self._joined:
+            parts = [self._run(each, stage, user) for each in runs]
+            self._joined[value, stage] = self._concat(parts, stage, user)
+        return self._joined[value, stage]
+
+    def _run(self, run: BitRun, stage: int, user: Operation) -> Value:
+        kind = self._mlir.IntegerType.get_signless(run.width)
+        if (piece := run.piece) is None:
+            value = {"value": self._mlir.Attribute.parse(f"{run.low} : {kind}")}
+            where = self._mlir.InsertionPoint(self._pipeline)
+            return _create("hw.constant", where, user, results=[kind], attributes=value).result
+        if piece not in self._packed and str(piece.value.type) == f"i{len(piece.positions)}":
+            self._packed[piece] = self._homes[piece.value][:2]
+        if piece not in self._packed:
+            current, home, ready = self._homes[piece.value]
+            whole, parts = self._carried(current, home, ready, user), []
+            for _, group in groupby(enumerate(piece.positions), lambda pair: pair[1] - pair[0]):
+                positions = [position for _, position in group]
+                parts.append(self._extract(whole, positions[0], len(positions), ready, user))
+            self._packed[piece] = self._concat(parts, ready, user), ready
+        return self._extract(
+            self._carried(*self._packed[piece], stage, user), run.low, run.width, stage, user
+        )
+
+    def _extract(self, value: Value, low: int, width: int, stage: int, user: Operation) -> Value:
+        if (kind := self._mlir.IntegerType.get_signless(width)) == value.type:
+            return value
+        named = {"lowBit": self._mlir.Attribute.parse(f"{low} : i32")}
+        where = self._ends[stage]
+        return _create(
+            "comb.extract", where, user, operands=[value], results=[kind], attributes=named
+        ).result
+
+    def _concat(self, parts: Sequence[Value], stage: int, user: Operation) -> Value:
+        """The first part is the lowest."""
+        if len(parts) == 1:
+            return parts[0]
+        kind = self._mlir.IntegerType.get_signless(sum(int(str(each.type)[1:]) for each in parts))
+        return _create(
+            "comb.concat", self._ends[stage], user, operands=parts[::-1], results=[kind]
+        ).result
+
+    def _carried(self, value: Value, home: int, stage: int, user: Operation) -> Value:
+        if home == stage:
+            return value
+        if (value, stage) not in self._sources:
+            self._sources[value, stage] = _create(
+                "pipeline.src", self._ends[stage], user, operands=[value], results=[value.type]
+            ).result
+        return self._sources[value, stage]
+
+    def _wrap(self, op: Operation, stage: int, cycles: int, registers: int) -> Operation:
+        """Puts `op` in a `pipeline.latency`, with `registers` behind each of its results."""
+        mlir = self._mlir
+        wrapper = _create(
+            LATENCY,
+            self._ends[stage],
+            op,
+            results=op.results.types,
+            attributes={"latency": mlir.IntegerAttr.get(mlir.IntegerType.get_signless(32), cycles)},
+            regions=1,
+        )
+        body = wrapper.regions[0].blocks.append()
+        body.append(op)
+        end = mlir.InsertionPoint(body)
+        values = list(op.results)
+        for _ in range(registers):
+            values = [self._register(value, op, end) for value in values]
+        _create("pipeline.latency.return", end, op, operands=values)
+        return wrapper
+
+    def _instance(self, op: Operation, core: str, stage: int) -> Operation:
+        parse = self._mlir.Attribute.parse
+        attributes = {
+            "instanceName": parse(f'"{op.name.rpartition(".")[2]}"'),
+            "moduleName": parse(core),
+            "argNames": parse('["clk", "ce", "in0", "in1"]'),
+            "resultNames": parse('["out"]'),
+            "parameters": parse("[]"),
+        }
+        operands = [self._ports.clock, self._running, *op.operands]
+        return _create(
+            "hw.instance",
+            self._ends[stage],
+            op,
+            operands=operands,
+            results=op.results.types,
+            attributes=attributes,
+        )
+
+    def _register(self, value: Value, op: Operation, where: Any) -> Value:
+        enables = [] if self._ports.stall is None else [self._running]
+        operands = [value, self._ports.clock, *enables]
+        name = self._mlir.StringAttr.get(f"{op.name.rpartition('.')[2]}_inner")
+        return _create(
+            "seq.compreg.ce" if enables else "seq.compreg",
+            where,
+            op,
+            operands=operands,
+            results=[value.type],
+            segments=[1] * len(operands) + [0, 0, 0],  # no reset, reset value or initial value
+            attributes={"name": name},
+        ).result
+
+    @cached_property
+    def _running(self) -> Value:
+        """The inverse of the stall signal."""
+        where, bit = self._mlir.InsertionPoint(self._pipeline), self._ports.go.type
+        value = {"value": self._mlir.IntegerAttr.get(bit, 1)}
+        one = _create("hw.constant", where, self._pipeline, results=[bit], attributes=value)
+        if self._ports.stall is None:
+            return one.result
+        operands = [self._ports.stall, one.result]
+        return _create("comb.xor", where, self._pipeline, operands=operands, results=[bit]).result

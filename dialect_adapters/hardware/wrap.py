@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from dialect_adapters.hardware.datapath import body_of
+from dialect_adapters.hardware.pipeline import PipelineOperands, build_pipeline
 from dialect_adapters.hardware.ports import fresh_name, ports_of
-from dialect_adapters.hardware.stages import Ports, build_pipeline
 from gaus_pass.mlir import PassContext, Region
 from gaus_pass.mlir.bindings import Attribute, Operation, Value, ir_of
 
@@ -23,7 +23,7 @@ def wrap_in_pipeline(region: Region, context: PassContext, *, stall: bool) -> No
         for direction in ("input", "output")
     }
     output: Operation = region.operations[-1]
-    ports = Ports(inputs, stalls[0] if stalls else None, clock, reset, go)
+    ports = PipelineOperands(inputs, stalls[0] if stalls else None, clock, reset, go)
     pipeline = build_pipeline(region, ports, names, context, before=output, arguments=inputs)
     mlir = ir_of(module)
     mlir.Operation.create(

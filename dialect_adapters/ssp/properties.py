@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Attribute, Operation
-from gaus_pass.mlir.ir.source import unescape
+from gaus_pass.mlir.ir.syntax import unescape
 
 PROPERTIES = "sspProperties"
 Symbol = tuple[str, ...]
@@ -59,7 +59,7 @@ class Properties:
         return references
 
 
-class Dependence(NamedTuple):
+class DependenceEntry(NamedTuple):
     """An entry of `dependences`: on an operand, or auxiliary if `source` names an operation."""
 
     operand: int
@@ -67,7 +67,7 @@ class Dependence(NamedTuple):
     distance: int
 
 
-def dependences(op: Operation) -> list[Dependence]:
+def dependences(op: Operation) -> list[DependenceEntry]:
     """The dependences of `op` that are auxiliary or have properties."""
     found = []
     for text in _texts(op, "dependences"):
@@ -75,7 +75,7 @@ def dependences(op: Operation) -> list[Dependence]:
             raise IRError(op, f"expected #ssp.dependence<...>, not {text}")
         operand, source, properties = match.groups()
         distance = _unsigned(op, "dist", ["0", *_DISTANCE.findall(properties or "")][-1])
-        found.append(Dependence(int(operand), source and _decode(source), distance))
+        found.append(DependenceEntry(int(operand), source and _decode(source), distance))
     return found
 
 

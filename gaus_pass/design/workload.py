@@ -8,10 +8,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
-from gaus_pass.design import selector
-from gaus_pass.design.estimator import Estimator
+from gaus_pass.design.jobs import Estimator, SolverJob, fingerprint, plan, share_for
 from gaus_pass.design.processes import Processes
-from gaus_pass.design.task import Task, fingerprint
 from gaus_pass.model.errors import GausError, UnschedulableError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
@@ -38,10 +36,10 @@ def solve_within_limit(
     if options.time_limit is None or first.cut_short:
         return first
     seconds = time.monotonic() - began
-    task = Task(problem, options.for_solver(), first, seconds=seconds, last_seconds=seconds)
+    job = SolverJob(problem, options.for_solver(), first, seconds=seconds, last_seconds=seconds)
     budget = Budget(seconds=options.time_limit - seconds, progress=progress)
-    Workload(budget).deepen([task], budget)
-    return task.solution or first
+    Workload(budget).deepen([job], budget)
+    return job.solution or first
 
 
 class Workload:
@@ -50,8 +48,8 @@ class Workload:
     def __init__(self, budget: Budget, *, may_fork: bool = False) -> None:
         self._budget, self._may_fork = budget, may_fork
         self._processes: Processes | None = None
-        self._tasks: dict[Hashable, Task] = {}
-        self._untried: list[Task] = []
+        self._jobs: dict[Hashable, SolverJob] = {}
+        self._untried: list[SolverJob] = []
         self._estimator = Estimator()
         self._workers = min(core_count(), _MOST_PROCESSES if may_fork else _MOST_THREADS)
 
@@ -59,84 +57,84 @@ class Workload:
         if self._processes is not None:
             self._processes.close()
 
-    def add(self, problem: Problem, options: SolverOptions) -> Task:
-        """The task for `problem`, which is an earlier one if that has an equal problem."""
+    def add(self, problem: Problem, options: SolverOptions) -> SolverJob:
+        """The job for `problem`, which is an earlier one if that has an equal problem."""
         options = options.for_solver()
-        task = self._tasks.setdefault(fingerprint(problem, options), new := Task(problem, options))
-        if task is new:
-            self._untried.append(task)
-        return task
+        job = self._jobs.setdefault(
+            fingerprint(problem, options), new := SolverJob(problem, options)
+        )
+        if job is new:
+            self._untried.append(job)
+        return job
 
-    def solution(self, task: Task) -> Solution:
-        """The best schedule so far. If it has none yet, all tasks that wait get theirs."""
+    def solution(self, job: SolverJob) -> Solution:
+        """The best schedule so far. If it has none yet, all jobs that wait get theirs."""
         first_run = self._solve if self._budget.time_limit() is None else self._begin
-        while task.untried:
+        while job.untried:
             self._untried = [each for each in self._untried if each.untried]
             self._run_all(self._untried, first_run)
-        if task.solution is None:
-            raise task.error or AssertionError
-        return task.solution
+        if job.solution is None:
+            raise job.error or AssertionError
+        return job.solution
 
-    def improve(self, tasks: Iterable[Task], budget: Budget) -> None:
+    def improve(self, jobs: Iterable[SolverJob], budget: Budget) -> None:
         """Spends `budget` where the gaps are largest, in rounds, for as long as a run fits."""
-        tasks = [task for task in dict.fromkeys(tasks) if task.solution is not None]
+        jobs = [job for job in dict.fromkeys(jobs) if job.solution is not None]
         while not budget.expired() and (
-            planned := selector.plan(tasks, self._estimator, budget.seconds_left(), self._workers)
+            planned := plan(jobs, self._estimator, budget.seconds_left(), self._workers)
         ):
             self._run_round(planned, budget)
 
-    def deepen(self, tasks: Iterable[Task], budget: Budget) -> None:
+    def deepen(self, jobs: Iterable[SolverJob], budget: Budget) -> None:
         """Spends what full runs have left of `budget` on longer ones, with other seeds."""
-        hopeful = list(dict.fromkeys(tasks))
-        while hopeful := [task for task in hopeful if _may_gain(task, budget.seconds_left())]:
-            waiting = sum(task.last_seconds for task in hopeful) / min(self._workers, len(hopeful))
+        hopeful = list(dict.fromkeys(jobs))
+        while hopeful := [job for job in hopeful if _may_gain(job, budget.seconds_left())]:
+            waiting = sum(job.last_seconds for job in hopeful) / min(self._workers, len(hopeful))
             growth = min(max(budget.seconds_left() / max(waiting, 1e-9), 1), _GROWTH)
 
-            def run(task: Task, progress: Progress, growth: float = growth) -> None:
-                if _may_gain(task, budget.seconds_left()):
-                    before, task.share = task.solution, task.share * growth
-                    task.options = replace(task.options, seed=(task.options.seed + 1) % 2**63)
-                    self._solve(task, progress, budget.seconds_left(), task.share)
-                    has_gained = (
-                        before and task.solution and task.solution.start is not before.start
-                    )
-                    task.fruitless_runs = 0 if has_gained else task.fruitless_runs + 1
+            def run(job: SolverJob, progress: Progress, growth: float = growth) -> None:
+                if _may_gain(job, budget.seconds_left()):
+                    before, job.share = job.solution, job.share * growth
+                    job.options = replace(job.options, seed=(job.options.seed + 1) % 2**63)
+                    self._solve(job, progress, budget.seconds_left(), job.share)
+                    has_gained = before and job.solution and job.solution.start is not before.start
+                    job.fruitless_runs = 0 if has_gained else job.fruitless_runs + 1
 
             self._run_all(hopeful, run)
 
-    def _begin(self, task: Task, progress: Progress) -> None:
+    def _begin(self, job: SolverJob, progress: Progress) -> None:
         """A list schedule. Where there is none, the search goes on for half the time left."""
         try:
-            task.offer(self._call(task.problem, replace(task.options, time_limit=0), progress))
+            job.offer(self._call(job.problem, replace(job.options, time_limit=0), progress))
         except GausError:
-            self._solve(task, progress, self._budget.seconds_left() / 2)
+            self._solve(job, progress, self._budget.seconds_left() / 2)
 
-    def _run_round(self, planned: dict[Task, float], budget: Budget) -> None:
+    def _run_round(self, planned: dict[SolverJob, float], budget: Budget) -> None:
         waiting, lock = sum(planned.values()), threading.Lock()
         valid, first = budget.share(_PLAN_LIFE), next(iter(planned))
 
-        def run(task: Task, progress: Progress) -> None:
+        def run(job: SolverJob, progress: Progress) -> None:
             """Time that earlier runs saved or overspent is shared among those that still wait."""
             nonlocal waiting
             with lock:
                 left = budget.seconds_left()
-                seconds = left * min(self._workers * planned[task] / max(waiting, 1e-9), 1)
-                waiting -= planned[task]
-            if task is first or not valid.expired():
+                seconds = left * min(self._workers * planned[job] / max(waiting, 1e-9), 1)
+                waiting -= planned[job]
+            if job is first or not valid.expired():
                 # A last run aims high: it can hurry if it must, but nothing would use what it left.
                 aim = seconds * (_PATIENCE if seconds == left else 1)
-                share = selector.share_for(task, self._estimator, aim)
-                if task.options.scheduler != "cpsat":  # That one takes all the time it gets.
+                share = share_for(job, self._estimator, aim)
+                if job.options.scheduler != "cpsat":  # That one takes all the time it gets.
                     seconds = max(_PATIENCE * seconds, _LEAST_PATIENCE)
-                self._solve(task, progress, min(seconds, left), share)
+                self._solve(job, progress, min(seconds, left), share)
 
         self._run_all(list(planned), run)
 
     def _solve(
-        self, task: Task, progress: Progress, seconds: float = math.inf, share: float = 1.0
+        self, job: SolverJob, progress: Progress, seconds: float = math.inf, share: float = 1.0
     ) -> None:
-        options, began = task.options, time.monotonic()
-        allowance = math.inf if options.time_limit is None else options.time_limit - task.seconds
+        options, began = job.options, time.monotonic()
+        allowance = math.inf if options.time_limit is None else options.time_limit - job.seconds
         limit = max(min(seconds, allowance), 0.0)
         options = replace(
             options,
@@ -144,30 +142,32 @@ class Workload:
             time_limit=None if limit == math.inf else limit,
         )
         try:
-            found = self._call(task.problem, options, progress)
+            found = self._call(job.problem, options, progress)
         except GausError as error:
             # A search that fails leaves an earlier schedule standing. Any other error does not.
-            task.error, task.finished = error, share == 1 or task.last_seconds > 0
+            job.error, job.finished = error, share == 1 or job.last_seconds > 0
             if not isinstance(error, UnschedulableError):
-                task.solution, task.finished = None, True
+                job.solution, job.finished = None, True
         else:
-            on_plateau = not task.offer(found) and task.last_seconds > 0 and not found.cut_short
+            on_plateau = not job.offer(found) and job.last_seconds > 0 and not found.cut_short
             complete = share == 1 and not found.cut_short
-            task.finished = complete or on_plateau or allowance <= seconds
-        task.last_seconds = time.monotonic() - began
-        task.seconds += task.last_seconds
-        self._estimator.learn(task, share, task.last_seconds)
+            job.finished = complete or on_plateau or allowance <= seconds
+        job.last_seconds = time.monotonic() - began
+        job.seconds += job.last_seconds
+        self._estimator.learn(job, share, job.last_seconds)
 
     def _call(self, problem: Problem, options: SolverOptions, progress: Progress) -> Solution:
         solver = solve if self._processes is None else self._processes.solve
         return solver(problem, options, progress=progress)
 
-    def _run_all(self, tasks: Sequence[Task], run: Callable[[Task, Progress], None]) -> None:
+    def _run_all(
+        self, jobs: Sequence[SolverJob], run: Callable[[SolverJob, Progress], None]
+    ) -> None:
         """Runs them in order on the cores, and stops after the first that has no schedule."""
-        if len(tasks) == 1:
-            run(tasks[0], self._budget.report)
+        if len(jobs) == 1:
+            run(jobs[0], self._budget.report)
             return
-        worth_it = sum(map(self._estimator.seconds, tasks)) > _SECONDS_WORTH_A_FORK
+        worth_it = sum(map(self._estimator.seconds, jobs)) > _SECONDS_WORTH_A_FORK
         if self._may_fork and self._processes is None and self._workers > 1 and worth_it:
             self._processes = Processes(self._workers)
         done, stopped = 0, False
@@ -175,17 +175,17 @@ class Workload:
         def report(stage: str, _: float) -> None:
             if stopped:
                 raise CancelledError
-            self._budget.report(stage, done / len(tasks))
+            self._budget.report(stage, done / len(jobs))
 
-        def run_one(task: Task) -> Task:
+        def run_one(job: SolverJob) -> SolverJob:
             with suppress(CancelledError):
-                run(task, report)
-            return task
+                run(job, report)
+            return job
 
         pool = ThreadPoolExecutor(self._workers)
         try:
-            for task in pool.map(run_one, tasks):
-                if task.solution is None:
+            for job in pool.map(run_one, jobs):
+                if job.solution is None:
                     break
                 done += 1
         finally:
@@ -193,12 +193,12 @@ class Workload:
             pool.shutdown(cancel_futures=True)
 
 
-def _may_gain(task: Task, seconds: float) -> bool:
+def _may_gain(job: SolverJob, seconds: float) -> bool:
     """An effort below 1 asks for less work, and CP-SAT has had all the time already."""
-    options = task.options
-    if task.solution is None or options.effort < 1 or options.scheduler in ("list", "cpsat"):
+    options = job.options
+    if job.solution is None or options.effort < 1 or options.scheduler in ("list", "cpsat"):
         return False
     if options.time_limit is not None:
-        seconds = min(seconds, options.time_limit - task.seconds)
-    fits = seconds > task.last_seconds / _GROWTH
-    return fits and task.gap() > 0 and task.fruitless_runs < _MOST_FRUITLESS_RUNS
+        seconds = min(seconds, options.time_limit - job.seconds)
+    fits = seconds > job.last_seconds / _GROWTH
+    return fits and job.gap() > 0 and job.fruitless_runs < _MOST_FRUITLESS_RUNS

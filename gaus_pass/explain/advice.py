@@ -1,14 +1,19 @@
 """What would lower the II or the length. Nothing is advised that was not scheduled first."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, Context
 
 from gaus_pass.analysis.constraints import Constraints, Windows
 from gaus_pass.analysis.timing_bounds import limited
-from gaus_pass.explain.changes import Change
-from gaus_pass.explain.interval import Interval, overloaded
-from gaus_pass.explain.paths import Link, critical_path, tightest_recurrence
+from gaus_pass.explain.findings import (
+    IISummary,
+    Link,
+    critical_path,
+    overloaded,
+    tightest_recurrence,
+    units,
+)
 from gaus_pass.model.costs import peak_holders
 from gaus_pass.model.errors import GausError
 from gaus_pass.model.problem import MAX_DISTANCE, Problem
@@ -24,6 +29,48 @@ _ROUND_UP = Context(prec=3, rounding=ROUND_CEILING)
 
 
 @dataclass(frozen=True)
+class Change:
+    """New limits by resource, new latencies by operation, and so on. They apply together."""
+
+    limits: Mapping[int, int] = field(default_factory=dict)
+    latencies: Mapping[int, int] = field(default_factory=dict)
+    distance_factor: int = 1
+    cycle_time: float | None = None
+    free_ii: bool = False
+
+    def apply(self, problem: Problem, options: SolverOptions) -> tuple[Problem, SolverOptions]:
+        """The problem and the options after the change."""
+        latency = problem.latency.copy()
+        latency[list(self.latencies)] = list(self.latencies.values())
+        distance = problem.dependences.distance * self.distance_factor
+        problem = replace(
+            problem,
+            latency=latency,
+            dependences=problem.dependences._replace(distance=distance),
+            resources=tuple(
+                resource._replace(limit=self.limits.get(index, resource.limit))
+                for index, resource in enumerate(problem.resources)
+            ),
+        )
+        if self.free_ii:
+            problem, options = replace(problem, target_ii=None), replace(options, ii=None)
+        return problem, replace(options, cycle_time=self.cycle_time or options.cycle_time)
+
+    def promise(self, problem: Problem, outcome: str) -> str:
+        """`2 ports on '%A' give II 2`, for the outcome `II 2`."""
+        parts = [units(problem, index, limit) for index, limit in self.limits.items()]
+        parts += [f"latency {new} for {problem.label(op)}" for op, new in self.latencies.items()]
+        if self.distance_factor > 1:
+            parts.append(f"multiplying every dependence distance by {self.distance_factor}")
+        if self.cycle_time is not None:
+            parts.append(f"cycle-time={self.cycle_time:g}")
+        if self.free_ii:
+            parts.append("requesting no II")
+        verb = "give" if self.limits or len(parts) > 1 else "gives"
+        return f"{' and '.join(parts)} {verb} {outcome}"
+
+
+@dataclass(frozen=True)
 class Advice:
     """A change, and the II and length of a verified schedule with it."""
 
@@ -36,7 +83,7 @@ class Advice:
 def advise(
     constraints: Constraints,
     windows: Windows,
-    interval: Interval | None,
+    interval: IISummary | None,
     solution: Solution,
     options: SolverOptions,
 ) -> Iterator[Advice]:
@@ -79,7 +126,7 @@ def _outcome(found: Solution) -> str:
 
 
 def _interval_changes(
-    constraints: Constraints, interval: Interval, solution: Solution, options: SolverOptions
+    constraints: Constraints, interval: IISummary, solution: Solution, options: SolverOptions
 ) -> Iterator[Change]:
     problem, ii = constraints.problem, interval.reached
     if ii == 1:
@@ -102,7 +149,7 @@ def _interval_changes(
 
 
 def _recurrence_changes(
-    constraints: Constraints, interval: Interval, goal: int, options: SolverOptions
+    constraints: Constraints, interval: IISummary, goal: int, options: SolverOptions
 ) -> Iterator[Change]:
     problem = constraints.problem
     links = tightest_recurrence(constraints, interval.recurrence_bound)

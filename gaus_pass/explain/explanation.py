@@ -6,10 +6,14 @@ from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.timing_bounds import least_length
 from gaus_pass.design.pool import Share
 from gaus_pass.explain.advice import Advice, advise
-from gaus_pass.explain.findings import Finding
-from gaus_pass.explain.interval import Interval, interval_findings
-from gaus_pass.explain.length import length_findings
-from gaus_pass.explain.storage import peak_finding
+from gaus_pass.explain.findings import (
+    Finding,
+    IISummary,
+    counted,
+    interval_findings,
+    length_findings,
+    peak_finding,
+)
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.options import SolverOptions
@@ -23,7 +27,7 @@ class Explanation:
     solution: Solution
     options: SolverOptions
     asap: Schedule
-    interval: Interval | None
+    interval: IISummary | None
     length_bound: int = 0
     findings: tuple[Finding, ...] = ()
     advice: tuple[Advice, ...] = ()
@@ -50,11 +54,11 @@ def explain(
     """Explains `solution`, which `solve` returned for `problem` and `options`."""
     if len(problem) == 0:
         wanted = options.ii or problem.target_ii
-        interval = None if solution.ii is None else Interval(wanted, solution.ii, 1, 1, 1)
+        interval = None if solution.ii is None else IISummary(wanted, solution.ii, 1, 1, 1)
         return Explanation(problem, solution, options, solution, interval)
     constraints = Constraints(problem, options.cycle_time)
     windows = constraints.windows(solution.ii, None)
-    interval = Interval.of(constraints, solution, options) if problem.pipelined else None
+    interval = IISummary.of(constraints, solution, options) if problem.pipelined else None
     findings = [
         *(interval_findings(constraints, interval, options) if interval else ()),
         *length_findings(constraints, windows, solution, options),
@@ -69,4 +73,16 @@ def explain(
         max(least_length(windows), solution.bound if options.objective == "latency" else 0),
         tuple(filter(None, findings)),
         tuple(advise(constraints, windows, interval, solution, options) if with_advice else ()),
+    )
+
+
+def share_message(share: Share) -> str:
+    """Its units, and its cycles beside those with the whole pool and with an even split."""
+    assert share.cycles is not None
+    units = " and ".join(f"{count} of '{name}'" for name, count in share.units.items())
+    even = "no schedule" if share.even_cycles is None else share.even_cycles
+    return (
+        f"the kernel's share of the pool is {units}: {counted(share.cycles, 'cycle')}, "
+        f"a slowdown of {share.cycles / share.whole_cycles:.2f} on {share.whole_cycles} with the "
+        f"whole pool; an even split gives {even}"
     )

@@ -9,7 +9,7 @@ import numpy as np
 from gaus_pass.explain.explanation import Explanation
 from gaus_pass.model.problem import Ints
 from gaus_pass.model.schedule import Milestone
-from gaus_pass.report.entry import Steps
+from gaus_pass.report.entry import StepFunction
 
 # The plotting areas, in the units of the SVG.
 GANTT_WIDTH, ROW_HEIGHT = 700, 16
@@ -91,7 +91,7 @@ def bands(start: Ints, cycles: int) -> list[Band]:
     ]
 
 
-def profile_plot(steps: Steps, asap: Steps, cycles: int, limit: int = 0) -> Plot:
+def profile_plot(steps: StepFunction, asap: StepFunction, cycles: int, limit: int = 0) -> Plot:
     """Two step functions over time. Each span of cycles shows its highest level."""
     edges = spans(cycles, _PLOT_SPANS)
     x = edges * (PLOT_WIDTH / cycles)

@@ -10,7 +10,14 @@ from gaus_pass.design.outline import Outline
 from gaus_pass.explain.advice import Advice
 from gaus_pass.explain.explanation import Explanation
 from gaus_pass.explain.findings import Finding
-from gaus_pass.report.entry import BoundUnit, Entry, Place, Steps, live_bits, units_in_use
+from gaus_pass.report.entry import (
+    BoundUnit,
+    Entry,
+    SourceLine,
+    StepFunction,
+    live_bits,
+    units_in_use,
+)
 
 SCHEMA_VERSION = 1
 _OPTIONS = ("objective", "ii", "max_latency", "cycle_time", "scheduler", "effort", "seed")
@@ -114,9 +121,9 @@ def _advice(advice: Advice) -> Json:
     }
 
 
-def _location(place: Place | None) -> Json | None:
+def _location(place: SourceLine | None) -> Json | None:
     return place and {"file": place.file, "line": place.line, "column": place.column}
 
 
-def _steps(steps: Steps) -> list[tuple[int, int]]:
+def _steps(steps: StepFunction) -> list[tuple[int, int]]:
     return list(zip(steps.cycles.tolist(), steps.level.tolist(), strict=True))

@@ -8,13 +8,13 @@ import numpy as np
 
 from gaus_pass.design.outline import Outline
 from gaus_pass.explain.explanation import Explanation
-from gaus_pass.explain.stages import Stage, stages
+from gaus_pass.explain.slack import CyclePath, cycle_paths
 from gaus_pass.model import costs
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
 
 
-class Place(NamedTuple):
+class SourceLine(NamedTuple):
     """A place in a file, and the text of that line where it is known."""
 
     file: str
@@ -32,23 +32,20 @@ class Entry:
 
     name: str
     explanation: Explanation
-    place: Place | None = None
-    place_of: Callable[[int], Place | None] = lambda _: None
+    place: SourceLine | None = None
+    place_of: Callable[[int], SourceLine | None] = lambda _: None
     outline: Outline | None = None
     register_delay: float = 0.0
 
-    def stages(self) -> list[Stage]:
+    def stages(self) -> list[CyclePath]:
         """There are none without a clock."""
         explanation = self.explanation
-        clock = explanation.options.cycle_time
-        return (
-            stages(explanation.problem, explanation.solution, clock, self.register_delay)
-            if clock
-            else []
-        )
+        if not (clock := explanation.options.cycle_time):
+            return []
+        return cycle_paths(explanation.problem, explanation.solution, clock, self.register_delay)
 
 
-class Steps(NamedTuple):
+class StepFunction(NamedTuple):
     """A step function: `level[i]` holds from `cycles[i]` on. The first cycle is 0."""
 
     cycles: Ints
@@ -61,22 +58,22 @@ class Steps(NamedTuple):
         return np.maximum.reduceat(level, np.searchsorted(cycles, edges[:-1]))
 
 
-def live_bits(problem: Problem, schedule: Schedule) -> Steps:
+def live_bits(problem: Problem, schedule: Schedule) -> StepFunction:
     """The bits that are held across the end of each cycle, modulo any II."""
     return _steps(*costs.lifetimes(problem, schedule), problem.bits, schedule.ii)
 
 
-def units_in_use(problem: Problem, schedule: Schedule, resource: int) -> Steps:
+def units_in_use(problem: Problem, schedule: Schedule, resource: int) -> StepFunction:
     """The holders of `resource` in each cycle, modulo any II."""
     holders = problem.holders(resource)
     begin = schedule.start[holders]
     return _steps(begin, begin + problem.occupancy[holders], np.ones_like(begin), schedule.ii)
 
 
-def _steps(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> Steps:
+def _steps(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> StepFunction:
     cycles, level = costs.profile(begin, end, weight, ii)
     changes = np.diff(level, prepend=-1) != 0
-    return Steps(cycles[changes], level[changes])
+    return StepFunction(cycles[changes], level[changes])
 
 
 class BoundUnit(NamedTuple):
@@ -84,5 +81,5 @@ class BoundUnit(NamedTuple):
 
     module: str
     name: str
-    ops: list[tuple[str, Place | None]]
+    ops: list[tuple[str, SourceLine | None]]
     multiplexer_inputs: int

@@ -9,10 +9,10 @@ import jinja2
 import numpy as np
 
 from gaus_pass.design.outline import Call, Outline
-from gaus_pass.explain.stages import Stage
+from gaus_pass.explain.slack import CyclePath
 from gaus_pass.model.costs import lifetimes
 from gaus_pass.report import charts
-from gaus_pass.report.entry import BoundUnit, Entry, Place, live_bits, units_in_use
+from gaus_pass.report.entry import BoundUnit, Entry, SourceLine, live_bits, units_in_use
 from gaus_pass.report.summary import COLUMNS, summary_row
 
 _MOST_ROWS = 500
@@ -38,15 +38,15 @@ class Section:
         ends = self.solution.start + np.maximum(self.problem.latency, self.problem.occupancy)
         self.cycles = int(ends.max(initial=1))
         self._period = self.solution.ii or self.cycles
-        self._lines: dict[tuple[str, int], tuple[str, Place]] = {}
+        self._lines: dict[tuple[str, int], tuple[str, SourceLine]] = {}
 
-    def link(self, op: int) -> tuple[str, Place] | None:
+    def link(self, op: int) -> tuple[str, SourceLine] | None:
         """The anchor and the place of the source line of `op`."""
         if (place := self.entry.place_of(op)) is None:
             return None
         return self._lines.setdefault(place[:2], (f"{self.id}-{len(self._lines)}", place))
 
-    def linked_lines(self) -> list[tuple[str, Place]]:
+    def linked_lines(self) -> list[tuple[str, SourceLine]]:
         return [self._lines[key] for key in sorted(self._lines)]
 
     @cached_property
@@ -68,7 +68,7 @@ class Section:
         return sorted(np.flatnonzero(demand).tolist(), key=pressure, reverse=True)[:_MOST_RESOURCES]
 
     @cached_property
-    def stages(self) -> list[Stage]:
+    def stages(self) -> list[CyclePath]:
         """Of very many, those with the least slack."""
         return sorted(sorted(self.entry.stages(), key=lambda each: each.slack)[:_MOST_ROWS])
 

@@ -14,7 +14,7 @@ _EXPECTATION = re.compile(
 )
 
 
-class _Expectation(NamedTuple):
+class _ExpectedDiagnostic(NamedTuple):
     severity: str
     line: int | None
     pattern: re.Pattern[str]
@@ -48,7 +48,7 @@ def mismatches(source: Source, diagnostics: Iterable[Diagnostic]) -> list[str]:
     ]
 
 
-def _expectations(source: Source) -> Iterator[_Expectation]:
+def _expectations(source: Source) -> Iterator[_ExpectedDiagnostic]:
     numbered = enumerate(source.lines, source.first_line)
     matches = {number: match for number, line in numbered if (match := _EXPECTATION.search(line))}
     for number, match in matches.items():
@@ -63,6 +63,6 @@ def _expectations(source: Source) -> Iterator[_Expectation]:
         pieces = re.split(r"\{\{(.*?)\}\}(?!\})", text) if is_regex else [text]
         parts = (f"(?:{part})" if odd % 2 else re.escape(part) for odd, part in enumerate(pieces))
         try:
-            yield _Expectation(severity, line, re.compile("".join(parts)), text, number)
+            yield _ExpectedDiagnostic(severity, line, re.compile("".join(parts)), text, number)
         except re.error as error:
             raise GausError(f"{source.path}:{number}: invalid regex: {error}") from None

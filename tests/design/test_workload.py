@@ -6,9 +6,8 @@ from dataclasses import replace
 import pytest
 
 from gaus_pass import InfeasibleError, Options, verify
-from gaus_pass.design import selector, workload
-from gaus_pass.design.estimator import Estimator
-from gaus_pass.design.task import Task, fingerprint
+from gaus_pass.design import workload
+from gaus_pass.design.jobs import Estimator, SolverJob, fingerprint, plan
 from gaus_pass.design.workload import Workload
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.solve import solve
@@ -32,7 +31,7 @@ def runs(monkeypatch):
 
 def begun(problem, cost, bound, options=MEMORY):
     first = solve(problem, replace(options, time_limit=0))
-    return Task(problem, options, replace(first, cost=cost, bound=bound))
+    return SolverJob(problem, options, replace(first, cost=cost, bound=bound))
 
 
 def test_equal_problems_are_solved_once_and_side_by_side_as_alone(runs):
@@ -108,11 +107,11 @@ def test_scarce_time_goes_where_the_gap_is_largest():
     problem, estimator = layered_problem(0), Estimator()
     none, small, large = (begun(problem, 100, bound) for bound in (100, 95, 20))
     full = estimator.seconds(large)
-    planned = selector.plan([none, small, large], estimator, full, workers=1)
+    planned = plan([none, small, large], estimator, full, workers=1)
     assert list(planned) == [large, small]
     assert planned[large] > 2 * planned[small]
     assert sum(planned.values()) == pytest.approx(full, rel=0.01)
-    assert selector.plan([small, large], estimator, 100 * full, 1) == {large: full, small: full}
+    assert plan([small, large], estimator, 100 * full, 1) == {large: full, small: full}
 
 
 def test_an_open_ii_counts_for_more_than_an_open_cost():
@@ -122,8 +121,8 @@ def test_an_open_ii_counts_for_more_than_an_open_cost():
 
 
 def test_the_estimator_learns_how_slow_the_machine_is():
-    estimator, task = Estimator(), Task(layered_problem(0), MEMORY)
-    larger = Task(layered_problem(1, 120), MEMORY)
+    estimator, task = Estimator(), SolverJob(layered_problem(0), MEMORY)
+    larger = SolverJob(layered_problem(1, 120), MEMORY)
     before = estimator.seconds(task), estimator.seconds(larger)
     for _ in range(3):
         estimator.learn(task, 1.0, 5 * before[0])

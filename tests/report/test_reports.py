@@ -16,7 +16,7 @@ from benchmarks.corpus.generated import random_dag
 from gaus_pass import Options, ProblemBuilder, solve
 from gaus_pass.explain.explanation import explain
 from gaus_pass.report.document import json_report
-from gaus_pass.report.entry import Entry, Place, Steps
+from gaus_pass.report.entry import Entry, SourceLine, StepFunction
 from gaus_pass.report.page import html_report
 from tests.problems import layered_problem, live_bits
 
@@ -68,7 +68,7 @@ def validated(text):
 def entry_for(problem, **options):
     options = Options(**options)
     explanation = explain(problem, solve(problem, options), options)
-    return Entry("graph", explanation, None, lambda op: Place("a.c", op + 1, 1, "x = y + z;"))
+    return Entry("graph", explanation, None, lambda op: SourceLine("a.c", op + 1, 1, "x = y + z;"))
 
 
 @pytest.fixture
@@ -104,7 +104,7 @@ def test_live_bits_are_those_of_the_definition(pipelined):
     [region] = validated(json_report([entry_for(problem, scheduler="list")]))["regions"]
     ii = region["ii"] and region["ii"]["reached"]
     live = live_bits(problem, [op["start"] for op in region["operations"]], ii)
-    steps, cycles = Steps(*np.array(region["live_bits"]).T), ii or region["length"]
+    steps, cycles = StepFunction(*np.array(region["live_bits"]).T), ii or region["length"]
     assert steps.peaks(np.arange(cycles + 1)).tolist() == [live[c] for c in range(cycles)]
     assert steps.peaks(np.array([0, cycles])) == max(live.values())
 
@@ -205,3 +205,16 @@ def test_a_plain_run_loads_nothing_that_explains(tmp_path):
     flags = [EXAMPLES / "smooth.mlir", "--gaus-schedule", "-o", tmp_path / "out.mlir"]
     loaded = subprocess.check_output([sys.executable, "-c", script, *flags], text=True).split()
     assert not {"gaus_pass.explain", "gaus_pass.report", "jinja2"} & set(loaded)
+
+
+def test_a_source_file_in_another_encoding_only_loses_its_lines(gaus_opt, tmp_path):
+    (tmp_path / "old.c").write_bytes(b"y = x * x; // gr\xf6\xdfe")
+    (tmp_path / "new.c").write_text("z = y + x; // größe", encoding="utf-8")
+    text = f"""func.func @f(%x: i32) -> i32 {{
+      %y = arith.muli %x, %x : i32 loc("{tmp_path}/old.c":1:5)
+      %z = arith.addi %y, %x : i32 loc("{tmp_path}/new.c":1:5)
+      return %z : i32
+    }}"""
+    gaus_opt(text, f"--gaus-schedule=report={tmp_path}/r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "old.c:1<td>\n" in page and "new.c:1<td>z = y + x; // größe" in page

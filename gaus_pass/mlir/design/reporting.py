@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from gaus_pass.design.pool import Share
@@ -16,6 +17,7 @@ from gaus_pass.mlir.bindings import Location, Operation
 from gaus_pass.mlir.design.evaluation import options_for
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.ir.source import Source
+from gaus_pass.model.errors import GausError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import Options
 from gaus_pass.solver.budget import Budget
@@ -24,7 +26,7 @@ from gaus_pass.support.files import check_writable, write_file
 if TYPE_CHECKING:
     from gaus_pass.explain.advice import Advice
     from gaus_pass.explain.explanation import Explanation
-    from gaus_pass.report.entry import BoundUnit, Entry, Place
+    from gaus_pass.report.entry import BoundUnit, Entry, SourceLine
     from gaus_pass.rtl.uses import Bound
 
 
@@ -56,7 +58,7 @@ class Reports:
         options = context.options
         if not (options.explain or options.summary or options.report):
             return
-        places, entries = _Places(self.source), []
+        places, entries = _SourceLines(self.source), []
         for region, explanation in _explanations(context, budget):
             explanation = replace(explanation, share=shares.get(region))
             entry = _entry(region, explanation, places)
@@ -82,7 +84,7 @@ class Reports:
         if options.report is not None:
             from gaus_pass.report.entry import BoundUnit
 
-            places = _Places(self.source)
+            places = _SourceLines(self.source)
             self._units.setdefault(options.report, []).extend(
                 BoundUnit(
                     ir.string(kernel, "sym_name") or "",
@@ -122,29 +124,29 @@ class Reports:
         return render(self.files[path], self._units.get(path, ())).encode(errors="replace")
 
 
-class _Places:
+class _SourceLines:
     """Finds the place of a location, and reads its line from the input or from the file named."""
 
     def __init__(self, source: Source) -> None:
-        self._input = source
-        self._sources = {source.path: source}
+        self._input, self._lines = source, cache(self._read)
 
-    def __call__(self, location: Location | None) -> Place | None:
-        from gaus_pass.report.entry import Place
+    def __call__(self, location: Location | None) -> SourceLine | None:
+        from gaus_pass.report.entry import SourceLine
 
         if location is None or (position := self._input.position(location)) is None:
             return None
-        source = self._source(position.file)
-        index = position.line - source.first_line
-        return Place(*position, source.lines[index] if 0 <= index < len(source.lines) else "")
+        first, lines = self._lines(position.file)
+        index = position.line - first
+        return SourceLine(*position, lines[index] if 0 <= index < len(lines) else "")
 
-    def _source(self, path: str) -> Source:
-        if path not in self._sources:
-            self._sources[path] = Source(path, b"")
-            with suppress(OSError):
-                if path != "-" and os.path.isfile(path):
-                    self._sources[path] = Source.read(path)
-        return self._sources[path]
+    def _read(self, path: str) -> tuple[int, list[str]]:
+        """The number of the first line, and the lines. A file that cannot be read has none."""
+        if path == self._input.path:
+            return self._input.first_line, self._input.lines
+        with suppress(OSError, GausError):
+            if path != "-" and os.path.isfile(path):
+                return 1, Source.read(path).lines
+        return 1, []
 
 
 def _explanations(context: PassContext, budget: Budget) -> Iterator[tuple[Region, Explanation]]:
@@ -166,8 +168,7 @@ def _explanations(context: PassContext, budget: Budget) -> Iterator[tuple[Region
 
 
 def _advised_alternatives(region: Region, options: Options) -> Iterator[Advice]:
-    from gaus_pass.explain.advice import MOST_OPERATIONS, Advice, solve_quickly
-    from gaus_pass.explain.changes import Change
+    from gaus_pass.explain.advice import MOST_OPERATIONS, Advice, Change, solve_quickly
 
     budget = Budget(seconds=options.time_limit)
     limits = {resource.name: resource.limit for resource in region.problem.resources}
@@ -180,7 +181,7 @@ def _advised_alternatives(region: Region, options: Options) -> Iterator[Advice]:
                 yield Advice(f"{change} gives {outcome}", Change(), found.ii, found.length)
 
 
-def _entry(region: Region, explanation: Explanation, places: _Places) -> Entry:
+def _entry(region: Region, explanation: Explanation, places: _SourceLines) -> Entry:
     from gaus_pass.report.entry import Entry
 
     # A later pass may erase the ops, but not their locations.
@@ -204,7 +205,7 @@ def _nearest_symbol(owner: Operation) -> Iterator[str]:
 
 
 def _remark(context: PassContext, region: Region, explanation: Explanation) -> None:
-    from gaus_pass.explain.sharing import share_message
+    from gaus_pass.explain.explanation import share_message
 
     def place(index: int) -> Operation:
         op = region.operations[index]

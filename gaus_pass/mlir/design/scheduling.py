@@ -3,7 +3,7 @@
 import time
 from typing import cast
 
-from gaus_pass.design.task import Task
+from gaus_pass.design.jobs import SolverJob
 from gaus_pass.design.workload import Workload
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region, locating
@@ -61,9 +61,9 @@ class _Draft:
         self.context = context.fresh()
         self._evaluation = Evaluation(design, self.context, self, shares)
         self.kernels: list[Kernel] = []
-        self.tasks: dict[Region, Task] = {}
+        self.jobs: dict[Region, SolverJob] = {}
         #: The solutions that other regions were built on.
-        self.built_on: dict[Task, Solution] = {}
+        self.built_on: dict[SolverJob, Solution] = {}
         self.building_seconds = 0.0
 
     def again(self) -> "_Draft":
@@ -81,7 +81,7 @@ class _Draft:
             self._solution(region)
 
     def is_outdated(self) -> bool:
-        return any(task.solution is not used for task, used in self.built_on.items())
+        return any(job.solution is not used for job, used in self.built_on.items())
 
     def finish(self) -> None:
         """Gives each region that nothing was built on the best schedule that there is now."""
@@ -89,18 +89,18 @@ class _Draft:
 
     def submit(self, region: Region) -> None:
         options = options_for(region, self.context.options)
-        self.tasks[region] = self._workload.add(region.problem, options)
+        self.jobs[region] = self._workload.add(region.problem, options)
 
     def schedule(self, region: Region) -> Solution:
         began = time.monotonic()
-        solution = self.built_on[self.tasks[region]] = self._solution(region)
+        solution = self.built_on[self.jobs[region]] = self._solution(region)
         self.building_seconds -= time.monotonic() - began
         return solution
 
     def _solution(self, region: Region) -> Solution:
         try:
             with locating(region.owner, region.operations):
-                return self._workload.solution(self.tasks[region])
+                return self._workload.solution(self.jobs[region])
         except UnschedulableError as error:
             # No option of the pass would help, so there is nothing to suggest to the caller.
             if error.suggestion.keys() & region.overrides.keys():
@@ -110,13 +110,13 @@ class _Draft:
 
 
 def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
-    """The last draft that is legal throughout, after the time has gone into its tasks."""
+    """The last draft that is legal throughout, after the time has gone into its jobs."""
     draft = _first_legal(draft, workload, budget)
     while draft.built_on:
         spare = _ROUND * (budget.seconds_left() - draft.building_seconds)  # A new draft must fit.
-        workload.improve(draft.tasks.values(), this_round := budget.lasting(spare))
+        workload.improve(draft.jobs.values(), this_round := budget.lasting(spare))
         if not draft.is_outdated():
-            workload.deepen(draft.tasks.values(), this_round)
+            workload.deepen(draft.jobs.values(), this_round)
         if not draft.is_outdated():
             break
         try:
@@ -124,7 +124,7 @@ def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
         except UnschedulableError:
             break
         draft = newer
-    free = [task for task in draft.tasks.values() if task not in draft.built_on]
+    free = [job for job in draft.jobs.values() if job not in draft.built_on]
     workload.improve(free, budget)
     workload.deepen(free, budget)
     return draft

@@ -1,9 +1,10 @@
-"""An input file: its parts, its module, and how a diagnostic shows a place in it."""
+"""An input file: its parts, how it is parsed, and how a diagnostic shows a place in it."""
 
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from gaus_pass.mlir.bindings import Context, Location, ir_of
 from gaus_pass.mlir.ir.diagnostics import Diagnostic
-from gaus_pass.mlir.ir.parsing import UNTYPED_SOURCE, parse_adapting
+from gaus_pass.mlir.ir.stand_ins import key_stand_ins, type_stand_ins
 from gaus_pass.mlir.ir.syntax import Edit, edited, unedited_offset, unescape
 from gaus_pass.model.errors import GausError
 from gaus_pass.support.files import NOT_UTF_8
@@ -23,6 +24,11 @@ _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = "-"  # what the bindings call text that came from memory
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
 _GENERIC_NAME = re.compile(r'(?m)(?:^|[={])[ \t]*"((?:[^"\\\n]|\\.)*)"\(')
+# CIRCT prints this form of an auxiliary dependence, but reads the list as the type of the name.
+_UNTYPED_SOURCE = re.compile(rb'#ssp\.dependence<\s*\d+\s*,\s*"(?:[^"\\]|\\.)*"(?=\s*:\s*\[)')
+# CIRCT's parser aborts on `operation<@Library::Add>`. With `: ` for `::` it reports the place.
+_BROKEN_REFERENCE = re.compile(rb'(?m)^[^"\n]*?operation<\s*@[\w$.]+(?:::@[\w$.]+)*::(?!\s*@)')
+_REFUSED_KEY = re.compile(r"custom op '(.*?)' inherent attribute '(.*?)' cannot be parsed from")
 
 
 class Position(NamedTuple):
@@ -87,7 +93,7 @@ class Source:
 
     def parse(self, context: Context) -> Any:
         """The `Module`. The context's diagnostic handler hears of any error."""
-        if self.is_bytecode and UNTYPED_SOURCE.search(self.data):
+        if self.is_bytecode and _UNTYPED_SOURCE.search(self.data):
             raise GausError(
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
                 "from bytecode; save the file as text"
@@ -106,7 +112,7 @@ class Source:
 
         place = self.path if self.first_line == 1 else f"{self.path} from line {self.first_line}"
         with in_circt(f"while reading {place}, which is malformed or nested too deeply"):
-            return parse([]) if self.is_bytecode else parse_adapting(text, context, parse)
+            return parse([]) if self.is_bytecode else _parse_adapting(text, context, parse)
 
     def _remember(self, text: bytes, edits: list[Edit]) -> None:
         """Files `edits` by line, with offsets from the start of that line."""
@@ -156,3 +162,51 @@ class Source:
         if line and line.isprintable() and max(len(line), position.column) <= MAX_SHOWN_LINE:
             return f"{line}\n{'^':>{position.column}}\n"
         return ""
+
+
+def _parse_adapting(text: bytes, context: Context, parse: Callable[[list[Edit]], Any]) -> Any:
+    """The result of `parse`, which applies the edits that it is given to `text` and parses it.
+
+    Each refusal that a stand-in can answer leads to another attempt. The context's diagnostic
+    handler hears only of the errors of the last one.
+    """
+    edits = list(_ssp_edits(text))
+    types_adapted = False
+    refused: set[tuple[str, str]] = set()
+    while True:
+        try:
+            with _errors_held_back(context):
+                return parse(sorted(edits))
+        except ir_of(context).MLIRError as error:
+            keys = set(_REFUSED_KEY.findall(_message(error))) - refused
+        added = list(key_stand_ins(text, keys))
+        if not types_adapted and context.allow_unregistered_dialects:
+            added += type_stand_ins(text)
+        if not added:
+            return parse(sorted(edits))
+        edits, refused, types_adapted = edits + added, refused | keys, True
+
+
+def _message(error: Any) -> str:
+    try:
+        return "\n".join(each.message for each in error.error_diagnostics)
+    except (RuntimeError, UnicodeDecodeError):  # It quotes a name that is not UTF-8.
+        return ""
+
+
+def _ssp_edits(text: bytes) -> Iterator[Edit]:
+    for match in _UNTYPED_SOURCE.finditer(text):
+        yield Edit(match.end(), match.end(), b":none")
+    if b"::" in text:
+        for match in _BROKEN_REFERENCE.finditer(text):
+            yield Edit(match.end() - 1, match.end(), b" ")
+
+
+@contextmanager
+def _errors_held_back(context: Context) -> Iterator[None]:
+    emits = context.emit_error_diagnostics
+    context.emit_error_diagnostics = False
+    try:
+        yield
+    finally:
+        context.emit_error_diagnostics = emits

@@ -9,7 +9,7 @@ from gaus_pass.model.schedule import Schedule
 from gaus_pass.model.verify import arrival_times
 
 
-class Stage(NamedTuple):
+class CyclePath(NamedTuple):
     """`delay` runs from register to register, and `path` has the operations along it."""
 
     cycle: int
@@ -18,9 +18,9 @@ class Stage(NamedTuple):
     path: list[int]
 
 
-def stages(
+def cycle_paths(
     problem: Problem, schedule: Schedule, clock: float, register_delay: float
-) -> list[Stage]:
+) -> list[CyclePath]:
     """One for each cycle with logic. The problem's delays are scaled to leave `register_delay`."""
     arrival, start = arrival_times(problem, schedule), schedule.start
     ends, settled = (
@@ -47,5 +47,5 @@ def stages(
             for each in reversed(path)
             if problem.incoming_delay[each] or problem.outgoing_delay[each]
         ]
-        found.append(Stage(cycle, round(delay, 6), round(clock - delay, 6), path))
+        found.append(CyclePath(cycle, round(delay, 6), round(clock - delay, 6), path))
     return found

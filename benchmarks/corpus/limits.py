@@ -14,8 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks.corpus.graphs import read_tight_loop, reordered
-from benchmarks.corpus.shops import read_filter, read_job_shop
+from benchmarks.corpus.graphs import read_filter, read_job_shop, read_tight_loop, reordered
 from benchmarks.peers import cpsat
 from benchmarks.peers.attempt import Attempt, TooLargeError
 from gaus_pass import Options, Problem, Solution, solve

@@ -15,14 +15,14 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.corpus.suites import SUITES, Instance, instances
+from benchmarks.corpus.suites import SUITES, Benchmark, instances
 from gaus_pass import Problem
 from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 
 GAUS_OPT = str(Path(sysconfig.get_path("scripts")) / "gaus-opt")
 
 
-class Result(NamedTuple):
+class Measurement(NamedTuple):
     ii: int | None
     cost: int
     bound: int
@@ -39,11 +39,11 @@ def write_ssp(problems: list[Problem], path: Path) -> None:
             file.writelines(f"{line}\n" for line in lines)
 
 
-def schedule_file(source: Path, options: str, tool: str = GAUS_OPT) -> list[Result]:
+def schedule_file(source: Path, options: str) -> list[Measurement]:
     """One result for each instance in the file. Time and memory are those of the whole process."""
     output = source.with_suffix(".out")
     began = time.perf_counter()
-    process = subprocess.Popen([tool, source, f"--gaus-schedule={options}", "-o", output])
+    process = subprocess.Popen([GAUS_OPT, source, f"--gaus-schedule={options}", "-o", output])
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
     if status:
@@ -55,45 +55,38 @@ def schedule_file(source: Path, options: str, tool: str = GAUS_OPT) -> list[Resu
             for name, value in re.findall(r"(II<|gaus.cost = |gaus.bound = )(\d+)", text)
         }
         costs = figure["gaus.cost = "], figure["gaus.bound = "]
-        results.append(Result(figure.get("II<"), *costs, seconds, usage.ru_maxrss / 1024))
+        results.append(Measurement(figure.get("II<"), *costs, seconds, usage.ru_maxrss / 1024))
     return results
 
 
-def run_suite(
-    suite: list[Instance], extra: str, batch: bool, folder: Path, tools: list[str]
-) -> None:
-    """Each tool has the columns from `II` on. They take turns, so that they meet the same noise."""
-    own = " II | cost | bound | seconds | MB |" * len(tools)
-    print(f"| instance | operations | best known |{own}\n{'| --- ' * (3 + 5 * len(tools))}|")
-    finished: list[list[Result]] = [[] for _ in tools]
-    seconds = [0.0] * len(tools)
+def run_suite(suite: list[Benchmark], extra: str, batch: bool, folder: Path) -> None:
+    print("| instance | operations | best known | II | cost | bound | seconds | MB |")
+    print("| --- " * 8 + "|")
+    finished: list[tuple[Benchmark, Measurement]] = []
+    seconds = 0.0
     for group in [suite] if batch else [[instance] for instance in suite]:
         problems = [instance.load() for instance in group]
         write_ssp(problems, source := folder / "problem.mlir")
-        runs = [schedule_file(source, f"{_pass_options(group[0])} {extra}", tool) for tool in tools]
-        for index, results in enumerate(runs):
-            finished[index] += results
-            seconds[index] += results[0].seconds
-        for instance, problem, *results in zip(group, problems, *runs, strict=True):
+        results = schedule_file(source, f"{_pass_options(group[0])} {extra}")
+        finished += zip(group, results, strict=True)
+        seconds += results[0].seconds
+        for instance, problem, result in zip(group, problems, results, strict=True):
             best = (
                 f"{instance.best} at II {instance.best_ii}" if instance.best_ii else instance.best
             )
-            row = [instance.name, len(problem), best]
-            for result in results:
-                row += [*result[:3], f"{result.seconds:.1f}", f"{result.megabytes:.0f}"]
+            usage = f"{result.seconds:.1f}", f"{result.megabytes:.0f}"
+            row = instance.name, len(problem), best, *result[:3], *usage
             print("|", *(f"{'' if cell is None else cell} |" for cell in row), flush=True)
-    for tool, results, total in zip(tools, finished, seconds, strict=True):
-        summary = _summary(list(zip(suite, results, strict=True)))
-        print(f"\n{suite[0].suite} by {tool}: {summary}; {total:.0f} s in all\n")
+    print(f"\n{suite[0].suite}: {_summary(finished)}; {seconds:.0f} s in all\n")
 
 
-def _pass_options(instance: Instance) -> str:
+def _pass_options(instance: Benchmark) -> str:
     options = instance.options
     given = {"objective": options.objective, "ii": options.ii, "max-latency": options.max_latency}
     return " ".join(f"{name}={value}" for name, value in given.items() if value is not None)
 
 
-def _summary(finished: list[tuple[Instance, Result]]) -> str:
+def _summary(finished: list[tuple[Benchmark, Measurement]]) -> str:
     known = [
         (
             (result.ii or 0 if instance.best_ii else 0, result.cost),
@@ -120,7 +113,6 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="run these instances alone")
     parser.add_argument("--options", default="", help="more options of gaus-schedule")
     parser.add_argument("--batch-loops", action="store_true", help="all loops in one file")
-    parser.add_argument("--beside", nargs="+", default=[], metavar="GAUS_OPT", help="other builds")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.suite:
@@ -129,13 +121,8 @@ def main() -> None:
             except OSError as error:
                 parser.error(str(error))
             if suite := [item for item in suite if item.name in (arguments.only or [item.name])]:
-                run_suite(
-                    suite,
-                    arguments.options,
-                    arguments.batch_loops and name == "loops",
-                    Path(folder),
-                    [GAUS_OPT, *arguments.beside],
-                )
+                batch = arguments.batch_loops and name == "loops"
+                run_suite(suite, arguments.options, batch, Path(folder))
 
 
 if __name__ == "__main__":

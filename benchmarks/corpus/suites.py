@@ -13,7 +13,7 @@ SUITES = ("memory", "resources", "registers", "pipelined", "loops")
 
 
 @dataclass(frozen=True)
-class Instance:
+class Benchmark:
     """For a loop, `best` is the length at `best_ii`."""
 
     suite: str
@@ -25,24 +25,24 @@ class Instance:
     ii_bound: int | None = None
 
 
-def instances(corpus: Path, suite: str) -> list[Instance]:
+def instances(corpus: Path, suite: str) -> list[Benchmark]:
     table = suite if suite in ("pipelined", "loops") else "dags"
     with (corpus / f"{table}.csv").open(newline="") as file:
         return [_instance(corpus, suite, row) for row in csv.DictReader(file)]
 
 
-def _instance(corpus: Path, suite: str, row: dict[str, str]) -> Instance:
+def _instance(corpus: Path, suite: str, row: dict[str, str]) -> Benchmark:
     name = row.pop("name")
     figure = {column: int(text) for column, text in row.items() if text}
     if suite == "loops":
         load, options = partial(read_loop, corpus, name), Options(objective="latency")
-        return Instance(
+        return Benchmark(
             suite, name, load, options, figure["length_best"], figure["ii_best"], figure["ii_bound"]
         )
     if suite == "pipelined":
         load = partial(read_dag, corpus, name, limit=figure["limit"])
         options = Options(objective="memory", ii=figure["ii"], max_latency=figure["max_latency"])
-        return Instance(suite, name, load, options, figure["memory_best"])
+        return Benchmark(suite, name, load, options, figure["memory_best"])
     options = Options(objective=suite, max_latency=figure["depth"])
     best = figure.get("registers_optimum" if suite == "registers" else f"{suite}_best")
-    return Instance(suite, name, partial(read_dag, corpus, name), options, best)
+    return Benchmark(suite, name, partial(read_dag, corpus, name), options, best)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus.suites import Instance, instances
+from benchmarks.corpus.suites import Benchmark, instances
 from gaus_pass import Options
 from gaus_pass.analysis.constraints import Constraints, Windows
 from gaus_pass.model.problem import Floats
@@ -50,7 +50,7 @@ def costs(windows: Windows, options: Options, members: int, scheme: Scheme) -> t
     return before, search.best.cost
 
 
-def ratios(chosen: list[Instance], members: int, scheme: Scheme, seeds: int) -> Floats:
+def ratios(chosen: list[Benchmark], members: int, scheme: Scheme, seeds: int) -> Floats:
     """Cost over best known, by instance, seed, and before or after polish."""
     table = []
     for instance in chosen:
@@ -63,7 +63,7 @@ def ratios(chosen: list[Instance], members: int, scheme: Scheme, seeds: int) -> 
     return np.array(table)
 
 
-def compare(chosen: list[Instance], members: int, seeds: int) -> Iterator[str]:
+def compare(chosen: list[Benchmark], members: int, seeds: int) -> Iterator[str]:
     """Rows of a table: geometric means, and the runs won and lost against independent restarts."""
     suite = chosen[0].suite
     for method, scheme in _METHODS.items():

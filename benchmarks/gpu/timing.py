@@ -24,7 +24,7 @@ _TIMED_ROUNDS = 20
 _COPIED_BYTES = 2**28  # well past the cache
 
 
-class Result(NamedTuple):
+class TimedCost(NamedTuple):
     cost: int
     seconds: float
 
@@ -43,7 +43,7 @@ class Race:
         size = _MEMBERS if device == "cpu" else gpu_batch_size(self.program, _MEMBERS)
         return Batch("triton", device, size)
 
-    def run(self, batch: Batch, effort: float) -> Result:
+    def run(self, batch: Batch, effort: float) -> TimedCost:
         if batch not in self._warm:
             self._warm.add(batch)
             self.run(batch, _WARM_UP_EFFORT)
@@ -54,9 +54,9 @@ class Race:
         for schedule in schedules:
             verify(windows.problem, schedule, max_latency=windows.horizon)
         costs = [cost(windows.problem, schedule, self._options.objective) for schedule in schedules]
-        return Result(min(costs), seconds)
+        return TimedCost(min(costs), seconds)
 
-    def chase(self, target: int, batch: Batch) -> Iterator[tuple[float, Result]]:
+    def chase(self, target: int, batch: Batch) -> Iterator[tuple[float, TimedCost]]:
         """Separate runs of growing effort, up to the first that reaches `target`."""
         for factor in _EFFORTS:
             effort = factor * self._options.effort

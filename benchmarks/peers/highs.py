@@ -25,7 +25,7 @@ def indexed(attempt: Attempt) -> bool:
     return _solve(attempt, linear.indexed(attempt.program))
 
 
-def _solve(attempt: Attempt, model: linear.Linear) -> bool:
+def _solve(attempt: Attempt, model: linear.LinearModel) -> bool:
     seconds = _SHARE_OF_TIME * attempt.budget.seconds_left()
     with warnings.catch_warnings():
         # SciPy hands `threads` on to HiGHS, and warns that it does.

@@ -15,7 +15,7 @@ from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Ints
 
 
-class Steps:
+class StepColumns:
     """The columns are the steps, by variable and then k, followed by a peak for each row."""
 
     def __init__(self, program: IntegerProgram) -> None:
@@ -65,7 +65,7 @@ class Steps:
         return _matrix(-weight[event], cell, step, self._unmoved.size, self.count)
 
 
-class Linear(NamedTuple):
+class LinearModel(NamedTuple):
     """Minimize objective·z over integers 0 ≤ z ≤ upper, with matrix·z ≤ most. Then x = read·z."""
 
     objective: Ints
@@ -85,28 +85,28 @@ def compact_terms(program: IntegerProgram) -> int:
     return int(program.width.sum()) * bool(program.profiles) + len(program.graph.forward.lag)
 
 
-def indexed(program: IntegerProgram) -> Linear:
-    steps = Steps(program)
+def indexed(program: IntegerProgram) -> LinearModel:
+    steps = StepColumns(program)
     loads, room = steps.loads()
     implied = _differences(*steps.implications(), len(steps.objective))
     most = np.concatenate((np.zeros(implied.shape[0], np.int64), room))
     matrix = sparse.vstack((implied, loads), "csr")
-    return Linear(steps.objective, steps.upper, matrix, most, steps.sums())
+    return LinearModel(steps.objective, steps.upper, matrix, most, steps.sums())
 
 
-def compact(program: IntegerProgram) -> Linear:
+def compact(program: IntegerProgram) -> LinearModel:
     source, target, lag = program.graph.edges()
     dependences = _differences(source, target, len(program.width))
     x = sparse.eye_array(len(program.width), dtype=np.int64, format="csr")
     if not program.profiles:
-        return Linear(program.slope, program.width, dependences, -lag, x)
-    steps = Steps(program)
+        return LinearModel(program.slope, program.width, dependences, -lag, x)
+    steps = StepColumns(program)
     (loads, room), sums = steps.loads(), steps.sums()
     ordered = _differences(*steps.order(), len(steps.objective))
     blocks = [[dependences, None], [None, loads], [None, ordered], [x, -sums], [-x, sums]]
     matrix = sparse.block_array(blocks, format="csr")
     most = np.concatenate((-lag, room))
-    return Linear(
+    return LinearModel(
         objective=np.concatenate((np.zeros_like(program.width), steps.objective)),
         upper=np.concatenate((program.width, steps.upper)),
         matrix=matrix,

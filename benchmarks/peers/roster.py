@@ -8,7 +8,6 @@ from benchmarks.peers import (
     annealing,
     circt,
     cpsat,
-    cpsat_loops,
     force_directed,
     gaus_paper,
     gs_schedule,
@@ -33,8 +32,8 @@ SEARCHES = (
     Peer("gaus-paper", gaus_paper.run, seeded=True),
 )
 _ON_LOOPS = (
-    Peer("cpsat/cumulative", partial(cpsat_loops.least_ii, slots=False), cores=2, seeded=True),
-    Peer("cpsat/indexed", partial(cpsat_loops.least_ii, slots=True), cores=2, seeded=True),
+    Peer("cpsat/cumulative", partial(cpsat.least_ii, slots=False), cores=2, seeded=True),
+    Peer("cpsat/indexed", partial(cpsat.least_ii, slots=True), cores=2, seeded=True),
 )
 
 

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.corpus.suites import SUITES, Instance
+from benchmarks.corpus.suites import SUITES, Benchmark
 from benchmarks.peers import roster
 from benchmarks.peers.attempt import Peer
 from benchmarks.peers.ours import OURS, ours
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _race(
-    parser: ArgumentParser, arguments: Namespace, suite: list[Instance], results: Results
+    parser: ArgumentParser, arguments: Namespace, suite: list[Benchmark], results: Results
 ) -> None:
     default, curve = ours(), roster.curve(arguments.suite, arguments.efforts)
     rivals = roster.peers(arguments.suite, arguments.circt_opt)
@@ -63,7 +63,7 @@ def _race(
         )
 
 
-def _job(instance: Instance, peer: Peer, seed: int, arguments: Namespace, results: Results) -> Job:
+def _job(instance: Benchmark, peer: Peer, seed: int, arguments: Namespace, results: Results) -> Job:
     """Our first seed sets the limit, which therefore stays when more seeds are run."""
     if instance.suite in _CAPS:
         return Job(instance, peer, seed, arguments.cap or _CAPS[instance.suite])

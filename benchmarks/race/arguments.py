@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.corpus.suites import Instance, instances
+from benchmarks.corpus.suites import Benchmark, instances
 from benchmarks.peers.attempt import Peer
 from benchmarks.peers.roster import family
 from benchmarks.race.results import Results
@@ -44,7 +44,7 @@ def make_parser(description: str | None, suites: Sequence[str], results: str) ->
     return parser
 
 
-def open_suite(parser: ArgumentParser, arguments: Namespace) -> tuple[list[Instance], Results]:
+def open_suite(parser: ArgumentParser, arguments: Namespace) -> tuple[list[Benchmark], Results]:
     try:
         return instances(arguments.corpus, arguments.suite), Results(arguments.results)
     except OSError as error:
@@ -52,8 +52,8 @@ def open_suite(parser: ArgumentParser, arguments: Namespace) -> tuple[list[Insta
 
 
 def choose_instances(
-    parser: ArgumentParser, arguments: Namespace, suite: list[Instance]
-) -> list[Instance]:
+    parser: ArgumentParser, arguments: Namespace, suite: list[Benchmark]
+) -> list[Benchmark]:
     """Smallest first, each loaded once."""
     _check_names(parser, "--only", arguments.only, [instance.name for instance in suite])
     chosen = [

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from benchmarks.corpus.suites import Instance
+from benchmarks.corpus.suites import Benchmark
 from benchmarks.peers.ours import OURS
 from benchmarks.race.results import Results, median_run, median_seconds
 from benchmarks.race.tables import Runs, better_model, measured, rivals
@@ -32,7 +32,9 @@ _STYLES = {
 }
 
 
-def draw(suite: list[Instance], results: Results, path: Path, only: Collection[str] | None) -> None:
+def draw(
+    suite: list[Benchmark], results: Results, path: Path, only: Collection[str] | None
+) -> None:
     """Without `only`, it takes graphs evenly by size."""
     entries = [e for e in measured(suite, results, OURS) if not only or e[0].name in only]
     if not entries:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from benchmarks.corpus.suites import Instance
+from benchmarks.corpus.suites import Benchmark
 from benchmarks.peers.attempt import Improvement
 
 # A run's status is one of these, or says how it failed.
@@ -68,10 +68,10 @@ class Results:
         with self._path.open("a") as file:
             file.write("\n" + json.dumps(asdict(result)))
 
-    def get(self, instance: Instance, peer: str, seed: int) -> Result | None:
+    def get(self, instance: Benchmark, peer: str, seed: int) -> Result | None:
         return self._runs.get((instance.suite, instance.name), {}).get(peer, {}).get(seed)
 
-    def of(self, instance: Instance) -> dict[str, list[Result]]:
+    def of(self, instance: Benchmark) -> dict[str, list[Result]]:
         """By peer, the runs of all seeds in order."""
         peers = self._runs.get((instance.suite, instance.name), {})
         return {peer: [runs[seed] for seed in sorted(runs)] for peer, runs in peers.items()}

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpus.suites import Instance
+from benchmarks.corpus.suites import Benchmark
 from benchmarks.peers.attempt import Attempt, Improvement, Peer, TooLargeError
 from benchmarks.race.results import (
     AT_BOUND,
@@ -39,7 +39,7 @@ _POLL_SECONDS = 0.05
 class Job(NamedTuple):
     """The run ends early if it reaches `bound`, which no schedule can beat."""
 
-    instance: Instance
+    instance: Benchmark
     peer: Peer
     seed: int
     limit: float | None = None

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import geometric_mean, median
 
-from benchmarks.corpus.suites import Instance
+from benchmarks.corpus.suites import Benchmark
 from benchmarks.peers.ours import OURS
 from benchmarks.peers.roster import PLAIN, SEARCHES, family
 from benchmarks.race.results import (
@@ -18,7 +18,7 @@ from benchmarks.race.results import (
 )
 
 Runs = dict[str, list[Result]]
-Entry = tuple[Instance, Runs]
+Entry = tuple[Benchmark, Runs]
 
 _LEGEND = (
     "Costs are medians over the seeds, with the range. A peer's median that beats ours is marked "
@@ -27,7 +27,7 @@ _LEGEND = (
 )
 
 
-def report(suite: list[Instance], results: Results, factor: float) -> str:
+def report(suite: list[Benchmark], results: Results, factor: float) -> str:
     entries = measured(suite, results, OURS)
     if not entries:
         return "No results."
@@ -38,7 +38,7 @@ def report(suite: list[Instance], results: Results, factor: float) -> str:
     return "\n\n".join((_costs(entries, factor), _LEGEND.format(factor), _summary(entries)))
 
 
-def measured(suite: list[Instance], results: Results, reference: str) -> list[Entry]:
+def measured(suite: list[Benchmark], results: Results, reference: str) -> list[Entry]:
     """The instances that `reference` has run on, smallest first."""
     entries = [(instance, results.of(instance)) for instance in suite]
     entries = [(instance, runs) for instance, runs in entries if reference in runs]

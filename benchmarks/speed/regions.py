@@ -1,7 +1,4 @@
-"""Times `gaus-opt` on many small regions, beside another build of it in the same run.
-
-python -m benchmarks.speed.regions [--beside OTHER/bin/gaus-opt]
-"""
+"""Times `gaus-opt` on many small regions: python -m benchmarks.speed.regions"""
 
 import argparse
 import os
@@ -41,10 +38,10 @@ def inputs(count: int) -> dict[str, str]:
     }
 
 
-def seconds(tool: str, text: str, **variables: str) -> float:
+def seconds(text: str, **variables: str) -> float:
     began = time.perf_counter()
     subprocess.run(
-        [tool, "--gaus-schedule"],
+        [GAUS_OPT, "--gaus-schedule"],
         input=text,
         text=True,
         capture_output=True,
@@ -54,25 +51,14 @@ def seconds(tool: str, text: str, **variables: str) -> float:
     return time.perf_counter() - began
 
 
-def cold_seconds(tool: str, text: str) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        return seconds(tool, text, NUMBA_CACHE_DIR=folder)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--beside", metavar="GAUS_OPT")
     parser.add_argument("--count", type=int, default=500)
-    arguments = parser.parse_args()
-    tools = [GAUS_OPT, *filter(None, [arguments.beside])]
-    for name, text in inputs(arguments.count).items():
-        print(
-            name,
-            *(f"{min(seconds(tool, text) for _ in range(2)):.2f} s" for tool in tools),
-            sep=" | ",
-        )
-    cold = (f"{cold_seconds(tool, inputs(1)['one loop']):.2f} s" for tool in tools)
-    print("one loop, no kernel cached", *cold, sep=" | ")
+    for name, text in inputs(parser.parse_args().count).items():
+        print(f"{name} | {min(seconds(text) for _ in range(2)):.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        cold = seconds(inputs(1)["one loop"], NUMBA_CACHE_DIR=folder)
+    print(f"one loop, no kernel cached | {cold:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How `gaus-opt` scales on generated graphs, and whether it finds the II of planted loops.
 
-python -m benchmarks.speed.scaling graphs [--beside OTHER/bin/gaus-opt]
+python -m benchmarks.speed.scaling graphs
 python -m benchmarks.speed.scaling chains
 python -m benchmarks.speed.scaling loops
 """
@@ -16,13 +16,12 @@ from benchmarks.corpus.generated import planted_loop, random_dag
 from benchmarks.corpus.run import GAUS_OPT, schedule_file, write_ssp
 
 
-def scale_graphs(source: Path, sizes: list[int], tools: list[str]) -> None:
+def scale_graphs(source: Path, sizes: list[int]) -> None:
     for size in sizes:
         write_ssp([random_dag(size, seed=0)], source)
-        for tool in tools:
-            [result] = schedule_file(source, "objective=memory", tool)
-            usage = f"{result.seconds:.1f} s, {result.megabytes:.0f} MB"
-            print(f"{size:,} operations by {tool}: cost {result.cost:,}, {usage}", flush=True)
+        [result] = schedule_file(source, "objective=memory")
+        usage = f"{result.seconds:.1f} s, {result.megabytes:.0f} MB"
+        print(f"{size:,} operations: cost {result.cost:,}, {usage}", flush=True)
 
 
 def scale_chains(source: Path, sizes: list[int]) -> None:
@@ -57,13 +56,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=("graphs", "chains", "loops"))
     parser.add_argument("--sizes", type=int, nargs="+")
-    parser.add_argument("--beside", nargs="+", default=[], metavar="GAUS_OPT", help="for graphs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder) / "problem.mlir"
         if arguments.kind == "graphs":
-            sizes = arguments.sizes or [1_000, 10_000, 100_000, 1_000_000]
-            scale_graphs(source, sizes, [GAUS_OPT, *arguments.beside])
+            scale_graphs(source, arguments.sizes or [1_000, 10_000, 100_000, 1_000_000])
         elif arguments.kind == "chains":
             scale_chains(source, arguments.sizes or [2_000, 20_000, 200_000])
         else:

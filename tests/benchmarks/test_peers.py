@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from benchmarks.peers import circt, cpsat, cpsat_loops, highs, roster, sdc
+from benchmarks.peers import circt, cpsat, highs, roster, sdc
 from benchmarks.peers.attempt import Attempt, TooLargeError
 from gaus_pass import IllegalScheduleError, Options, ProblemBuilder, Schedule, solve
 from gaus_pass.solver.budget import Budget
@@ -90,7 +90,7 @@ def test_cpsat_goes_past_an_ii_that_only_the_bounds_allow(slots):
     first, second = (builder.add_operation(resources=[unit]) for _ in range(2))
     builder.add_separation(first, second, minimum=2, maximum=2)  # one slot at II 2
     attempt = Attempt(builder.build(), Options(objective="latency"))
-    assert cpsat_loops.least_ii(attempt, slots=slots)
+    assert cpsat.least_ii(attempt, slots=slots)
     assert attempt.best.rank == (3, 3)
 
 
@@ -99,7 +99,7 @@ def test_the_loop_models_agree(seed):
     problem, ranks = layered_problem(seed, 12, pipelined=True, limit=2), set()
     for slots in (False, True):
         attempt = Attempt(problem, Options(objective="latency"))
-        assert cpsat_loops.least_ii(attempt, slots=slots)
+        assert cpsat.least_ii(attempt, slots=slots)
         ranks.add(attempt.best.rank)
     assert len(ranks) == 1
 

@@ -6,7 +6,7 @@ import networkx
 import numpy as np
 import pytest
 
-from benchmarks.corpus.suites import Instance
+from benchmarks.corpus.suites import Benchmark
 from benchmarks.peers import plain
 from benchmarks.peers.attempt import Improvement, Peer
 from benchmarks.race import __main__ as race
@@ -17,7 +17,7 @@ from benchmarks.race.tables import report
 from gaus_pass import Options, Schedule
 from tests.problems import layered_problem
 
-INSTANCE = Instance("memory", "layers", lambda: layered_problem(1, 20), Options(), 10)
+INSTANCE = Benchmark("memory", "layers", lambda: layered_problem(1, 20), Options(), 10)
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_a_race_resumes_and_runs_deterministic_peers_once(corpus, capsys):
     race.main([*command, "sdc", "--seeds", "2"])
     assert lines(path)[:2] == first
     assert len(lines(path)) == 5
-    runs = Results(path).of(Instance("memory", "small", None, None, None))
+    runs = Results(path).of(Benchmark("memory", "small", None, None, None))
     assert {peer: len(each) for peer, each in runs.items()} == {"gaus": 2, "asap": 1, "sdc": 1}
     assert "| asap | sdc |" in capsys.readouterr().out
     assert (corpus / "race-memory.svg").stat().st_size
@@ -134,7 +134,7 @@ def test_the_table_marks_losses_ties_and_short_limits(tmp_path):
 
 
 def test_the_flow_is_compared_with_the_first_effort_within_a_thousandth(tmp_path):
-    instance = Instance("registers", "layers", None, None, None)
+    instance = Benchmark("registers", "layers", None, None, None)
     runs = [
         ("gaus", 0, None, (4, 0, 1000)),
         ("gaus@0.1", 0, None, (1, 0, 1002)),
@@ -145,7 +145,7 @@ def test_the_flow_is_compared_with_the_first_effort_within_a_thousandth(tmp_path
 
 
 def test_a_loop_is_lost_by_ii_before_length(tmp_path):
-    instance = Instance("loops", "loop", None, None, 9, best_ii=2, ii_bound=2)
+    instance = Benchmark("loops", "loop", None, None, 9, best_ii=2, ii_bound=2)
     runs = [("gaus", 0, None, (1, 3, 5)), ("cpsat/indexed", 0, 10, (4, 2, 9))]
     runs.append(("cpsat/cumulative", 0, 10, (6, 2, 9)))
     text = recorded(tmp_path, instance, runs)

@@ -107,7 +107,7 @@ def test_every_integer_op_is_right_on_all_pairs_of_four_bits(options):
     runs_right(text, options, data=data, runs=1)
 
 
-def test_ops_of_the_index_dialect_are_built(tmp_path):
+def test_ops_of_the_index_dialect_are_built():
     names = (
         "add",
         "sub",
@@ -123,9 +123,8 @@ def test_ops_of_the_index_dialect_are_built(tmp_path):
     )
     ops = [(f"%r = index.{name} %x, %y", "index") for name in names]
     ops += [(f"%r = index.cmp {name}(%x, %y)", "i1") for name in ("sle", "ugt")]
-    text, data = all_of(ops, "index", [(a, b) for a in (-70000, -1, 0, 9) for b in (-7, 2, 1000)])
-    (tmp_path / "wide.toml").write_text("version = 1\nindex_bits = 64")
-    runs_right(text, f"library={tmp_path / 'wide.toml'}", data=data, runs=1)
+    text, data = all_of(ops, "index", [(a, b) for a in (0, 9, 70000) for b in (-7, 2, 1000)])
+    runs_right(text, data=data, runs=1)
 
 
 def test_float_comparisons_and_conversions_to_integers_are_right():

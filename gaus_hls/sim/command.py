@@ -106,7 +106,8 @@ def _run(flags: argparse.Namespace) -> int:
     write_output("-", _told(verdict, not emptiness).encode(errors="replace"), files)
     if emptiness:
         print(f"gaus-sim: warning: {emptiness}", file=sys.stderr)
-    fault = verdict.fault or (emptiness and "the run showed nothing; give other data with --arg")
+    advice = "; give other data with --arg" * bool(verdict.data.parameters)
+    fault = verdict.fault or (emptiness and f"the run showed nothing{advice}")
     if fault:
         print(f"gaus-sim: error: {fault}", file=sys.stderr)
     return int(bool(fault))

@@ -142,16 +142,17 @@ def _drawn(
             rows = random.integers(0, 256, rows.shape, np.uint8) & element.pack(-1)
         return element.unpack(rows).reshape(tuple(size or 0 for size in shape))
 
-    pairs, length = list(zip(reference.parameters, fixed, strict=True)), 1 << 10
-    fifos = sum(len(p.parts) for p, words in pairs if words is None and p.kind == "stream")
+    lengths = [1 << 10] * len(fixed)  # of the streams, which grow until they suffice
     while True:
-        calls = [[draw(p, length, n) if w is None else w for p, w in pairs] for n in range(runs)]
+        each = list(zip(reference.parameters, lengths, fixed, strict=True))
+        calls = [[draw(p, n, run) if w is None else w for p, n, w in each] for run in range(runs)]
         try:
             return Stimulus(reference.parameters, reference.results, calls, reference.run(calls))
-        except StarvedError:
-            if not 0 < fifos * length < MAX_WORDS:
+        except StarvedError as error:
+            parameter, length, words = each[error.position]
+            if words is not None or len(parameter.parts) * length >= MAX_WORDS:
                 raise
-            length *= 4
+            lengths[error.position] *= 4
 
 
 def _checked(
@@ -173,9 +174,10 @@ def _checked(
         sizes = zip(stated, (*array.shape, *[0] * len(stated)), strict=False)
         shape = tuple(found if size is None else size for size, found in sizes)
         if array.shape != shape and (shape or array.size != 1):
-            message = f"argument {position} has the shape {list(shape)}, not {list(array.shape)}"
+            spelled = str(list(stated)).replace("None", "?")
+            message = f"argument {position} has the shape {spelled}, not {list(array.shape)}"
             raise OptionError(message)
-    if array.dtype.kind not in ("fiuO" if element.precision else "biuO"):
+    if array.dtype.kind not in ("fiu" if element.precision else "biuO"):
         raise OptionError(f"argument {position} holds {element.name}, not {array.dtype}")
     if element.name == "index":  # The reference knows which of these fit in a port.
         element = element._replace(width=64)

@@ -190,3 +190,17 @@ def test_a_signal_leaves_no_folder_and_no_simulator(tmp_path, number):
 def test_random_integers_reach_the_highest_bits(gaus_sim):
     gaus_sim("func.func @f(%x: i64) -> i64 { return %x : i64 }", "--save=out")
     assert abs(np.load("out/result0.npy")) > 2**32
+
+
+def test_a_random_stream_is_as_long_as_the_kernel_needs_but_the_users_may_run_out(gaus_sim):
+    fifo = "memref<1xi8>"
+    text = f"""func.func @f(%a: {fifo} {{gaus.stream = 2}}, %b: {fifo} {{gaus.stream = 2}}) {{
+      affine.for %i = 0 to 1500 {{
+        %v = affine.load %a[0] : {fifo}
+        affine.store %v, %b[0] : {fifo}
+      }}
+      return
+    }}"""
+    assert "All 3,000 words match" in gaus_sim(text, "--stalls=30")
+    np.save("few.npy", np.arange(5))
+    assert re.search("mlir:3:14: error: .* more words", gaus_sim(text, "--arg=0=few.npy", status=1))

@@ -143,7 +143,7 @@ class WordAccess(NamedTuple):
     def _pop(self, queue: Var) -> Var:
         code, step, head = queue.code, self.element.size + SHADOW_SIZE, queue + 8 * HEAD
         with code.when((head.load() + step).test("ugt", (queue + 8 * TAIL).load())):
-            code.require((queue + 8 * SINK).load().test("eq", queue), self.op, STARVED)
+            code.require((queue + 8 * SINK).load().test("eq", queue), self.op, STARVED, queue)
             has_word = code.call_back(code.runtime.await_word, queue, step).test("ne", 0)
             code.require(has_word, self.op, "deadlock: this waits for a word that never comes")
         head.store((address := head.load()) + step)

@@ -32,6 +32,8 @@ class NativeReference:
     ) -> None:
         self._function, self._index_bits = function, min(index_bits, 64)
         self._most_iterations = most_iterations
+        #: The argument that each queue of the current call belongs to.
+        self._positions: dict[int, int] = {}
         self._module = ModuleTranslator(
             next(ir.ancestors(function)), stream_roles or {}, may_regroup
         )
@@ -135,6 +137,7 @@ class NativeReference:
         given = np.pad(rows, ((0, 0), (0, SHADOW_SIZE))).reshape(count, words.shape[-1] * step)
         for queue, contents in zip(sources, given, strict=True):
             runtime.refill(queue, contents)
+            self._positions[queue] = position
             words_at(queue, SINK + 1)[SINK] += count * QUEUE_SIZE
 
         def read(queue: int) -> tuple[Words, Words, int]:
@@ -162,8 +165,11 @@ class NativeReference:
         op, message = self._runtime.sites[site]
         if message.startswith("!"):
             return self._undefined(shown[0], message[1:], [(op, "here")])
-        kind = StarvedError if message == memories.STARVED else DataError
-        return kind(op, message.format(*shown))
+        if message != memories.STARVED:
+            return DataError(op, message.format(*shown))
+        error = StarvedError(op, message)
+        error.position = self._positions[shown[0]]
+        return error
 
     def _undefined(self, site: int, place: str, notes: Any = ()) -> IRError:
         """Data that hides an unwritten word is no cure, unless this data left a loop idle."""

@@ -58,3 +58,5 @@ class DataError(IRError):
 
 class StarvedError(DataError):
     """The kernel reads more words of an argument's stream than it was given."""
+
+    position: int

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpus.native import Program
 from benchmarks.corpus.prepare import top_function
-from gaus_hls.sim.session import Plan, Verdict, simulate
+from gaus_hls.sim.session import Plan, SimVerdict, simulate
 from gaus_pass.mlir import bindings
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.passes.flow import flow_options
@@ -24,7 +24,7 @@ _FRONTENDS = ("pom_gesummv", "hida_mvt", "stream_atax")
 _CELLS = {"LUTs": "LUT4", "flip-flops": "TRELLIS_FF", "DSPs": "MULT18X18D", "block RAMs": "DP16KD"}
 
 
-def simulated(text: str, options: str, prepares: bool, folder: Path) -> Verdict:
+def simulated(text: str, options: str, prepares: bool, folder: Path) -> SimVerdict:
     """Exits unless the hardware gives the bits of native code, on time."""
     program, name = Program(text), top_function(text)
     arrays = program.random_arguments(name, seed=1)

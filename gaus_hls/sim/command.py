@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaus_hls.sim.data import read_array
-from gaus_hls.sim.session import Plan, Verdict, simulate
+from gaus_hls.sim.session import Plan, SimVerdict, simulate
 from gaus_hls.sim.signals import pass_on_endings
 from gaus_hls.sim.simulators import PROGRAMS
 from gaus_pass.mlir import Diagnostic
@@ -91,7 +91,7 @@ def _run(flags: argparse.Namespace) -> int:
         except OSError as error:
             raise OptionError(f"cannot make the folder '{folder}': {error.strerror}") from None
 
-    def work(parse: Callable[[], Any], heard: list[Diagnostic]) -> tuple[Verdict, str | None]:
+    def work(parse: Callable[[], Any], heard: list[Diagnostic]) -> tuple[SimVerdict, str | None]:
         verdict = simulate(parse, plan, flags.keep, heard, driver.reports, driver.progress)
         idle = (place for place, state in verdict.data.loops() if state < 2)
         heard += [Diagnostic("warning", "this loop never ran on this data", each) for each in idle]
@@ -161,7 +161,7 @@ def _argument(text: str) -> tuple[int, NDArray[Any]]:
     return int(position), read_array(data)
 
 
-def _saved(verdict: Verdict, folder: Path) -> dict[str, bytes]:
+def _saved(verdict: SimVerdict, folder: Path) -> dict[str, bytes]:
     """An integer of over 64 bits is saved along one more axis, in 64-bit parts from the lowest."""
     files, data = {}, verdict.data
     given = {each.name: words for each, words in zip(data.parameters, data.calls[-1], strict=True)}
@@ -176,7 +176,7 @@ def _saved(verdict: Verdict, folder: Path) -> dict[str, bytes]:
     return files
 
 
-def _told(verdict: Verdict, shows_something: bool) -> str:
+def _told(verdict: SimVerdict, shows_something: bool) -> str:
     cycles = f"{max(verdict.cycles):,}" if verdict.cycles else "no end of"
     promised = "not known" if verdict.promised is None else f"{verdict.promised:,}"
     text = f"@{verdict.top} takes {cycles} cycles in {verdict.simulator.title()}"

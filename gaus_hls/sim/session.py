@@ -51,7 +51,7 @@ class Plan:
     tolerance: float | None = None
 
 
-class Verdict(NamedTuple):
+class SimVerdict(NamedTuple):
     top: str
     simulator: str
     #: Of each run; but of a pipelined function only of the first, as the others wait their turn.
@@ -75,7 +75,7 @@ def simulate(
     diagnostics: list[Diagnostic],
     reports: Reports | None = None,
     progress: Progress | None = None,
-) -> Verdict:
+) -> SimVerdict:
     """`parse` gives the module, anew each time: the sequential run is of the kernel as written."""
     simulators.choose(plan.simulator)
     original, module = parse(), parse()
@@ -139,7 +139,7 @@ def simulate(
     is_promised = promised is not None and not (fault or plan.stalls)
     if is_promised and max(cycles) > (promised or 0) + HANDSHAKE_CYCLES:
         fault = f"it takes {max(cycles):,} cycles, but its schedule promises {promised:,}"
-    return Verdict(
+    return SimVerdict(
         name, simulator, cycles, promised, interval, data, outputs, fault, error, tolerance
     )
 

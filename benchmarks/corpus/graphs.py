@@ -2,15 +2,11 @@
 
 import gzip
 import re
-from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-import numpy as np
-
 from benchmarks.corpus.aiger import read_aiger
 from gaus_pass import Problem, ProblemBuilder
-from gaus_pass.model.problem import Holdings
 
 
 def read_dag(corpus: Path, name: str, *, limit: int | None = None) -> Problem:
@@ -50,25 +46,6 @@ def read_tight_loop(corpus: Path, name: str) -> Problem:
     """An Origami loop and its resources. Each edge of distance 0, and each output, is a bit."""
     model = corpus / "tight" / f"{name}.xml"
     return _read_hatschet(model.with_name("graph.graphml.gz"), model, values=True)
-
-
-def reordered(problem: Problem, seed: int) -> Problem:
-    """The same problem with its operations in a random order."""
-    old = np.random.default_rng(seed).permutation(len(problem))
-    new = np.argsort(old)
-    columns = {
-        name: part[old] for name, part in vars(problem).items() if isinstance(part, np.ndarray)
-    }
-    edges, gaps, held = problem.dependences, problem.separations, problem.holdings
-    by_operation = np.argsort(new[held.operation], kind="stable")
-    return replace(
-        problem,
-        **columns,  # type: ignore[arg-type]
-        names=[problem.names[index] for index in old],
-        dependences=edges._replace(source=new[edges.source], target=new[edges.target]),
-        separations=gaps._replace(source=new[gaps.source], target=new[gaps.target]),
-        holdings=Holdings(new[held.operation][by_operation], held.resource[by_operation]),
-    )
 
 
 def _read_hatschet(graph_file: Path, model: Path, *, values: bool) -> Problem:

@@ -14,13 +14,14 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
-from benchmarks.corpus.graphs import read_filter, read_job_shop, read_tight_loop, reordered
+from benchmarks.corpus.graphs import read_filter, read_job_shop, read_tight_loop
 from benchmarks.peers import cpsat
 from benchmarks.peers.attempt import Attempt, TooLargeError
 from gaus_pass import Options, Problem, Solution, solve
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.solver.strategies import STRATEGIES
 from gaus_pass.support.threads import core_count
+from tests.generated import reordered
 
 _PEER_TIME = 10  # times ours
 _Row = dict[str, float | str]

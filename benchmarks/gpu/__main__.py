@@ -14,14 +14,14 @@ from pathlib import Path
 import torch
 
 from benchmarks.corpus.suites import instances
-from benchmarks.gpu.problems import datapath
 from gaus_pass import OptionError, Options, Problem
 from gaus_pass.solver.relax.devices import check_device
+from tests.generated import datapath
 
 
 def run_checks(device: str) -> int:
     """Returns the number that failed."""
-    from benchmarks.gpu.checks import checks
+    from tests.solver.relax.cuda_checks import checks
 
     failures = 0
     for name, check in checks(device):

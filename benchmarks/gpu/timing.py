@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from benchmarks.gpu.problems import program_of
 from gaus_pass import Options, Problem, cost, verify
 from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.solver.budget import Budget
@@ -16,6 +15,7 @@ from gaus_pass.solver.relax.cuda.engine import TritonEngine
 from gaus_pass.solver.relax.devices import Batch, gpu_batch_size
 from gaus_pass.solver.relax.population import TUNINGS, evolve, plan_rounds, scheme_for
 from gaus_pass.solver.relax.system import STEPS_PER_ROUND, initial_state, make_system
+from tests.generated import program_of
 
 _MEMBERS = 2
 _EFFORTS = (0.25, 0.5, 1, 2, 4)  # times the CPU's

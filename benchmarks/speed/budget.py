@@ -18,7 +18,6 @@ from statistics import mean
 
 import numpy as np
 
-from benchmarks.corpus.generated import planted_loop, random_dag
 from benchmarks.corpus.run import GAUS_OPT, Result, schedule_file
 from benchmarks.race.tables import table
 from gaus_pass import Options, Problem, Solution, solve
@@ -28,6 +27,7 @@ from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 from gaus_pass.options import option_text
 from gaus_pass.solver.budget import Budget
 from gaus_pass.support.threads import core_count
+from tests.generated import planted_loop, random_dag
 
 Job = tuple[Problem, Options]
 

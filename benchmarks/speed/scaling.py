@@ -12,8 +12,8 @@ import time
 from itertools import product
 from pathlib import Path
 
-from benchmarks.corpus.generated import planted_loop, random_dag
 from benchmarks.corpus.run import GAUS_OPT, schedule_file, write_ssp
+from tests.generated import planted_loop, random_dag
 
 
 def scale_graphs(source: Path, sizes: list[int]) -> None:

@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 
 import gaus_pass.mlir
-from benchmarks.corpus.generated import random_dag
 from gaus_pass import Options, ProblemBuilder, solve
 from gaus_pass.explain.explanation import explain
 from gaus_pass.report.document import json_report
 from gaus_pass.report.entry import Entry, SourceLine, StepFunction
 from gaus_pass.report.page import html_report
+from tests.generated import random_dag
 from tests.problems import layered_problem, live_bits
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

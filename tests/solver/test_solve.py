@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.corpus.generated import planted_loop
 from gaus_pass import (
     InfeasibleError,
     OptionError,
@@ -19,6 +18,7 @@ from gaus_pass import (
 )
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.support import threads
+from tests.generated import planted_loop
 from tests.problems import layered_problem
 
 

@@ -4,8 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.corpus.generated import planted_loop, random_dag
-from benchmarks.corpus.graphs import reordered
 from gaus_pass import Options, ProblemBuilder, cost, solve, verify
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.program import make_program
@@ -17,6 +15,7 @@ from gaus_pass.solver.discrete.unit_orders import with_unit_orders
 from gaus_pass.solver.relax import fused_cpu, tunings
 from gaus_pass.solver.relax.system import initial_state, make_system
 from gaus_pass.support import jit
+from tests.generated import planted_loop, random_dag, reordered
 from tests.problems import layered_problem
 
 

@@ -5,25 +5,7 @@ import subprocess
 
 import pytest
 
-from benchmarks.hardware import designs
-from benchmarks.hardware.__main__ import reference_verilog
-from benchmarks.hardware.simulation import simulate
-
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
-
-
-def multiplier(stallability):
-    design = designs.Design("product")
-    design.outputs = [design.binary("mul", design.input(16), design.input(16), 16)]
-    text = design.pipeline(stall=True, latencies={"comb.mul": 3})
-    return design, text.replace("{operator_lib", f"{{stallability = {stallability}, operator_lib")
-
-
-@pytest.mark.parametrize("stallability", ["[true, false, true]", "[true, true, true]"])
-def test_a_multiplier_follows_the_stallability_of_its_stages(gaus_opt, stallability):
-    design, text = multiplier(stallability)
-    verilog = gaus_opt(text, "--gaus-schedule", "--gaus-apply", "--export-verilog")
-    assert simulate(design, reference_verilog(design) + verilog, stall=True, cycles=300).is_equal
 
 
 TABLE = """hw.module @dut(in %at: i2, in %data: i8, in %we: i1, in %go: i1, in %clk: !seq.clock,

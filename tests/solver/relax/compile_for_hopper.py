@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import triton
 from triton.backends.compiler import GPUTarget
 
-from benchmarks.gpu.checks import CASES, gentle_rounds, scattered
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
 from gaus_pass.solver.relax.cuda.ranker import TritonRanker
+from tests.solver.relax.cuda_checks import CASES, gentle_rounds, scattered
 
 atomics = defaultdict(set)
 run = triton.JITFunction.run

@@ -16,11 +16,10 @@ from tests.problems import layered_problem
 
 pytest.importorskip("triton")
 
-from benchmarks.gpu import __main__ as gpu
-from benchmarks.gpu.checks import CASES, LARGE_CASES, checks, gentle_rounds, scattered
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
 from gaus_pass.solver.relax.cuda.kernels import BLOCK, STRIDE, dual_step
 from gaus_pass.solver.relax.tensor import TorchEngine
+from tests.solver.relax.cuda_checks import CASES, LARGE_CASES, checks, gentle_rounds, scattered
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHECKS = dict(checks(DEVICE))
@@ -118,27 +117,6 @@ def test_a_captured_round_replays_with_new_figures_until_its_table_must_grow(gra
         each.run(narrow)
     assert [graph.replays for graph in graphs] == [1, 0]
     np.testing.assert_allclose(engine.state().mean, reference.state().mean, atol=1e-3)
-
-
-def test_the_benchmark_needs_only_torch_triton_numba_and_numpy():
-    output = python(
-        "-c",
-        "import sys\n"
-        "absent = 'pytest ortools scipy networkx circt pycde islpy rich gaus_pass.mlir'\n"
-        "sys.modules.update(dict.fromkeys(absent.split()))\n"
-        "from benchmarks.gpu import __main__ as gpu\n"
-        f"gpu.main('--device={DEVICE} --only=benchmark --operations=8 --effort=0.01'.split())\n"
-        "import benchmarks.gpu.checks",
-    )
-    assert "reached the CPU's cost" in output and "GB/s" in output
-
-
-def test_a_failed_check_fails_the_command_before_anything_is_timed(monkeypatch, capsys):
-    failing = [("sound", lambda: None), ("broken", lambda: 1 / 0)]
-    monkeypatch.setattr("benchmarks.gpu.checks.checks", lambda device: failing)
-    assert gpu.main(["--device", DEVICE]) == 1
-    output = capsys.readouterr().out
-    assert "passed  sound" in output and "FAILED  broken" in output and "cost" not in output
 
 
 @pytest.mark.skipif(DEVICE == "cpu", reason="needs a GPU")

@@ -6,14 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.corpus.suites import Benchmark
-from benchmarks.gpu.population import compare
-from benchmarks.gpu.problems import datapath, program_of
 from gaus_pass import OptionError, Options, cost, verify
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax import devices
 from gaus_pass.solver.relax.devices import Batch, choose_batch, run_batch
 from gaus_pass.solver.relax.population import Relaxation, Scheme, evolve, run_population
+from tests.generated import datapath, program_of
 
 OPTIONS = Options(objective="memory")
 
@@ -126,12 +124,3 @@ def test_other_errors_of_the_device_are_not_retried(program, with_triton):
 
     with pytest.raises(OptionError, match="batch of 64"):
         run_batch(program, "cuda", 2, run)
-
-
-def test_the_comparison_tabulates_each_method_against_restarts():
-    problem = datapath(40, reach=15, limit=5, pipelined=True)
-    options = Options(objective="memory", ii=6, max_latency=24)
-    rows = list(compare([Benchmark("pipelined", "datapath", lambda: problem, options, 100)], 3, 1))
-    cells = [row.strip("| ").split(" | ") for row in rows]
-    assert [row[2] for row in cells[:2]] == ["independent", "members evolve"] and len(cells) == 2
-    assert all(float(after[:5]) <= float(before[:5]) < 10 for *_, before, after in cells)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.gpu.problems import datapath, program_of
 from gaus_pass import Options, verify
 from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.costs import cost
@@ -19,6 +18,7 @@ from gaus_pass.solver.relax.population import TUNINGS, Scheme, evolve, plan_roun
 from gaus_pass.solver.relax.rounding import roundings
 from gaus_pass.solver.relax.system import Offspring, State, System, initial_state, make_system
 from gaus_pass.solver.relax.tensor import TorchEngine
+from tests.generated import datapath, program_of
 
 
 class Case(NamedTuple):

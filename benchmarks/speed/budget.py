@@ -18,7 +18,7 @@ from statistics import mean
 
 import numpy as np
 
-from benchmarks.corpus.run import GAUS_OPT, Result, schedule_file
+from benchmarks.corpus.run import GAUS_OPT, Measurement, schedule_file
 from benchmarks.race.tables import table
 from gaus_pass import Options, Problem, Solution, solve
 from gaus_pass.design.processes import Processes
@@ -78,7 +78,7 @@ def _write(jobs: Sequence[Job], path: Path) -> None:
             print(*lines, f'{{gaus.options = "{option_text(options)}"}}', sep="\n", file=file)
 
 
-def _quality(results: Sequence[Result | Solution]) -> list[str]:
+def _quality(results: Sequence[Measurement | Solution]) -> list[str]:
     return [
         f"{sum(result.ii or 0 for result in results):,}",
         f"{sum(result.cost for result in results):,}",

@@ -26,7 +26,7 @@ _DEFAULT = [
     "pipelined/cavlc",
     "pipelined/i2c",
 ]
-_METHODS = {"independent": Scheme(members=False), "members evolve": Scheme(members=True)}
+_METHODS = {"independent": Scheme(evolves=False), "members evolve": Scheme(evolves=True)}
 _MOST_POLISHED = 4
 
 

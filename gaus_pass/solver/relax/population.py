@@ -198,16 +198,16 @@ Result = tuple[Ints | None, Relaxed]
 
 
 class Scheme(NamedTuple):
-    """Unless the `members` evolve, they are independent restarts."""
+    """Unless the members evolve, they are independent restarts."""
 
     # The shares of the run after which the members are rounded and compared.
     pauses: tuple[float, ...] = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-    members: bool = True
+    evolves: bool = True
 
 
 def scheme_for(batch: Batch) -> Scheme:
     """A pair gains too little by evolving to pay for the early roundings."""
-    return Scheme() if batch.size > 2 else Scheme((0.55, 0.7, 0.85), members=False)
+    return Scheme() if batch.size > 2 else Scheme((0.55, 0.7, 0.85), evolves=False)
 
 
 def run_population(
@@ -242,7 +242,7 @@ def evolve(
                 pairs = zip(rounders, leaders, strict=True)
                 costs = each(lambda pair: pair[0].offer(pair[1].mean), pairs)
                 ranking[:members] = ranking[np.argsort(costs, kind="stable")]
-            if scheme.members and not finished:
+            if scheme.evolves and not finished:
                 relaxation.breed(ranking)
     if ranker is not None:
         rounders[0].best.legalize(program.start(ranker.best()))

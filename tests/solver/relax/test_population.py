@@ -52,7 +52,7 @@ def test_evolution_beats_restarts_at_equal_steps():
         ]
         return sum(min(cost_of(program, start, "resources") for start, _ in run) for run in runs)
 
-    assert total(Scheme()) < total(Scheme(members=False))
+    assert total(Scheme()) < total(Scheme(evolves=False))
 
 
 @pytest.mark.parametrize("engine", ["numba", "torch"])

@@ -12,7 +12,7 @@ from gaus_pass.solver.bounds.time_indexed import limited_bound
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.timing import TimingSearch
 from gaus_pass.solver.discrete.unit_orders import with_unit_orders
-from gaus_pass.solver.relax import fused_cpu, tunings
+from gaus_pass.solver.relax import fused_cpu, population
 from gaus_pass.solver.relax.system import initial_state, make_system
 from gaus_pass.support import jit
 from tests.generated import planted_loop, random_dag, reordered
@@ -132,7 +132,7 @@ def test_interpreted_kernels_give_the_schedule_of_compiled_ones(monkeypatch):
 def test_sharing_a_member_among_threads_changes_no_bit(monkeypatch):
     program = make_program(Constraints(random_dag(6000, 0), None).windows(None, 150), "memory", 0)
     system, means = make_system(program, "gaussian"), []
-    rounds = tunings.plan_rounds(system, tunings.TUNINGS[0], 4)[None]
+    rounds = population.plan_rounds(system, population.TUNINGS[0], 4)[None]
     monkeypatch.setattr(fused_cpu, "_LEAST_BLOCKS", 1)
     for cores in (1, 3):
         monkeypatch.setattr(fused_cpu, "core_count", lambda cores=cores: cores)

@@ -6,7 +6,7 @@ from scipy import stats
 from gaus_pass import Options, solve
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.program import make_program
-from gaus_pass.solver.relax import tunings
+from gaus_pass.solver.relax import population
 from gaus_pass.solver.relax.families import TAPS_PER_SIGMA, cdf
 from gaus_pass.solver.relax.fused_cpu import CpuEngine
 from gaus_pass.solver.relax.rounding import roundings
@@ -49,7 +49,9 @@ def test_families_match_scipy_in_both_array_libraries(family):
 @pytest.mark.parametrize("limit", [None, 6])
 def test_the_fused_kernel_follows_the_torch_engine(objective, ii, limit, device):
     _, system, position = prepared(objective, ii, limit=limit)
-    rounds = np.stack([tunings.plan_rounds(system, tuning, 3) for tuning in tunings.TUNINGS[:2]])
+    rounds = np.stack(
+        [population.plan_rounds(system, tuning, 3) for tuning in population.TUNINGS[:2]]
+    )
     # Long steps over a narrow kernel are chaotic, and would magnify the rounding errors.
     rounds["spacing"], rounds["step"] = [(1.4, 0.9, 0.6), (0.7, 0.5, 0.4)], 0.2
     rounds["threshold"] = (-1, 0.4, -1)
@@ -112,8 +114,8 @@ def test_limits_act_inside_the_relaxation():
     overuse = []
     for gain in (0, 0.1):
         engine = CpuEngine(system, initial_state(system, position[:1]), plain_map)
-        tuning = tunings.TUNINGS[0]._replace(limit_integral=gain)
-        engine.run(tunings.plan_rounds(system, tuning, 200)[None])
+        tuning = population.TUNINGS[0]._replace(limit_integral=gain)
+        engine.run(population.plan_rounds(system, tuning, 200)[None])
         start = next(roundings(program, engine.state().mean[0].astype(float)))
         overuse.append(np.maximum(program.loads(program.point(start)) - 4, 0).sum())
     assert overuse[1] < overuse[0] / 2

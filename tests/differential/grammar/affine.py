@@ -117,16 +117,14 @@ def symbol(scope):
     """An index that comes from an argument, and may be 0."""
     function = scope.function
     if not function.symbols or scope.chance(0.2):
-        t, most = scope.pick("index", "i32"), scope.pick(3, 4, scope.module.extent)
-        name, size = function.parameter(t), scope.constant(most + 1, "index")
+        t, most = scope.pick("index", "i32"), scope.pick(3, 7, scope.module.extent)
+        name, rest = function.parameter(t), scope.fresh()
         if t != "index":
-            function.prologue.append(
-                f"  {(cast := scope.fresh())} = arith.index_cast {name} : {t} to index"
-            )
-            name = cast
-        function.prologue.append(
-            f"  {(rest := scope.fresh())} = arith.remui {name}, {size} : index"
-        )
+            function.prologue.append(f"  {rest}w = arith.index_cast {name} : {t} to index")
+            name = f"{rest}w"
+        op, limit = scope.pick(("remui", most + 1), ("andi", most), ("andi", most), ("minui", most))
+        limit = scope.constant(limit, "index")
+        function.prologue.append(f"  {rest} = arith.{op} {name}, {limit} : index")
         function.symbols.append(Index(rest, 0, most, "s"))
     return scope.pick(*function.symbols)
 

@@ -15,14 +15,15 @@ from tests.differential.grammar.expressions import (
 from tests.differential.grammar.memories import argument
 from tests.differential.grammar.scopes import Index, Value
 
-_DEEPEST = 4
+#: By depth, the share of statements that are more than an assignment.
+_SPECIAL = {1: 0.95, 2: 0.65, 3: 0.35}
 
 
 def block(scope, count=1):
-    """Statements of the module's own kinds. Each that holds others gets rarer with depth."""
+    """Statements of the module's own kinds."""
     for _ in range(count):
         kinds = list(filter(None, scope.module.statements.values()))
-        is_special = kinds and scope.depth < _DEEPEST and scope.chance(0.8 / scope.depth**0.7)
+        is_special = kinds and scope.chance(_SPECIAL.get(scope.depth, 0))
         (scope.pick(*kinds) if is_special else assignment)(scope)
 
 

@@ -8,6 +8,7 @@ from tests.differential.grammar.expressions import (
     indirect,
     load,
     scalar,
+    slow,
     store,
 )
 from tests.differential.grammar.memories import allocation, argument, subview, variable, view
@@ -31,7 +32,9 @@ def local_buffer(scope):
     fill(scope, memory)
     scope.locals.append(memory)
     if shape and scope.chance(0.6):
-        store(scope, scalar(scope, memory.element), memory, [indirect(scope, shape[0])])
+        # A word stays long in the buffer, so iterations that overlap would meet there.
+        t, at = memory.element, [indirect(scope, shape[0])]
+        store(scope, slow(scope, load(scope, memory, at), scalar(scope, t), t), memory, at)
         scope.add(Value(load(scope, memory, [indirect(scope, shape[0])]), memory.element))
     else:
         assignment(scope, memory)

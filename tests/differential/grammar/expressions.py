@@ -131,8 +131,17 @@ def combined(scope, left, right, t):
     if scope.chance(0.6 if "arithmetic" in scope.module.statements else 0.08):
         return (_float_op if t in FLOATS else _integer_op)(scope, left, right, t)
     if t in FLOATS:
-        return _rounded(scope, scope.pick("addf", "addf", "subf", "mulf"), left, right, t)
-    return _op(scope, scope.pick("addi", "addi", "subi", "muli", "muli", "xori"), left, right, t)
+        return _rounded(
+            scope, scope.pick("addf", "mulf", *["subf"] * (left != right)), left, right, t
+        )
+    names = ["addi", "addi", "muli", "muli", *["subi", "xori"] * (left != right)]
+    return _op(scope, scope.pick(*names), left, right, t)
+
+
+def slow(scope, left, right, t):
+    """An op that takes cycles, so that a recurrence through it is worth breaking."""
+    product = scope.define(f"arith.mul{'if'[t in FLOATS]} {left}, {right} : {t}")
+    return scope.define(f"arith.add{'if'[t in FLOATS]} {product}, {right} : {t}")
 
 
 def _op(scope, name, left, right, t):

@@ -14,19 +14,19 @@ _STATEMENTS = {
     "loop": (4, loops.loop),
     "irregular nest": (4, loops.irregular_nest),
     "counter": (3, loops.counter),
-    "typed loop": (3, loops.typed_loop),
+    "typed loop": (4, loops.typed_loop),
     "parallel loop": (3, loops.parallel_loop),
     "while loop": (2, loops.while_loop),
-    "branch": (4, branches.branch),
+    "branch": (5, branches.branch),
     "switch": (1, branches.switch),
     "guarded division": (0.5, branches.guarded_division),
     "wide index": (2, indices.wide_index),
-    "local buffer": (2, buffers.local_buffer),
+    "local buffer": (3, buffers.local_buffer),
     "global": (1, buffers.global_buffer),
     "view": (3, buffers.viewed),
     "selected memory": (1, buffers.selected),
     "copy": (1.5, buffers.copy),
-    "carried buffer": (1, buffers.carried_buffer),
+    "carried buffer": (1.5, buffers.carried_buffer),
     "call": (4, calls.call),
     "stream": (2, streams.transfer),
     "arithmetic": (7, None),
@@ -49,6 +49,7 @@ _WITHOUT_LOOPS = {
     "banks",
 }
 _NESTS = (
+    nests.stencil,
     nests.stencil,
     nests.stencil,
     nests.contraction,
@@ -108,7 +109,9 @@ def _finish(scope, attributes=""):
 
 def _statements(scope):
     for _ in range(scope.pick(1, 1, 1, 2, 2, 3)):
-        scope.pick(loops.loop, block)(scope)
+        (block if any(scope.module.statements.values()) and scope.chance(0.7) else loops.loop)(
+            scope
+        )
     may_alias = scope.chance(0.1)
     if may_alias:
         scope.note("gaus.may_alias")

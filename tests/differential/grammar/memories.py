@@ -38,11 +38,11 @@ def marks_of(scope, shape):
     return ", ".join(marks)
 
 
-def argument(scope, element, shape=None, marks=None):
+def argument(scope, element, shape=None):
     """A new one. One of type `index` is only read, as its words are narrower than its values."""
     shape = shape_of(scope) if shape is None else shape
     memory = Memory("", shape, element, frozenset(), element != "index")
-    name = scope.function.parameter(memory.type, marks=marks or marks_of(scope, shape))
+    name = scope.function.parameter(memory.type, marks=marks_of(scope, shape))
     memory = memory._replace(name=name, buffers=frozenset([name]))
     if memory.is_writable:
         scope.function.memories.append(memory)

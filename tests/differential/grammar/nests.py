@@ -2,27 +2,22 @@
 
 from tests.differential.grammar.affine import affine
 from tests.differential.grammar.blocks import each_word
-from tests.differential.grammar.expressions import combined, expression, load, scalar, store
+from tests.differential.grammar.expressions import combined, expression, load, scalar, slow, store
 from tests.differential.grammar.memories import allocation, argument
 from tests.differential.grammar.scopes import SIZES, Index
-from tests.differential.words import FLOATS
-
-
-def _slow(scope, left, right, t):
-    """An op that takes cycles, so that a recurrence through it is worth breaking."""
-    product = scope.define(f"arith.mul{'if'[t in FLOATS]} {left}, {right} : {t}")
-    return scope.define(f"arith.add{'if'[t in FLOATS]} {product}, {right} : {t}")
 
 
 def stencil(scope):
     """Both loops carry a dependence, so it is skewed, or one does and they are interchanged."""
     scope.note("nests: stencil")
-    t, rows, columns = scope.element(), scope.pick(*SIZES[1:11], 8), scope.pick(*SIZES[2:9], 10)
-    memory = argument(
-        scope, t, (rows + 1, columns + 2), scope.pick("gaus.ports = 2", "gaus.ports = 3", None)
+    t, rows, columns = (
+        scope.element(),
+        scope.pick(3, 4, 7, 8, 8, 8, 9, 16),
+        scope.pick(4, 7, 8, 9, 10, 10),
     )
+    memory = argument(scope, t, (rows + 1, columns + 2))
     i, j = Index(scope.fresh(), 1, rows, "d"), Index(scope.fresh(), 1, columns, "d")
-    above = scope.pick((-1, 1), (-1, 1), (-1, 0), (-1, -1), (0, 0))
+    above = scope.pick((-1, 1), (-1, 1), (-1, 1), (-1, 0), (-1, -1), (0, 0))
     with (
         scope.region(f"affine.for {i.name} = 1 to {rows + 1}", rows) as outer,
         outer.region(f"affine.for {j.name} = 1 to {columns + 1}", columns) as inner,
@@ -30,7 +25,7 @@ def stencil(scope):
         one, other = (
             load(inner, memory, [affine(i) + y, affine(j) + x]) for y, x in (above, (0, -1))
         )
-        store(inner, _slow(inner, one, other, t), memory, [i, j])
+        store(inner, slow(inner, one, other, t), memory, [i, j])
 
 
 def contraction(scope):
@@ -43,7 +38,7 @@ def contraction(scope):
     def row(outer, at):
         def add(inner, within):
             word = load(inner, matrix, [*at, *within][:: 1 if matrix.shape[0] == rows else -1])
-            total = scope.pick(_slow, combined)(inner, load(inner, sums, at), word, t)
+            total = scope.pick(slow, combined)(inner, load(inner, sums, at), word, t)
             store(inner, total, sums, at)
 
         if outer.chance(0.6):

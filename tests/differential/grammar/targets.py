@@ -44,7 +44,9 @@ def random_target(rng, features):
             features.add(f"target: {feature}")
         return is_drawn
 
-    options, lines = ["effort=0.1"], []
+    # Skewing pays only with several ports, and a search of less effort ends before it is tried.
+    may_skew = "nests: stencil" in features
+    options, lines = [] if draws("full effort", 0.9 if may_skew else 0.15) else ["effort=0.1"], []
     if is_measured := draws("ecp5", 0.2):
         lines.append('extends = "ecp5"')
     if draws("index_bits", 0.25):
@@ -52,7 +54,7 @@ def random_target(rng, features):
     # A callee must not be scheduled for more ports than it is passed.
     if {"calls", "ports"} <= features:
         lines += ["[memories]", '"*" = { ports = 1 }'] * is_measured
-    elif draws("ports", 0.4):
+    elif draws("ports", 0.9 if may_skew else 0.4):
         lines += ["[memories]", f'"*" = {{ {rng.choice(_PORTS)} }}']
     if not is_measured and draws("latencies and delays", 0.4):
         lines.append("[operators]")

@@ -4,6 +4,7 @@ from tests.differential.grammar.affine import affine
 from tests.differential.grammar.blocks import assignment, each_word, fill, target
 from tests.differential.grammar.expressions import (
     condition,
+    converted,
     expression,
     indirect,
     load,
@@ -12,7 +13,7 @@ from tests.differential.grammar.expressions import (
     store,
 )
 from tests.differential.grammar.memories import allocation, argument, subview, variable, view
-from tests.differential.grammar.scopes import Value
+from tests.differential.grammar.scopes import Index, Value
 
 
 def _use(scope, memory):
@@ -23,9 +24,27 @@ def _use(scope, memory):
         scope.add(Value(load(scope, memory), memory.element))
 
 
+def _scratch(scope):
+    """One word is written, and read cycles later by a subscript that no analysis finds equal."""
+    t, bits = scope.element(), scope.pick("i32", "i64")
+    keys, memory = argument(scope, bits, (scope.module.extent + 1,)), allocation(scope, t, (2,))
+    key = load(scope, keys)
+
+    def parity(number):
+        low = scope.define(f"arith.andi {number}, {scope.constant(1, bits)} : {bits}")
+        return [Index(converted(scope, low, bits, "index"), 0, 1)]
+
+    store(scope, converted(scope, key, bits, t), memory, parity(key))
+    square = scope.define(f"arith.muli {key}, {key} : {bits}")
+    scope.add(Value(load(scope, memory, parity(square)), t))
+
+
 def local_buffer(scope):
     where = "a parallel loop" if scope.is_parallel else "a loop" if scope.indices else "no loop"
     scope.note(f"allocations in {where}")
+    if scope.indices and scope.chance(0.5):
+        _scratch(scope)
+        return
     size = min(scope.module.extent, scope.most_trips)
     shape = scope.pick((), (2,), (2,), (3,), (size,), *[(size,)] * 3 * (not scope.indices))
     memory = allocation(scope, scope.element(), shape)

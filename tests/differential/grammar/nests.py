@@ -11,7 +11,7 @@ def stencil(scope):
     """Both loops carry a dependence, so it is skewed, or one does and they are interchanged."""
     scope.note("nests: stencil")
     t, rows, columns = (
-        scope.element(),
+        scope.pick(scope.element(), "i32", "i32"),
         scope.pick(3, 4, 7, 8, 8, 8, 9, 16),
         scope.pick(4, 7, 8, 9, 10, 10),
     )

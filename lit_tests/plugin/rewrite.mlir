@@ -18,8 +18,10 @@
 
 // A property of our CIRCT is an attribute in an older one. Hardware has its kernel's location.
 // LOWERED-NOT: "-":
-// LOWERED:     sym_name = "gaus_mulf{{.*}} sym_visibility = "private"
+// LOWERED:     sym_name = "gaus_mulf
+// LOWERED:     sym_visibility = "private"
 // LOWERED:     "hw.instance"{{.*}} loc("kernel.c":1:2)
+// LOWERED-NOT: "-":
 
 // REPORT-DAG: "@square affine.for"
 // REPORT-DAG: "name": "float_multiplier 0"

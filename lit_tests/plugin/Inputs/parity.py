@@ -31,12 +31,17 @@ def pipelines(test):
                 yield pipeline.replace("%S", str(test.parent))
 
 
-def compare(pipeline, parts, host):
+def form_of(text):
+    """CIRCT cannot read back an ssp graph in generic form, nor a calyx.invoke in custom form."""
+    return () if b"ssp.instance" in text else ("--mlir-print-op-generic",)
+
+
+def compare(pipeline, form, parts, host):
     """Yields the differences. All parts go through one host process."""
-    driver = Driver(parse_pipeline(pipeline), Output(), allow_unregistered=True)
+    driver = Driver(parse_pipeline(pipeline), Output(generic=True), allow_unregistered=True)
     printer = Driver([], Output(), allow_unregistered=True)
     ran = subprocess.run(
-        [*host, "--split-input-file", f"--pass-pipeline=builtin.module({pipeline})"],
+        [*host, *form, "--split-input-file", f"--pass-pipeline=builtin.module({pipeline})"],
         input=MARKER.join(text for _, text in parts),
         capture_output=True,
     )
@@ -46,10 +51,7 @@ def compare(pipeline, parts, host):
         ours, diagnostics = driver.process(part)
         wanted += [part.render(each).partition("\n")[0] for each in diagnostics]
         # Printed again, since a version of MLIR has a syntax, and a parser has defaults.
-        texts = [
-            (printer.process(Source("-", each))[0] or b"unreadable") if each else b""
-            for each in (ours, printed.strip())
-        ]
+        texts = (printer.process(Source("-", each))[0] for each in (ours or b"", printed))
         lines = (each.decode().splitlines() for each in texts)
         place = f"{part.path}:{part.first_line} under {pipeline}"
         yield from difflib.unified_diff(*lines, place, "the plugin", n=0, lineterm="")
@@ -62,7 +64,10 @@ def for_host(part, generic, host):
     if Path(host[0]).name != "circt-opt":
         return generic.replace(b'"-":', b'"%b":' % part.path.encode())
     command = [host[0], "--allow-unregistered-dialect", "--mlir-print-debuginfo"]
-    text = subprocess.check_output(command, input=b"\n" * (part.first_line - 1) + part.data)
+    padded = b"\n" * (part.first_line - 1) + part.data
+    text = subprocess.check_output(
+        [*command, *form_of(padded)], input=padded, stderr=subprocess.PIPE
+    )
     return text.replace(b'"<stdin>":', b'"%b":' % part.path.encode())
 
 
@@ -76,8 +81,8 @@ def main(folder, *host):
             if generic := converter.process(part)[0]:
                 text = for_host(part, generic, host)
                 for pipeline in wanted:
-                    parts[pipeline].append((part, text))
-    differences = [line for pipeline in parts for line in compare(pipeline, parts[pipeline], host)]
+                    parts[pipeline, form_of(text)].append((part, text))
+    differences = [line for key in parts for line in compare(*key, parts[key], host)]
     print(*differences, f"{sum(map(len, parts.values()))} inputs compared", sep="\n")
     return bool(differences) or not parts
 

@@ -21,7 +21,7 @@ check: lint
 	$(PYTEST) tests/model tests/analysis tests/library tests/compatibility tests/explain tests/mlir/ir \
 		tests/mlir/library tests/dialect_adapters/ssp tests/dialect_adapters/software tests/test_*.py \
 		tests/dialect_adapters/calyx/test_dependences.py tests/solver/discrete tests/rtl/test_binding.py \
-		$(addprefix --ignore=tests/dialect_adapters/software/,prepare building) -k 'not notices'
+		-k 'not notices'
 
 test: lint $(PLUGIN_IF_POSSIBLE)
 	$(PYTEST)
@@ -30,7 +30,8 @@ test: lint $(PLUGIN_IF_POSSIBLE)
 # Only what touches the bindings, to check another copy of them. None of it needs torch.
 # The plugin runs the gaus-opt on PATH, so one that `make plugin` has built serves here too.
 test-mlir: $(VENV)/installed
-	$(PYTEST) tests/mlir tests/tools tests/dialect_adapters \
+	$(PYTEST) tests/mlir tests/tools tests/dialect_adapters tests/explore tests/codegen/test_lowering.py \
+		tests/sim/test_command.py benchmarks/tests/test_hardware.py \
 		tests/robustness/test_names.py tests/robustness/test_limits.py tests/explain tests/report \
 		-k 'not (random_kernels_give or random_nests_give or after_routing or tutorial)'
 	$(LIT) --filter-out 'parity-|design/(budget|sweep)|explain/|robustness/'

@@ -107,6 +107,9 @@ class PassOptions(SolverOptions):
     pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
     flatten: bool = _option(False, "Run a loop nest as one pipeline wherever that saves cycles.")
     exclusive: bool = _option(False, "Let the opposite sides of a branch share ports and units.")
+    time_control: bool = _option(
+        True, "With a measured library, time the counters and subscripts that gaus-lower builds."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,14 +131,15 @@ class Options(PassOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Unrolling:
-    """The option that `gaus-prepare` adds."""
+class Rewriting:
+    """The options that `gaus-prepare` adds."""
 
     unroll: int = _option(
         1,
         "Unroll each innermost loop that states no factor by this. 0 is all.",
         within=(0, MAX_REQUEST),
     )
+    rewrites: str | None = _option(None, "Run these rewrites, and search for none.")
 
     def __post_init__(self) -> None:
         if expected := _unmet_expectation(self.unroll, int, (0, MAX_REQUEST)):
@@ -143,7 +147,7 @@ class Unrolling:
 
 
 @dataclass(frozen=True, kw_only=True)
-class UnrolledOptions(Options, Unrolling):
+class UnrolledOptions(Options, Rewriting):
     """Those of a point of a sweep that runs `gaus-prepare` first."""
 
 

@@ -15,10 +15,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.corpus.native import Program
 from benchmarks.corpus.prepare import top_function
+from gaus_hls.passes.flow import flow_options
 from gaus_hls.sim.session import Plan, SimVerdict, simulate
 from gaus_pass.mlir import bindings
 from gaus_pass.mlir.ir.source import Source
-from gaus_pass.mlir.passes.flow import flow_options
 
 _FRONTENDS = ("pom_gesummv", "hida_mvt", "stream_atax")
 _CELLS = {"LUTs": "LUT4", "flip-flops": "TRELLIS_FF", "DSPs": "MULT18X18D", "block RAMs": "DP16KD"}
@@ -29,7 +29,8 @@ def simulated(text: str, options: str, prepares: bool, folder: Path) -> SimVerdi
     program, name = Program(text), top_function(text)
     arrays = program.random_arguments(name, seed=1)
     data = {position: each.copy() for position, each in enumerate(arrays)}
-    plan = Plan(options=flow_options(options)[0], unroll=1 if prepares else None, data=data, runs=1)
+    parsed, rewriting = flow_options(options)
+    plan = Plan(options=parsed, rewriting=rewriting if prepares else None, data=data, runs=1)
     source, context = Source("-", text.encode()), bindings.circt_context(text.encode())
     context.allow_unregistered_dialects = True
     with bindings.entered(context):

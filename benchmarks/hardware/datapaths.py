@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from benchmarks.hardware import designs
 from benchmarks.hardware.designs import Design, Net
-from gaus_pass.rtl import floats, integers
-from gaus_pass.rtl.floats import FORMATS
-from gaus_pass.rtl.netlist import ZERO, Signal, compare, concat, mux, port
-from gaus_pass.rtl.pipelining import in_order
+from gaus_hls.rtl import floats, integers
+from gaus_hls.rtl.floats import FORMATS
+from gaus_hls.rtl.netlist import ZERO, Signal, compare, concat, mux, port
+from gaus_hls.rtl.pipelining import in_order
 
 _BATCHER = "01 23 45 67 02 13 46 57 12 56 04 15 26 37 24 35 12 34 56"
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from benchmarks.hardware.designs import Design
-from gaus_pass.characterize.measuring import TOP
+from gaus_hls.characterize.measuring import TOP
 
 _ENDS = """\
 module ends #(parameter W = 1) (input clk, input [W-1:0] d, output reg [W-1:0] q);

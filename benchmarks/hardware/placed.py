@@ -19,10 +19,10 @@ from benchmarks.hardware.datapaths import datapaths
 from benchmarks.hardware.designs import Design
 from benchmarks.hardware.harness import around_datapath, around_kernel
 from benchmarks.hardware.passes import run_passes, summary
+from gaus_hls.characterize.measuring import Measurer
+from gaus_hls.passes.flow import whole_flow
 from gaus_pass.characterize import Implementation
 from gaus_pass.characterize.ecp5 import Ecp5
-from gaus_pass.characterize.measuring import Measurer
-from gaus_pass.mlir.passes.flow import whole_flow
 from gaus_pass.support.threads import core_count
 
 

@@ -10,8 +10,8 @@ from benchmarks.hardware.datapaths import datapaths
 from benchmarks.hardware.harness import around_datapath
 from benchmarks.hardware.passes import run_passes
 from benchmarks.hardware.simulation import count_after_yosys, count_flip_flops, simulate
+from gaus_hls.characterize.measuring import Measurer
 from gaus_pass.characterize.ecp5 import Ecp5
-from gaus_pass.characterize.measuring import Measurer
 from tests.dialect_adapters.hardware.test_clocks import DEVICE
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")

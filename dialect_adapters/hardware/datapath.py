@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from dialect_adapters.hardware.bits import BitFlow
-from dialect_adapters.hardware.cores import CoreInstances
+from dialect_adapters.hardware.cores import CoreSource, cores_of
 from dialect_adapters.hardware.ports import PortDelays
 from gaus_pass.mlir import IRError, Region, ir
 from gaus_pass.mlir.adapter.region import MAX_NOTES
@@ -183,7 +183,7 @@ class _DatapathBuilder(OperatorBuilder):
                 "outgoing_delay": operator.outgoing_delay,
             }
         index = self.add_op(op, bits=self._bits(op.results[0], operator.latency), **properties)
-        if self.library.is_measured and operator.latency > 1:
+        if operator.latency > 1 and self._cores:
             # They are held for one cycle, whenever the op starts.
             bits = self._cores.flip_flops(op, operator.latency)
             inside = self.add_operation("registers inside", latency=0, bits=bits)
@@ -193,8 +193,8 @@ class _DatapathBuilder(OperatorBuilder):
         return index
 
     @cached_property
-    def _cores(self) -> CoreInstances:
-        return CoreInstances(self.library)
+    def _cores(self) -> CoreSource | None:
+        return cores_of(self.library)
 
     def add_logic(self, op: Operation) -> None:
         if not op.name.startswith(PLAIN_LOGIC) and (latency := own_latency(op)) is not None:

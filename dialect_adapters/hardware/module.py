@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from dialect_adapters.hardware.buildable import check_buildable
@@ -16,9 +15,6 @@ from dialect_adapters.hardware.wrap import wrap_in_pipeline
 from gaus_pass.mlir import IRError, PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.library import Library, Operator, is_constant
-
-if TYPE_CHECKING:
-    from gaus_pass.mlir.building.hardware import Hardware
 
 # State, hierarchy and checks: what a module's combinational logic lies between.
 _BOUNDARIES = (
@@ -81,7 +77,7 @@ class ModuleAdapter(TreeAdapter):
             return
         (region,) = regions
         ops = ir.operations(body_of(op))
-        obstacle = self._obstacle(op, ops, context)
+        obstacle = self.obstacle(op, context)
         if obstacle is None:
             check_buildable(region, stall=None)
             wrap_in_pipeline(region, context, stall=options.stall)
@@ -97,26 +93,9 @@ class ModuleAdapter(TreeAdapter):
                 raise IRError(op, f"{message}; {advice}", notes)
             context.warn(op, f"{message}; it is left as it is", notes)
 
-    def lower(
-        self, op: Operation, regions: Sequence[Region], context: PassContext
-    ) -> "Hardware | None":
-        """Without an II, a module has nothing to share, and is pipelined as by `gaus-apply`."""
-        from dialect_adapters.hardware.sharing import build_shared
-
-        if not regions or regions[0].schedule.ii is None:
-            return None
-        if obstacle := self._obstacle(op, ir.operations(body_of(op)), context):
-            raise IRError(obstacle[0], f"this module cannot share its units, because {obstacle[1]}")
-        return build_shared(regions[0], context)
-
-    def is_spent(self, op: Operation) -> bool:
-        return False
-
-    def _obstacle(
-        self, module: Operation, ops: Sequence[Operation], context: PassContext
-    ) -> tuple[Operation, str] | None:
+    def obstacle(self, module: Operation, context: PassContext) -> tuple[Operation, str] | None:
         """What keeps a module from being wrapped, if anything does."""
-        for op in ops:
+        for op in ir.operations(body_of(module)):
             if _is_boundary(op, context.library) or has_own_registers(op):
                 return op, f"it holds a '{op.name}', and so is not purely combinational"
         for value in body_of(module).arguments:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from dialect_adapters.hardware.bits import BitRun, Piece, Pieces
 from dialect_adapters.hardware.buildable import check_buildable
-from dialect_adapters.hardware.cores import CoreInstances
+from dialect_adapters.hardware.cores import cores_of
 from dialect_adapters.hardware.datapath import (
     LATENCY,
     body_of,
@@ -92,7 +92,8 @@ def build_pipeline(
     ops, start = region.operations, region.schedule.start.tolist()
     latency = region.problem.latency.tolist()
     terminator: Operation = ops[-1]
-    pieces, cores = Pieces(region, arguments, context.library), CoreInstances.of(context)
+    pieces = Pieces(region, arguments, context.library)
+    cores = context.shared(cores_of, lambda: cores_of(context.library))
     pipeline = _create_pipeline(region, ports, attributes, before)
     stages = _Stages(pipeline, ports, start[-1] + 1, enable, pieces)
     stages.define(arguments, list(stages.blocks[0].arguments)[:-1], 0)

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gaus_hls.passes.flow import flow_options
 from gaus_hls.sim.data import read_array
 from gaus_hls.sim.session import Plan, SimVerdict, simulate
 from gaus_hls.sim.signals import pass_on_endings
 from gaus_hls.sim.simulators import PROGRAMS
 from gaus_pass.mlir import Diagnostic
 from gaus_pass.mlir.ir.source import Source
-from gaus_pass.mlir.passes.flow import flow_options
 from gaus_pass.model.errors import OptionError
+from gaus_pass.options import Rewriting
 from gaus_pass.tools.command import Parser, check_apart, run_command, write_output
 from gaus_pass.tools.driver import Driver, Output
 
@@ -129,15 +130,16 @@ def _plan(flags: argparse.Namespace) -> Plan:
         raise OptionError("--waveform needs --keep, which says where it goes")
     if missing := [path for path in flags.verilog if not path.is_file()]:
         raise OptionError(f"there is no file '{missing[0]}'")
-    options, unroll = flow_options(flags.options)
-    if flags.no_prepare and unroll != 1:
-        raise OptionError("the option 'unroll' needs gaus-prepare, so leave out --no-prepare")
+    options, rewriting = flow_options(flags.options)
+    if flags.no_prepare and rewriting != Rewriting():
+        name = "unroll" if rewriting.rewrites is None else "rewrites"
+        raise OptionError(f"the option '{name}' needs gaus-prepare, so leave out --no-prepare")
     data = dict(map(_argument, flags.arg))
     if len(data) < len(flags.arg):
         raise OptionError("--arg names one argument twice")
     return Plan(
         options=options,
-        unroll=None if flags.no_prepare else unroll,
+        rewriting=None if flags.no_prepare else rewriting,
         top=flags.top,
         data=data,
         seed=flags.seed,

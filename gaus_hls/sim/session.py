@@ -7,7 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, cast
 
-from dialect_adapters.software.building.functions import FunctionHardware
+from gaus_hls.codegen.functions import FunctionHardware
+from gaus_hls.passes.lower import run_lower
+from gaus_hls.passes.prepare import run_prepare
 from gaus_hls.sim import simulators
 from gaus_hls.sim.banks import BankLayout
 from gaus_hls.sim.bench import BENCH, Bench, BenchSettings, Outputs
@@ -21,11 +23,9 @@ from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.export.verilog import export_verilog
 from gaus_pass.mlir.passes.definition import PassRun
-from gaus_pass.mlir.passes.lower import run_lower
-from gaus_pass.mlir.passes.prepare import run_prepare
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.model.errors import GausError
-from gaus_pass.options import Options, Unrolling
+from gaus_pass.options import Options, Rewriting
 from gaus_pass.solver.budget import Progress
 from gaus_pass.support.spelling import did_you_mean
 
@@ -35,8 +35,8 @@ HANDSHAKE_CYCLES = 2  # that a run may take beyond `gaus.cycles`
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     options: Options
-    #: The factor for `gaus-prepare`. With None, that pass does not run.
-    unroll: int | None = 1
+    #: With None, `gaus-prepare` does not run.
+    rewriting: Rewriting | None = field(default_factory=Rewriting)
     top: str | None = None
     data: Mapping[int, Words] = field(default_factory=dict)
     seed: int = 0
@@ -91,9 +91,8 @@ def simulate(
         )
 
     is_scheduled = "gaus.length" in function.attributes  # Such a kernel keeps its schedule.
-    unroll = None if is_scheduled else plan.unroll
-    if prepares := unroll is not None:
-        run_prepare(run_of({Unrolling: Unrolling(unroll=unroll)}))
+    if prepares := not is_scheduled and plan.rewriting is not None:
+        run_prepare(run_of({Rewriting: plan.rewriting}))
     if not is_scheduled:
         run_schedule(run_of({}))
     scheduled = _top(module.operation, name)

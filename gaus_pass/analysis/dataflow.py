@@ -33,7 +33,7 @@ class Accesses(NamedTuple):
         return math.prod(count for count, _ in self.axes)
 
 
-class Task(NamedTuple):
+class StreamTask(NamedTuple):
     """It starts when all earlier tasks in `after` have ended, and works for `cycles`."""
 
     cycles: int
@@ -106,7 +106,9 @@ class _Snapshot(NamedTuple):
 
 
 class _Simulation:
-    def __init__(self, tasks: Sequence[Task], depths: Sequence[int], allowance: Allowance) -> None:
+    def __init__(
+        self, tasks: Sequence[StreamTask], depths: Sequence[int], allowance: Allowance
+    ) -> None:
         self._tasks, self._depths, self._allowance = tasks, depths, allowance
         self._now, self._clocks = 0, [0] * len(tasks)
         self._words, self._refusals = [0] * len(depths), [0] * len(depths)
@@ -237,12 +239,12 @@ class _Simulation:
         return True
 
 
-def simulate(tasks: Sequence[Task], depths: Sequence[int], allowance: Allowance) -> Run:
+def simulate(tasks: Sequence[StreamTask], depths: Sequence[int], allowance: Allowance) -> Run:
     return _Simulation(tasks, depths, allowance).run()
 
 
 def least_depths(
-    tasks: Sequence[Task], floors: Sequence[int], cycles: float, allowance: Allowance
+    tasks: Sequence[StreamTask], floors: Sequence[int], cycles: float, allowance: Allowance
 ) -> list[int]:
     """Depths from `floors` on that end within `cycles` together, and of which none can be less."""
     depths = [UNBOUNDED] * len(floors)
@@ -260,7 +262,7 @@ def least_depths(
 
 
 def interval(
-    tasks: Sequence[Task],
+    tasks: Sequence[StreamTask],
     buffered: Sequence[Sequence[int]],
     depths: Sequence[int],
     allowance: Allowance,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Call(NamedTuple):
+class CallCount(NamedTuple):
     """`times` is the most that it runs in one run of the caller. None is unknown."""
 
     callee: str
@@ -35,7 +35,7 @@ class Outline(NamedTuple):
     name: str
     cycles: int | None
     interval: int | None
-    calls: tuple[Call, ...]
+    calls: tuple[CallCount, ...]
     tasks: tuple[TaskRun, ...] = ()
     streams: tuple[StreamUse, ...] = ()
 

@@ -14,11 +14,11 @@ from gaus_pass.mlir.ir.op_map import OpMap
 from gaus_pass.mlir.passes.apply import option_classes, run_apply
 from gaus_pass.mlir.passes.definition import PassRun
 from gaus_pass.mlir.passes.pass_options import keyword_options
-from gaus_pass.mlir.passes.prepare import run_prepare
+from gaus_pass.mlir.passes.registry import load_pass
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.mlir.passes.verify import run_verify
 from gaus_pass.model.errors import GausError
-from gaus_pass.options import Options, Unrolling
+from gaus_pass.options import Options, Rewriting
 from gaus_pass.solver.budget import Progress
 
 
@@ -45,11 +45,16 @@ def prepare(
     *,
     adapters: Iterable[Adapter] = (),
     unroll: int = 1,
+    rewrites: str | None = None,
 ) -> tuple[Diagnostic, ...]:
     """Runs `gaus-prepare`, in place. A failure changes nothing."""
-    context = PassContext(options or Options(), {Unrolling: Unrolling(unroll=unroll)})
+    context = PassContext(
+        options or Options(), {Rewriting: Rewriting(unroll=unroll, rewrites=rewrites)}
+    )
     with entered(module.context):
-        run_prepare(PassRun([module.operation], adapters_by_name(adapters), context))
+        load_pass("gaus-prepare").run(
+            PassRun([module.operation], adapters_by_name(adapters), context)
+        )
     return tuple(context.diagnostics)
 
 
@@ -105,12 +110,11 @@ def lower(
     module: Operation, options: Options | None = None, *, adapters: Iterable[Adapter] = ()
 ) -> tuple[Diagnostic, ...]:
     """Runs `gaus-lower`, in place. A failure changes nothing."""
-    from gaus_pass.mlir.passes.lower import run_lower
-
     context, reports = PassContext(options or Options()), Reports(write_at_once=True)
     reports.prepare(context.options)
     with entered(module.context):
-        run_lower(PassRun([module.operation], adapters_by_name(adapters), context, reports))
+        run = PassRun([module.operation], adapters_by_name(adapters), context, reports)
+        load_pass("gaus-lower").run(run)
     return tuple(context.diagnostics)
 
 

@@ -16,11 +16,11 @@ from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.library import Library, Operator
 from gaus_pass.mlir.passes.definition import PassRun
-from gaus_pass.mlir.passes.prepare import run_prepare
+from gaus_pass.mlir.passes.registry import load_pass
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.model.errors import GausError, ProblemError
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import Options, UnrolledOptions, Unrolling
+from gaus_pass.options import Options, Rewriting, UnrolledOptions
 
 # `entered` changes settings of the whole process.
 _BINDINGS_LOCK = Lock()
@@ -56,8 +56,8 @@ def sweep_source(
 def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint:
     with _parsed(source, unregistered) as module:
         if isinstance(options, UnrolledOptions):
-            context = PassContext(options, {Unrolling: Unrolling(unroll=options.unroll)})
-            run_prepare(PassRun([module], adapters_by_name(), context))
+            context = PassContext(options, {Rewriting: Rewriting(unroll=options.unroll)})
+            load_pass("gaus-prepare").run(PassRun([module], adapters_by_name(), context))
         context = PassContext(options)
         kernels = run_schedule(PassRun([module], adapters_by_name(), context))
         kernels = [kernel for kernel in kernels if kernel.regions]

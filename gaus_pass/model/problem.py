@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,40 +24,21 @@ CLOCK_TOLERANCE = 1 + 1e-6
 ResourceKind = Literal["unit", "memory", "stream"]
 
 
-class _NameLimitCost(NamedTuple):
-    name: str
-    limit: int = 0
-    cost: int = 1
-
-
-class Resource(_NameLimitCost):
+class Resource(NamedTuple):
     """Something that operations share: functional units of one kind, memory ports, or a stream.
 
     At most `limit` operations hold it in any cycle; 0 is no limit. `name` tells it from the other
     resources of its problem. `of` names the unit, memory or stream that it belongs to, since one
     memory can have a resource for each bank and for its read and write ports. `width` is that of
-    its data in bits, or 0 if unknown. It unpacks and compares as (name, limit, cost).
+    its data in bits, or 0 if unknown.
     """
 
+    name: str
+    limit: int = 0
+    cost: int = 1
     kind: ResourceKind = "unit"
     of: str | None = None
     width: int = 0
-
-    def __new__(
-        cls,
-        name: str,
-        limit: int = 0,
-        cost: int = 1,
-        kind: ResourceKind = "unit",
-        of: str | None = None,
-        width: int = 0,
-    ) -> Self:
-        resource = super().__new__(cls, name, limit, cost)
-        resource.kind, resource.of, resource.width = kind, of, width
-        return resource
-
-    def _replace(self, **changes: Any) -> Self:
-        return type(self)(**(self._asdict() | vars(self) | changes))
 
     @property
     def owner(self) -> str:

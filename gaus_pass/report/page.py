@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
-from gaus_pass.design.outline import Call, Outline
+from gaus_pass.design.outline import CallCount, Outline
 from gaus_pass.explain.slack import CyclePath
 from gaus_pass.model.costs import lifetimes
 from gaus_pass.report import charts
@@ -101,12 +101,12 @@ class Section:
                 yield Slot(used, holders[since < self.problem.occupancy[holders]].tolist())
 
 
-def _call_tree(outlines: Sequence[Outline]) -> Iterator[tuple[int, Call]]:
+def _call_tree(outlines: Sequence[Outline]) -> Iterator[tuple[int, CallCount]]:
     """Each call with its depth. A function's own calls are listed where it first appears."""
     calls = {each.name: each.calls for each in outlines}
     called = {call.callee for each in outlines for call in each.calls}
     roots = [each for each in outlines if each.calls and each.name not in called]
-    pending = [(0, Call(each.name, 1, each.cycles)) for each in reversed(roots)]
+    pending = [(0, CallCount(each.name, 1, each.cycles)) for each in reversed(roots)]
     while pending:
         depth, call = pending.pop()
         yield depth, call

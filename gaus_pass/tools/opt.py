@@ -8,12 +8,12 @@ from importlib.metadata import version
 
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
 from gaus_pass.mlir.ir.source import SPLIT_MARKER, Source
-from gaus_pass.mlir.passes.flow import whole_flow
 from gaus_pass.mlir.passes.pass_options import describe
 from gaus_pass.mlir.passes.pipeline import Element, parse_pipeline
 from gaus_pass.mlir.passes.registry import PASSES, load_pass
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Options
+from gaus_pass.support.extensions import load, registered
 from gaus_pass.support.files import check_writable
 from gaus_pass.support.spelling import did_you_mean
 from gaus_pass.tools.command import Parser, check_apart, run_command, write_output
@@ -139,8 +139,8 @@ def _parse_arguments(arguments: Sequence[str]) -> tuple[argparse.Namespace, list
             ordinary += (
                 [] if value in ("false", "0") else ["--help" if name == "h" else f"--{name}"]
             )
-        elif name == "gaus-compile":
-            pipeline += whole_flow(value or "")
+        elif name == "gaus-compile" and (place := registered("flow").get("compile")):
+            pipeline += load(place, "the flow")(value or "")
             ordinary.append("--export-verilog")
         elif name == "pass-pipeline":
             pipeline += parse_pipeline(value or "")

@@ -2,7 +2,7 @@
 // RUN: gaus-opt %s --split-input-file --gaus-schedule='library=%S/Inputs/operators.toml' --gaus-apply='library=%S/Inputs/operators.toml' | filecheck %s --check-prefix=APPLY
 
 // A module that only connects a pipeline has no schedule of its own.
-// CHECK: hw.module @multiply_add({{.*}}) {
+// CHECK: hw.module @multiply_add({{.*}}) attributes {gaus.library_digest = "{{[^"]*}}", gaus.scheduled_with = "{{[^"]*}}"} {
 // CHECK-NEXT: pipeline.unscheduled{{.*}}gaus.cost = 64 : i64, gaus.length = 3 : i64
 // CHECK-NEXT: comb.add {{.*}}gaus.start = 3 : i64
 // CHECK-NEXT: comb.mul {{.*}}gaus.start = 0 : i64

@@ -83,9 +83,3 @@ def test_a_stored_report_is_valid_and_a_new_one_has_all_its_keys(release, gaus_o
     jsonschema.validate(stored, schema)
     gaus_opt((release / "smooth.mlir").read_text(), f"--gaus-schedule=report={new}")
     assert _keys(stored) <= _keys(json.loads(new.read_text()))
-
-
-def test_a_resource_still_unpacks_into_three():
-    builder = gaus_pass.ProblemBuilder()
-    builder.add_resource("port", limit=2, cost=3)
-    assert [tuple(each) for each in builder.build().resources] == [("port", 2, 3)]

@@ -12,9 +12,10 @@ from tests.differential.harness import module_of
 from tests.differential.signature import signature_of
 
 TOOLS = ("mlir-opt-22", "mlir-translate-22", "llc-22", "cc")
+# affine goes first, as other passes fold it, and get the bound `i mod 2` wrong for i from 1 to 4.
 # No arith-expand, whose minimumf and maximumf lose the sign of a zero.
 _LOWERING = (
-    "--allow-unregistered-dialect --convert-linalg-to-loops --lower-affine {checks} "
+    "--allow-unregistered-dialect --lower-affine --convert-linalg-to-loops {checks} "
     "--expand-strided-metadata --lower-affine --convert-vector-to-scf --convert-scf-to-cf "
     "--convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-libm "
     "--convert-arith-to-llvm --finalize-memref-to-llvm --convert-func-to-llvm "

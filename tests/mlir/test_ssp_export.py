@@ -44,7 +44,7 @@ def facts(problem, original):
     return (
         {original[op]: rows[op] for op in original},
         sorted((original[u], original[v], *rest) for u, v, *rest in edges if v in original),
-        sorted((original[op], problem.resources[unit][1:]) for op, unit in held),
+        sorted((original[op], problem.resources[unit][1:3]) for op, unit in held),
     )
 
 

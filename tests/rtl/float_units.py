@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import softfloatpy
 
-from tests.dialect_adapters.software.building.simulating import simulated
+from tests.codegen.simulating import simulated
 
 FORMATS = {"f16": (5, 10), "f32": (8, 23), "f64": (11, 52)}
 _BINARY = {"addf": "add", "subf": "sub", "mulf": "mul", "divf": "div"}

@@ -2,9 +2,8 @@ import random
 
 import pytest
 
-from gaus_pass.rtl.binding import bind
-from gaus_pass.rtl.binding_check import check_binding
-from gaus_pass.rtl.uses import BindingError, Inner, Resource, Scope, Use
+from gaus_hls.codegen.binding import BindingError, Inner, Scope, Shared, Use, bind
+from gaus_hls.codegen.binding_check import check_binding
 
 
 def checked(scope):
@@ -14,7 +13,7 @@ def checked(scope):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_intervals_take_no_more_instances_than_their_peak(seed):
-    rng, unit = random.Random(seed), Resource("unit")
+    rng, unit = random.Random(seed), Shared("unit")
     uses = [
         Use(unit, rng.randrange(20), rng.randint(1, 4), sources=frozenset([rng.randrange(5)]))
         for _ in range(30)
@@ -24,7 +23,7 @@ def test_intervals_take_no_more_instances_than_their_peak(seed):
 
 
 def test_uses_with_one_source_share_an_instance():
-    unit = Resource("unit", 2)
+    unit = Shared("unit", 2)
     a, b, c, d = (
         Use(unit, t, sources=frozenset(s)) for t, s in ((0, "x"), (0, "y"), (1, "y"), (1, "x"))
     )
@@ -33,13 +32,13 @@ def test_uses_with_one_source_share_an_instance():
 
 
 def test_accesses_that_meet_in_a_chain_of_banks_fit_two_ports():
-    ports = Resource("ports", 2)
+    ports = Shared("ports", 2)
     uses = [Use(ports, 0, banks=frozenset(each)) for each in ("a", "c", "ab", "bc")]
     assert set(checked(Scope(1, uses)).values()) == {(0,), (1,)}
 
 
 def test_tasks_share_only_along_their_order():
-    unit = Resource("unit", 2)
+    unit = Shared("unit", 2)
     uses = [Use(unit, 0) for _ in range(4)]
     tasks = [Inner(0, 1, Scope(uses=[each])) for each in uses]
     binding = checked(Scope(inner=tasks, predecessors=[[], [], [0, 1], [0]]))
@@ -48,7 +47,7 @@ def test_tasks_share_only_along_their_order():
         bind(Scope(inner=tasks, predecessors=[[], [], [0, 1], []]))
 
 
-UNIT = Resource("unit", 2)
+UNIT = Shared("unit", 2)
 ONE, OTHER = Use(UNIT, 0), Use(UNIT, 2)
 
 

@@ -11,7 +11,7 @@ from gaus_hls.sim.comparison import compare
 from gaus_hls.sim.data import choose_data
 from gaus_hls.sim.reference.native import NativeReference
 from gaus_pass.mlir import ir
-from tests.dialect_adapters.software.building.simulating import runs_right
+from tests.codegen.simulating import runs_right
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.dialect_adapters.software.building.test_lowering import PIPELINED, SCALE, each_word
+from tests.codegen.test_lowering import PIPELINED, SCALE, each_word
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
 

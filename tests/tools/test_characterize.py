@@ -3,10 +3,10 @@ from typing import ClassVar
 
 import pytest
 
+from gaus_hls.characterize.command import main
 from gaus_pass.characterize import Implementation
 from gaus_pass.mlir.library import load_library
 from gaus_pass.model.errors import GausError
-from gaus_pass.tools.characterize import main
 
 
 class Toy:

@@ -1,19 +1,73 @@
-"""Which accesses to a partitioned memory may fall in one bank."""
+"""Where the words of a partitioned memory lie, and which accesses may fall in one bank."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
-from dialect_adapters.software.analysis.linear import Algebra, Linear
+from dialect_adapters.software.analysis.ranges import span, tidied
 from dialect_adapters.software.directives.meanings import Partition
+from dialect_adapters.software.ir.affine import Affine, Atom, Compound
+from dialect_adapters.software.ir.types import ShapedType
 
 #: Past this many steps a dimension counts as not partitioned, which is safe.
 MAX_WORK = 1_000_000
 
 #: The subscripts of an access, or None if it may touch any element.
-Element = tuple[Linear, ...] | None
+Element = tuple[Affine, ...] | None
 #: Sets of accesses, as bit masks, each with the number of a bank that all of them may touch.
 _Groups = dict[int, tuple[int, ...]]
+
+
+class Layout(NamedTuple):
+    """Banks, and the words in each, are in row-major order."""
+
+    shape: tuple[int, ...]
+    #: For a divided dimension: whether it is cyclic, and the banks if so, or else the size of one.
+    partitions: dict[int, tuple[bool, int]]
+
+    @staticmethod
+    def of(shape: tuple[int, ...], partitions: Sequence[Partition]) -> "Layout":
+        return Layout(shape, {p.dim: (p.kind == "cyclic", p.size) for p in partitions})
+
+    def sizes(self, dim: int) -> tuple[int, int]:
+        """The banks of a dimension, and the words of each."""
+        is_cyclic, size = self.partitions.get(dim, (True, 1))
+        size = min(size, self.shape[dim])
+        other = -(-self.shape[dim] // size)
+        return (size, other) if is_cyclic else (other, size)
+
+    @property
+    def depth(self) -> int:
+        return math.prod(self.sizes(dim)[1] for dim in range(len(self.shape)))
+
+    def locate(
+        self, subscripts: Sequence[Any], within: Callable[[Any, int], Any] = lambda at, _: at
+    ) -> tuple[list[Any], Any]:
+        """The bank in each dimension, and the address there. It takes numbers or expressions.
+
+        `within` gives an expression for a subscript that is known to be less than a size.
+        """
+        banks, address = [], 0
+        for dim, subscript in enumerate(subscripts):
+            (count, words), bank = self.sizes(dim), subscript * 0
+            if count > 1:
+                is_cyclic = self.partitions[dim][0]
+                parts = divmod(within(subscript, self.shape[dim]), count if is_cyclic else words)
+                subscript, bank = parts if is_cyclic else parts[::-1]
+            banks.append(bank)
+            address = subscript + address * words
+        return banks, address
+
+    def subscripts(self, position: Any) -> list[Any]:
+        """Those of a word in row-major order. Without banks, the last takes it all."""
+        found = []
+        for size in reversed(self.shape[1:]):
+            position, subscript = (
+                divmod(position, size) if self.partitions else (position * 0, position)
+            )
+            found.append(subscript)
+        return [position, *found[::-1]][: len(self.shape)]
 
 
 class Banks:
@@ -27,10 +81,10 @@ class Banks:
         self,
         partitions: Sequence[Partition],
         elements: Sequence[Element],
-        algebra: Algebra,
+        depth: Callable[[Atom], int],
         first_depth: int,
     ) -> None:
-        self._algebra, self._first_depth = algebra, first_depth
+        self._depth, self._first_depth = depth, first_depth
         self._partitions, self._count = partitions, len(elements)
         self._indices = [[self._index(each, at) for at in elements] for each in partitions]
         self.gave_up = False
@@ -60,30 +114,41 @@ class Banks:
                 bundles[shape, seen[bank]].append(access)
         return [bundle for bundle in bundles.values() if len(bundle) > 1]
 
-    def _index(self, partition: Partition, element: Element) -> Linear | None:
+    def count(self, access: int, memref: str) -> int:
+        """How many banks an access may choose among."""
+        shape = tuple(size or MAX_WORK for size in ShapedType.of(memref).shape)
+        layout, pairs = (
+            Layout.of(shape, self._partitions),
+            zip(self._partitions, self._indices, strict=True),
+        )
+        moving = (p.dim for p, each in pairs if (index := each[access]) is None or index.terms)
+        return math.prod(layout.sizes(dim)[0] for dim in moving)
+
+    def _index(self, partition: Partition, element: Element) -> Affine | None:
         """The bank in one dimension. For a cyclic partition it holds modulo the size."""
         if element is None or partition.dim >= len(element):
             return None
         subscript, size = element[partition.dim], partition.size
         if partition.kind == "block":
-            return self._algebra.combine("floordiv", subscript, Linear((), size))
-        dividend, modulus = self._algebra.as_remainder(subscript)
-        if modulus % size == 0:
-            subscript = dividend
-        terms = tuple((unknown, c % size) for unknown, c in subscript.terms if c % size)
-        return Linear(terms, subscript.constant % size)
+            return tidied(subscript // size)
+        # x mod (k · size) lies in the bank of x.
+        subscript = Affine.sum(
+            ((a.left if _is_remainder(a, size) else Affine.of(a), n) for a, n in subscript.terms),
+            subscript.constant,
+        )
+        terms = tuple((atom, n % size) for atom, n in subscript.terms if n % size)
+        return Affine(terms, subscript.constant % size)
 
-    def _relative(self, indices: Sequence[Linear | None]) -> list[Linear | None]:
-        unknowns = self._algebra.unknowns
+    def _relative(self, indices: Sequence[Affine | None]) -> list[Affine | None]:
         fixed = Counter(
-            tuple(term for term in index.terms if unknowns[term[0]].depth < self._first_depth)
+            tuple(term for term in index.terms if self._depth(term[0]) < self._first_depth)
             for index in indices
             if index is not None
         )
-        base = Linear(fixed.most_common(1)[0][0]) if fixed else Linear()
-        return [None if index is None else index.plus(base, -1) for index in indices]
+        base = Affine(fixed.most_common(1)[0][0]) if fixed else Affine()
+        return [None if index is None else index - base for index in indices]
 
-    def _by_residue(self, indices: Sequence[Linear | None], modulus: int) -> _Groups:
+    def _by_residue(self, indices: Sequence[Affine | None], modulus: int) -> _Groups:
         """Index c + g·x can only be a bank that is c modulo gcd(g, `modulus`)."""
         strides = [
             1 if index is None else math.gcd(modulus, *(c for _, c in index.terms))
@@ -103,11 +168,11 @@ class Banks:
                 masks[bank] |= mask
         return {masks[bank]: (bank,) for bank in sorted(masks, reverse=True)}
 
-    def _by_range(self, indices: Sequence[Linear | None]) -> _Groups:
+    def _by_range(self, indices: Sequence[Affine | None]) -> _Groups:
         """Ranges that overlap one another all hold the low end of one of them."""
         events = []
         for access, index in enumerate(indices):
-            low, high = (-math.inf, math.inf) if index is None else self._algebra.range(index)
+            low, high = (-math.inf, math.inf) if index is None else span(index)
             events += [(low, False, access), (high, True, access)]
         groups: _Groups = {}
         inside, has_grown = 0, False
@@ -127,6 +192,10 @@ class Banks:
                 if one & other:
                     met.setdefault(one & other, bank + further)
         return met
+
+
+def _is_remainder(atom: Atom, size: int) -> bool:
+    return isinstance(atom, Compound) and atom.operator == "mod" and (atom.divisor or 1) % size == 0
 
 
 def _members(mask: int) -> list[int]:

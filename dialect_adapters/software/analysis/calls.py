@@ -1,20 +1,20 @@
 """The functions of a module together: who calls whom, and which calls a schedule follows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from dialect_adapters.software.analysis import records
-from dialect_adapters.software.analysis.kinds import (
-    ALLOCATIONS,
-    BRANCHES,
-    COMPOUNDS,
-    OF_UNKNOWN_DURATION,
-    is_memref,
-)
+from dialect_adapters.software.analysis.aliases import find_aliases
+from dialect_adapters.software.analysis.ranges import whole
 from dialect_adapters.software.analysis.streams import find_streams
-from dialect_adapters.software.directives.reading import read_directives
-from gaus_pass.mlir import PassContext, ir
+from dialect_adapters.software.directives.spellings import FRONTEND_MARKS, Frontend
+from dialect_adapters.software.ir.operations import BRANCHES, COMPOUNDS, Kind
+from dialect_adapters.software.ir.program import Function, Op, Value, walk
+from dialect_adapters.software.ir.reading import Reader
+from dialect_adapters.software.ir.records import follow_records
+from dialect_adapters.software.ir.signedness import follow_unsigned_marks
+from dialect_adapters.software.ir.types import INDEX
+from gaus_pass.mlir import PassContext, bindings, ir
 from gaus_pass.mlir.bindings import Operation
 
 # Reading a callee from its caller takes stack, so a longer chain of calls is not followed.
@@ -23,127 +23,152 @@ MAX_CALL_DEPTH = 32
 MAX_STRAIGHT_OPS = 2_000
 
 
-class CallGraph:
-    """`CallGraph.around` makes one for each module in a pass."""
+class Program:
+    """`symbols` has all named ops of the module, and `functions` those with a body, by name."""
 
-    def __init__(self, siblings: Sequence[Operation], context: PassContext) -> None:
-        self._context, self.library = context, context.library
-        named = (op for op in siblings if "sym_name" in op.attributes)
-        self.symbols = {ir.string(op, "sym_name"): op for op in named}
-        functions = (op for op in siblings if op.name == "func.func" and ir.blocks(op))
-        self._ops = {function: ir.walk(function)[:-1] for function in functions}
-        self._calls = {
-            function: [(op, callee) for op in ops if (callee := self.callee(op)) is not None]
-            for function, ops in self._ops.items()
+    def __init__(
+        self,
+        functions: Mapping[str, Function],
+        symbols: Mapping[str, Operation],
+        context: PassContext,
+    ) -> None:
+        self.functions, self.symbols, self.library = functions, symbols, context.library
+        self.calls = {
+            function: [(op, callee) for op in walk([function]) if (callee := self.callee(op))]
+            for function in functions.values()
         }
-        every_call = (call for calls in self._calls.values() for call in calls)
-        #: The depth of each value that is a stream.
-        self.streams = find_streams(self._ops, every_call, self.library)
-        self._followed: dict[Operation, Operation] = {}
-        self._straight: dict[Operation, int] = {}
-        self._follow_from_the_leaves()
+        self.called = {callee for calls in self.calls.values() for _, callee in calls}
+        #: The value of the kernel IR for each one of MLIR, if the functions were read from that.
+        self.values: Mapping[bindings.Value, Value] = {}
+        #: The callee of each call that takes that function's cycles and has its effects.
+        self.followed: dict[Op, Function] = {}
+        #: The longest chain of calls from each function that cannot recurse.
+        self.heights: dict[Function, int] = {}
+        self._straight: dict[Function, int] = {}
 
     @staticmethod
-    def around(function: Operation, context: PassContext) -> "CallGraph":
-        module = next(ir.ancestors(function), None)
+    def around(function: Operation, context: PassContext) -> "Program":
+        """That of the module in which a function lies. It is read once in a pass."""
+        module = next(ir.ancestors(function), function)
+        siblings = [function] if module is function else None
         return context.shared(
-            (CallGraph, function if module is None else module),
-            lambda: CallGraph([function] if module is None else ir.children(module), context),
+            (Program, module), lambda: _read(siblings or ir.children(module), context)
         )
 
-    def callee(self, op: Operation) -> Operation | None:
-        """The function that `op` calls, if it is a call and that function has a body."""
-        found = self.symbols.get(ir.string(op, "callee")) if op.name == "func.call" else None
-        return found if found is not None and found in self._ops else None
-
-    def followed(self, call: Operation) -> Operation | None:
-        """The callee, if the call takes that function's cycles and has its effects."""
-        return self._followed.get(call)
-
-    def is_followed(self, function: Operation) -> bool:
-        """Whether it is called, and every call takes its cycles."""
-        return function in self._always_followed
+    @cached_property
+    def frontend(self) -> Frontend:
+        marks = FRONTEND_MARKS.items()
+        found = (kind for op in self.symbols.values() for m, kind in marks if m in op.attributes)
+        return next(found, "")
 
     @cached_property
-    def _always_followed(self) -> set[Operation]:
-        calls = (call for calls in self._calls.values() for call in calls)
-        return set(self._followed.values()) - {f for op, f in calls if op not in self._followed}
+    def built_in(self) -> set[Function]:
+        """The functions that are called, and whose every call takes their cycles."""
+        calls = (call for calls in self.calls.values() for call in calls)
+        return self.called - {callee for op, callee in calls if op not in self.followed}
 
-    def is_straight(self, function: Operation) -> bool:
+    def callee(self, op: Op) -> Function | None:
+        """The function that `op` calls, if it is a call and that function has a body."""
+        return self.functions.get(op.callee or "") if op.definition.kind is Kind.CALL else None
+
+    def is_straight(self, function: Function) -> bool:
         """Whether it has no loop, no wait and no memory of its own, so that calls can overlap."""
         return function in self._straight
 
-    def is_dataflow(self, function: Operation) -> bool:
+    def is_dataflow(self, function: Function) -> bool:
         """Whether its tasks run side by side: as asked, or because streams join its calls."""
-        if self._context.reads_schedules:
-            return records.CONCURRENT in function.attributes
-        stated = read_directives(function, "function")
-        if "dataflow" in stated.spellings or len(ir.blocks(function)) != 1:
-            return stated.dataflow and len(ir.blocks(function)) == 1
-        calls = (op for op, _ in self._calls[function] if op.parent == function)
-        passed = [v for op in calls for v in set(op.operands) if v in self.streams]
-        local = [value for value in passed if ir.defining_op(value) is not None]
-        return len(local) > len(set(local))
+        if "dataflow" in function.directives.spellings or len(function.blocks) != 1:
+            return function.directives.dataflow and len(function.blocks) == 1
+        calls = (op for op in function.body.ops if self.callee(op))
+        local = [v for op in calls for v in set(op.operands) if v.stream and v.producer]
+        roots = [v.producer.operands[0] if v.producer.kind is Kind.VIEW else v for v in local]  # type: ignore[union-attr]
+        return len(roots) > len(set(roots))
 
-    def is_one_pipeline(self, loop: Operation) -> bool:
-        """Whether the two blocks of an `scf.while` are pipelined as one body."""
-        if self._context.reads_schedules:
-            is_asked = "gaus.ii" in loop.attributes
-        else:
-            stated = read_directives(loop, "loop")
-            is_asked = bool(stated.target_ii or stated.pipeline) and stated.pipeline is not False
-        return is_asked and all(map(self._may_overlap, ir.walk(loop)[:-1]))
+    def is_one_pipeline(self, loop: Op) -> bool:
+        """Whether the two blocks of a while loop are pipelined as one body."""
 
-    def is_counted(self, loop: Operation) -> bool:
-        """Whether a parallel loop is taken as a counted one."""
-        has_record = any(name in loop.attributes for name in (records.CYCLES, "gaus.ii"))
-        return not len(loop.results) and (has_record or not self._context.reads_schedules)
+        def may_overlap(op: Op) -> bool:
+            if callee := self.followed.get(op):
+                return self.is_straight(callee) and not any(v.is_memref for v in op.operands)
+            return op is loop or op.kind not in COMPOUNDS
 
-    def _may_overlap(self, op: Operation) -> bool:
-        if (callee := self.followed(op)) is not None:
-            return self.is_straight(callee) and not any(map(is_memref, op.operands))
-        return op.name not in COMPOUNDS
+        return loop.directives.asks_for_pipeline and all(map(may_overlap, walk([loop])))
 
-    def _follow_from_the_leaves(self) -> None:
-        """A function that may recurse is never reached, so a call to it takes an unknown time."""
-        context, callers = self._context, defaultdict(list)
-        waiting = {function: len(calls) for function, calls in self._calls.items()}
-        for function, calls in self._calls.items():
+    def follow_calls(self, kernels: Collection[Operation]) -> None:
+        """From the leaves. A function that may recurse is never reached, so it is not followed."""
+        callers = defaultdict(list)
+        waiting = {function: len(calls) for function, calls in self.calls.items()}
+        for function, calls in self.calls.items():
             for _, callee in calls:
                 callers[callee].append(function)
-        height: dict[Operation, int] = {}
+        height = self.heights
         ready = [function for function, count in waiting.items() if not count]
 
-        def follow(function: Operation) -> None:
-            if not context.reads_schedules or records.COUNTS_CALLEES in function.attributes:
-                for call, callee in self._calls[function]:
-                    is_read = height.get(callee, MAX_CALL_DEPTH) < MAX_CALL_DEPTH
-                    is_read &= callee in context.kernels and len(ir.blocks(callee)) == 1
-                    if is_read and not self.library.has_latency(call):
-                        self._followed[call] = callee
+        def follow(function: Function) -> None:
+            for call, callee in self.calls[function]:
+                is_read = height.get(callee, MAX_CALL_DEPTH) < MAX_CALL_DEPTH
+                is_read &= callee.operation in kernels and len(callee.blocks) == 1
+                if is_read and call.kind is Kind.CALL and not self.has_latency(call):
+                    self.followed[call] = callee
 
         for function in ready:
-            height[function] = 1 + max((height[c] for _, c in self._calls[function]), default=0)
+            height[function] = 1 + max((height[c] for _, c in self.calls[function]), default=0)
             follow(function)
             if callers[function] and (size := self._straight_size(function)) is not None:
                 self._straight[function] = size
             for caller in callers[function]:
                 waiting[caller] -= 1
                 ready += [] if waiting[caller] else [caller]
-        for function in (each for each in self._calls if each not in height):
+        for function in (each for each in self.calls if each not in height):
             follow(function)
 
-    def _straight_size(self, function: Operation) -> int | None:
-        size = len(self._ops[function])
-        for op in self._ops[function]:
-            if (callee := self.followed(op)) is not None:
+    def has_latency(self, op: Op) -> bool:
+        """Whether a library or the op's own attributes say how long it takes."""
+        typed = op.results or op.operands
+        return self.library.has_latency(op, typed[0].type if typed else "")
+
+    def _straight_size(self, function: Function) -> int | None:
+        size = 0
+        for op in walk(op for block in function.blocks for op in block.ops):
+            size += 1
+            if callee := self.followed.get(op):
                 if callee not in self._straight:
                     return None
                 size += self._straight[callee]
             elif (
-                op.name in ALLOCATIONS
-                or (len(op.regions) and op.name not in BRANCHES)
-                or (op.name in OF_UNKNOWN_DURATION and not self.library.has_latency(op))
+                op.kind is Kind.ALLOCATE
+                or (len(op.regions) and op.kind not in BRANCHES)
+                or (op.definition.waits and not self.has_latency(op))
             ):
                 return None
-        return size if size <= MAX_STRAIGHT_OPS and not self.is_dataflow(function) else None
+        return size if size < MAX_STRAIGHT_OPS and not self.is_dataflow(function) else None
+
+
+def limit_to_ports(function: Function, index_bits: int) -> None:
+    """An index that comes from outside has only the bits of its port."""
+    arguments = set(function.body.arguments)
+    loads = (op for op in walk([function]) if op.kind in (Kind.LOAD, Kind.STREAM))
+    for value in (*arguments, *(v for op in loads if op.memref in arguments for v in op.results)):
+        if value.type == INDEX:
+            value.interval = whole(min(index_bits, value.width or 0))
+
+
+def _read(siblings: Sequence[Operation], context: PassContext) -> Program:
+    symbols = {
+        ir.string(op, "sym_name") or "": op for op in siblings if "sym_name" in op.attributes
+    }
+    reader = Reader(context.library)
+    defined = {n: op for n, op in symbols.items() if op.name == "func.func" and ir.blocks(op)}
+    functions = {name: reader.function(op) for name, op in defined.items()}
+    program = Program(functions, symbols, context)
+    program.values = reader.values
+    find_streams(functions.values(), (call for calls in program.calls.values() for call in calls))
+    find_aliases(program.calls)
+    for function in functions.values():
+        follow_unsigned_marks(function)
+        if function not in program.called:
+            limit_to_ports(function, context.library.index_bits)
+        if context.reads_schedules:
+            follow_records(function)
+    program.follow_calls(context.kernels)
+    return program

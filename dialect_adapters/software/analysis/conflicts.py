@@ -3,28 +3,32 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dialect_adapters.software.analysis.domains import Domains
 from dialect_adapters.software.analysis.effects import Place
-from dialect_adapters.software.analysis.linear import MAX_UNKNOWNS, Fact, Linear
+from dialect_adapters.software.analysis.forms import MAX_ATOMS
+from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.nests import Nest
-from dialect_adapters.software.analysis.structure import Body, Step
+from dialect_adapters.software.analysis.polyhedra import Fact, atoms_of
+from dialect_adapters.software.analysis.ranges import span
+from dialect_adapters.software.ir.affine import Affine
+from dialect_adapters.software.ir.program import Block, Op
 
 
-class Axis(NamedTuple):
+class SubscriptPair(NamedTuple):
     """Two subscripts of one dimension, each taken modulo its modulus unless that is 0."""
 
-    first: Linear
-    second: Linear
+    first: Affine
+    second: Affine
     moduli: tuple[int, int]
 
-    def equality(self, second: Linear) -> Fact:
+    def equality(self, second: Affine) -> Fact:
         """The fact that the first subscript equals `second`, a version of the other."""
         one, other = self.moduli
         if one == other:
-            gap = self.first.plus(second, -1)
+            gap = self.first - second
             return Fact(f"{{0}} mod {one} = 0" if one else "{0} = 0", (gap,))
         sides = (f"{{{i}}} mod {m}" if m else f"{{{i}}}" for i, m in enumerate(self.moduli))
         return Fact(" = ".join(sides), (self.first, second))
@@ -33,7 +37,7 @@ class Axis(NamedTuple):
 class Question(NamedTuple):
     """Can the subscripts of two places be equal? Pairs that lie equally far apart share one."""
 
-    axes: tuple[Axis, ...]
+    axes: tuple[SubscriptPair, ...]
     first_conditions: tuple[Fact, ...]
     second_conditions: tuple[Fact, ...]
     #: Whether both places are elements of one view, so that equal subscripts mean a conflict.
@@ -46,10 +50,27 @@ class Question(NamedTuple):
         for (one, own), (other, others) in zip(first.subscripts, second.subscripts, strict=False):
             if own == others:
                 gap = one.constant - other.constant
-                one, other = Linear(one.terms, gap % own if own else gap), Linear(other.terms)
-            axes.append(Axis(one, other, (own, others)))
+                one, other = Affine(one.terms, gap % own if own else gap), Affine(other.terms)
+            axes.append(SubscriptPair(one, other, (own, others)))
         kept = tuple(axes) if is_one_view else ()
         return cls(kept, first.conditions, second.conditions, is_one_view)
+
+    def is_refuted(self) -> bool:
+        """Whether the GCD test shows that the subscripts differ, whatever their atoms are."""
+        for first, second, moduli in self.axes:
+            stride = math.gcd(*moduli, *(factor for _, factor in (*first.terms, *second.terms)))
+            gap = first.constant - second.constant
+            if gap % stride if stride else gap:
+                return True
+        return False
+
+    def meeting(self, later: Callable[[Affine], Affine]) -> list[Fact]:
+        """What holds if they meet, where `later` gives an expression as the second place has it."""
+        return [
+            *self.first_conditions,
+            *(fact.mapped(later) for fact in self.second_conditions),
+            *(axis.equality(later(axis.second)) for axis in self.axes),
+        ]
 
 
 class Conflicts:
@@ -61,10 +82,10 @@ class Conflicts:
 
     def __init__(
         self,
-        body: Body,
+        body: Block,
         domains: Domains,
         nest: Nest | None = None,
-        promises: Mapping[Step, float] | None = None,
+        promises: Mapping[Op, float] | None = None,
         *,
         is_called_again: bool = False,
     ) -> None:
@@ -74,13 +95,18 @@ class Conflicts:
         self._facts = domains.facts(body)
         self._together: dict[Question, bool] = {}
         self._distance: dict[tuple[Question, bool], int | None] = {}
-        self.refuted: dict[Step, int] = {}
+        self.refuted: dict[Op, int] = {}
+
+    def is_private(self, memory: Memory) -> bool:
+        """Whether each iteration of the nest allocates it anew."""
+        op = memory.allocation
+        return op is not None and self._nest is not None and op.home.depth >= self._nest.depth
 
     def together(self, question: Question) -> bool:
         """Whether the places may be one element in the same iteration."""
         if question not in self._together:
             equal = [axis.equality(axis.second) for axis in question.axes]
-            facts = [fact for fact in equal if fact.parts != (Linear(),)]
+            facts = [fact for fact in equal if fact.parts != (Affine(),)]
             apart = any(len(parts) == 1 and not parts[0].terms for _, parts in facts)
             facts += (*question.first_conditions, *question.second_conditions)
             self._together[question] = not apart and (
@@ -111,10 +137,10 @@ class Conflicts:
         if not axes or self._is_called_again:
             yield from ((one, other) for one in first for other in second)
             return
-        algebra, depth = self._domains.algebra, self._nest.depth if self._nest else None
+        depth = self._nest.depth if self._nest else None
         # Two places meet if offset(other) − offset(one) equals this gap on each axis.
         gaps = [
-            Linear(one.terms).plus(algebra.in_later_iteration(other, depth) if depth else other, -1)
+            Affine(one.terms) - (self._domains.later(other, depth) if depth else other)
             for one, other, _ in axes
         ]
         moduli = [
@@ -127,7 +153,7 @@ class Conflicts:
             return len({p.subscripts[axis].value.constant for p in second}) if is_useful else 0
 
         axis = max(range(len(gaps)), key=variety)
-        low, high = (-math.inf, math.inf) if any(axes[axis].moduli) else algebra.range(gaps[axis])
+        low, high = (-math.inf, math.inf) if any(axes[axis].moduli) else span(gaps[axis])
 
         def offset(place: Place) -> int:
             return place.subscripts[axis].value.constant
@@ -143,24 +169,16 @@ class Conflicts:
 
     def _carried(self, question: Question, nest: Nest, level: int, trusting: bool) -> int | None:
         """The least distance between two iterations that first differ in the loop at `level`."""
-        algebra, polyhedra = self._domains.algebra, self._domains.polyhedra
+        domains, polyhedra = self._domains, self._domains.polyhedra
 
-        def later(value: Linear) -> Linear:
-            return algebra.in_later_iteration(value, nest.depth + level)
+        def later(value: Affine) -> Affine:
+            return domains.later(value, nest.depth + level)
 
-        def in_later(facts: Sequence[Fact]) -> list[Fact]:
-            return [Fact(formula, tuple(map(later, parts))) for formula, parts in facts]
-
-        loop = nest.iterations[level]
-        trips = later(loop.counter).plus(loop.counter, -1)
-        meeting = [
-            *question.first_conditions,
-            *in_later(question.second_conditions),
-            *(axis.equality(later(axis.second)) for axis in question.axes),
-        ]
+        loop, meeting = nest.iterations[level], question.meeting(later)
+        trips = later(loop.counter) - loop.counter
         facts = [
             *self._facts,
-            *in_later(self._facts),
+            *(fact.mapped(later) for fact in self._facts),
             *meeting,
             # This holds for every step, even one that is not a constant.
             Fact("1 <= {0} <= {1} - {2}", (trips, later(loop.variable), loop.variable))
@@ -168,8 +186,7 @@ class Conflicts:
             else Fact("1 <= {0}", (trips,)),
         ]
         if trusting and (promised := self._promises.get(nest.loops[level])):
-            parts = (part for fact in meeting for part in fact.parts)
-            if question.is_one_view and not algebra.data_in(parts):
+            if question.is_one_view and not domains.data_in(meeting):
                 least = polyhedra.least(trips, facts, otherwise=0)
                 if least and least < promised:
                     self.refuted[nest.loops[level]] = least
@@ -180,13 +197,13 @@ class Conflicts:
         if level == len(nest.loops) - 1:
             return polyhedra.least(trips, facts, otherwise=1)
         if nest.position is not None:
-            gap = later(nest.position).plus(nest.position, -1)
+            gap = later(nest.position) - nest.position
             return polyhedra.least(gap, facts, otherwise=1)
-        if len(algebra.support(part for fact in facts for part in fact.parts)) > MAX_UNKNOWNS:
+        if len(atoms_of(facts)) > MAX_ATOMS:
             return 1  # isl would take minutes over rows of unequal length.
         if not polyhedra.may_hold(facts):
             return None
-        return nest.space.least_distance([later(each.counter) for each in nest.iterations], facts)
+        return nest.least_distance(level, [later(e.counter) for e in nest.iterations], facts)
 
 
 def _residues(place: Place, moduli: Sequence[int]) -> tuple[int, ...]:

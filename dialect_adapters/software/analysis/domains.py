@@ -1,30 +1,28 @@
 """When an op runs: the bounds of the loops around it, and the conditions of the branches."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from dialect_adapters.software.analysis.affine import condition_of
-from dialect_adapters.software.analysis.inductions import Axis, axes, stride
-from dialect_adapters.software.analysis.integers import WORD, Integers, width_of
-from dialect_adapters.software.analysis.kinds import COUNTED_LOOPS, PARALLEL_LOOPS
-from dialect_adapters.software.analysis.linear import Algebra, Fact, Linear
-from dialect_adapters.software.analysis.polyhedra import Polyhedra
-from dialect_adapters.software.analysis.structure import Body, Function, Guard, Step, required
-from gaus_pass.mlir import IRError, ir
-from gaus_pass.mlir.bindings import Value
+from dialect_adapters.software.analysis.forms import Forms
+from dialect_adapters.software.analysis.polyhedra import Fact, Polyhedra, atoms_of
+from dialect_adapters.software.analysis.ranges import MAX_TRIPS, fits, least, stride, tidied
+from dialect_adapters.software.ir.affine import Affine, Atom, Compound
+from dialect_adapters.software.ir.operations import Kind, Opcode
+from dialect_adapters.software.ir.program import Axis, Block, Guard, Op, Value
+from dialect_adapters.software.ir.types import INDEX, INDEX_WIDTH
+from gaus_pass.mlir import IRError
 
-# The signed predicates of arith.cmpi, by number.
-_RELATIONS = dict(enumerate(("=", "!=", "<", "<=", ">", ">=")))
+_RELATIONS = {"eq": "=", "ne": "!=", "slt": "<", "sle": "<=", "sgt": ">", "sge": ">="}
 _UNBOUNDED = -(2**63)
-_Bounds = tuple[Linear, Linear, Linear]
 
 
 @dataclass(frozen=True)
 class Iterations:
-    """The iterations of a counted loop, which `counter` numbers from 0."""
+    """The iterations of a loop, which `counter` numbers from 0."""
 
-    counter: Linear
-    variable: Linear
+    counter: Affine
+    variable: Affine
     facts: tuple[Fact, ...]
     #: Whether `variable`, as a signed number, grows with every iteration.
     ascends: bool = True
@@ -37,157 +35,154 @@ class Iterations:
 class Domains:
     """The facts that hold in the bodies of one function. Ask for a body before its values."""
 
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        self.algebra = Algebra()
-        self.integers = Integers(function, self.algebra)
-        self.polyhedra = Polyhedra(self.algebra)
-        self._iterations: dict[Step, Iterations] = {}
+    def __init__(self) -> None:
+        self.forms, self.polyhedra = Forms(), Polyhedra()
+        self._iterations: dict[Op, Iterations] = {}
         self._conditions: dict[Guard, Fact] = {}
+        self._counters: set[Value] = set()
+        self._depths: dict[Value, int] = {}
+        self._twins: dict[tuple[Value, int], Value] = {}
 
-    def facts(self, body: Body) -> tuple[Fact, ...]:
+    def facts(self, body: Block) -> tuple[Fact, ...]:
         """What holds whenever `body` runs."""
-        if body.parent is None:
+        if (parent := body.parent) is None:
             return ()
-        if body.parent.iterates:
-            return self.iterations(body.parent).facts
-        return self._around(body.parent)
+        return self.iterations(parent).facts if parent.iterates else self.around(parent)
 
-    def conditions(self, step: Step) -> tuple[Fact, ...]:
+    def conditions(self, step: Op) -> tuple[Fact, ...]:
         """What else holds when `step` runs."""
         for guard in step.guards:
             if guard not in self._conditions:
                 self._conditions[guard] = self._condition(guard)
         return tuple(self._conditions[guard] for guard in step.guards)
 
-    def iterations(self, loop: Step) -> Iterations:
+    def around(self, step: Op) -> tuple[Fact, ...]:
+        return self.facts(step.home) + self.conditions(step)
+
+    def iterations(self, loop: Op) -> Iterations:
         if loop not in self._iterations:
-            found = self._count(loop, self._around(loop))
-            if found.most_trips:
-                self.algebra.limit(found.counter, found.most_trips - 1)
-            if loop.name in COUNTED_LOOPS:
-                self.integers.define(loop.inner[0].arguments[0], found.variable)
-            elif loop.name in PARALLEL_LOOPS:
-                self._define_axes(loop, found)
-            self._define_cursors(loop, found.counter)
-            self._iterations[loop] = found
+            counter = Value(INDEX)
+            counter.home = loop.body
+            self._counters.add(counter)
+            found = self._iterations[loop] = self._count(loop, Affine.of(counter))
+            counter.interval = 0, max((found.most_trips or MAX_TRIPS) - 1, 0)
+            self._define_variables(loop, found)
         return self._iterations[loop]
 
-    def _define_cursors(self, loop: Step, counter: Linear) -> None:
-        for (argument, passed), first in zip(
-            loop.inner[0].carried().items(), loop.initial, strict=True
-        ):
-            width = width_of(argument)
-            amount = (
-                stride(self.function, argument, passed, self._constant_trips) if width else None
-            )
-            if width and amount is not None:
-                moved = self.algebra.combine("mul", counter, Linear((), amount))
-                value = self.algebra.combine("add", self.integers.of(first), moved)
-                self.integers.define(
-                    argument, value if width == WORD else self.algebra.wrapped(value, width)
-                )
+    def depth(self, atom: Atom) -> int:
+        """That of the innermost loop with which it changes. A pure op changes with its operands."""
+        if isinstance(atom, Compound):
+            return max(map(self.depth, Affine.of(atom).leaves()))
+        pending, depths = [atom], self._depths
+        while atom not in depths:
+            value = pending[-1]
+            sources = op.inputs if (op := value.producer) and op.is_pure else None
+            missing = [v for v in sources or () if v not in depths and v.order < value.order]
+            if not missing:
+                found = (depths.get(each, each.depth) for each in sources or ())
+                depths[pending.pop()] = value.depth if sources is None else max(found, default=0)
+            pending += missing
+        return depths[atom]
 
-    def _define_axes(self, loop: Step, found: Iterations) -> None:
-        """The counter of a parallel loop runs through its axes in row-major order."""
-        every = axes(loop)
-        if len(every) == 1:
-            self.integers.define(every[0].variable, found.variable)
-        elif found.trips:
-            rest, combine = found.counter, self.algebra.combine
-            for axis in reversed(every):
-                bounds = self._bounds(loop, axis)
-                assert bounds is not None
-                size = Linear((), _trips(bounds) or 1)
-                place, rest = combine("mod", rest, size), combine("floordiv", rest, size)
-                self.integers.define(axis.variable, bounds[0].plus(place, bounds[2].constant))
+    def data_in(self, facts: Iterable[Fact]) -> list[Atom]:
+        """The unknowns of `facts` whose values only the running program knows."""
+        atoms = (each for each in atoms_of(facts) if each not in self._counters)
+        return [e for e in atoms if not (isinstance(e, Compound) and e.is_quasi_affine)]
 
-    def _constant_trips(self, loop: Step) -> int | None:
-        counts = [_trips(self._bounds(loop, axis)) for axis in axes(loop)]
-        return None if None in counts else math.prod(count or 0 for count in counts)
+    def later(self, expression: Affine, depth: int) -> Affine:
+        """The same in another iteration of the loop at `depth`."""
 
-    def _around(self, step: Step) -> tuple[Fact, ...]:
-        return self.facts(step.body) + self.conditions(step)
+        def twin(value: Value) -> Value:
+            if self.depth(value) < depth:
+                return value
+            if (value, depth) not in self._twins:
+                made = self._twins[value, depth] = value.like()
+                made.interval, self._depths[made] = value.interval, self.depth(value)
+                self._counters.update([made] if value in self._counters else ())
+            return self._twins[value, depth]
 
-    def _count(self, loop: Step, facts: tuple[Fact, ...]) -> Iterations:
-        body = loop.inner[0]
-        counter = self.algebra.counter(loop, body.depth)
-        facts += (Fact("{0} >= 0", (counter,)),)
-        if loop.name == "scf.while" or len(every := axes(loop)) != 1:
-            trips = None if loop.name == "scf.while" else self._constant_trips(loop)
-            facts += () if trips is None else (Fact(f"{{0}} < {trips}", (counter,)),)
-            return Iterations(counter, counter, facts, trips=trips, most_trips=trips)
-        bounds = self._bounds(loop, every[0])
-        if bounds is None:
-            return Iterations(counter, self.algebra.opaque(loop, body.depth), facts, ascends=False)
-        lower, upper, step = bounds
-        if step.terms:
-            variable = self.algebra.opaque(loop, body.depth)
-            facts += (Fact("{0} >= {1}", (variable, lower.plus(counter))),)
-        elif step.constant < 1:
-            raise IRError(loop.op, f"the step of a loop must be positive, not {step.constant}")
-        else:
-            variable = lower.plus(counter, step.constant)
-        found = Iterations(counter, variable, (*facts, Fact("{0} < {1}", (variable, upper))))
-        if (trips := _trips(bounds)) is not None:
-            return replace(found, trips=trips, most_trips=trips)
-        least = self.polyhedra.least(counter.times(-1), found.facts, otherwise=_UNBOUNDED)
-        if least is None:
-            return replace(found, most_trips=0)
-        return found if least <= _UNBOUNDED else replace(found, most_trips=1 - least)
-
-    def _bounds(self, loop: Step, axis: Axis) -> _Bounds | None:
-        """The lower bound, upper bound and step, unless signed numbers cannot express them."""
-        if isinstance(axis.step, int):
-            lower, upper = (self.integers.results(each)[part] for each, part in axis[1:3])
-            if not (lower and upper):
-                raise IRError(loop.op, f"a bound of '{loop.name}' has no result")
-            step = Linear((), axis.step)
-            return self.algebra.extreme("max", lower), self.algebra.extreme("min", upper), step
-        first, end, step = map(self.integers.of, axis[1:])
-        natural = all(self.algebra.range(part)[0] >= 0 for part in (first, end, step))
-        if not width_of(axis.variable) or (is_unsigned(loop) and not natural):
-            return None
-        return first, end, step
-
-    def _condition(self, guard: Guard) -> Fact:
-        branch, side = guard
-        if branch.name == "scf.index_switch":
-            chosen = (self.integers.of(branch.operands[0]),)
-            cases = [f"{{0}} = {case}" for case in required(branch.op, "cases")]
-            default = f"not ({' or '.join(cases) or '0 = 1'})"
-            return Fact(cases[side - 1] if side else default, chosen)
-        is_affine = branch.name == "affine.if"
-        taken = self._affine_test(branch) if is_affine else self.truth(branch.operands[0])
-        return Fact(f"not ({taken.formula})", taken.parts) if side else taken
-
-    def _affine_test(self, branch: Step) -> Fact:
-        constraints, equalities = condition_of(branch)
-        tests = (f"{{{i}}} {'=' if equal else '>='} 0" for i, equal in enumerate(equalities))
-        return Fact(" and ".join(tests), tuple(self.integers.results(constraints)))
+        return expression.substitute(twin)
 
     def truth(self, condition: Value) -> Fact:
         """What holds if an i1 is true."""
-        source = self.function.producer.get(condition)
-        if source and source.name == "arith.cmpi" and width_of(source.operands[0]):
-            relation = _RELATIONS.get(ir.integer(source.op, "predicate"))  # type: ignore[arg-type]
-            if relation:
-                return Fact(
-                    f"{{0}} {relation} {{1}}", tuple(map(self.integers.of, source.operands))
-                )
-        return Fact("{0} != 0", (self.integers.of(condition),))
+        op = condition.producer
+        is_comparison = op and op.opcode is Opcode.CMPI and op.operands[0].width
+        if op and is_comparison and (relation := _RELATIONS.get(op.predicate)):
+            return Fact(f"{{0}} {relation} {{1}}", tuple(map(self.forms.exact, op.operands)))
+        return Fact("{0} != 0", (self.forms.exact(condition),))
+
+    def _define_variables(self, loop: Op, found: Iterations) -> None:
+        axes, rest = loop.axes, found.counter
+        if len(axes) == 1 and found.variable != Affine.of(loop.iv):
+            self.forms.define(loop.iv, found.variable, is_exact=True)
+        # The counter of a parallel loop runs through its axes in row-major order.
+        for axis in reversed(axes) if len(axes) > 1 and found.trips else ():
+            bounds = self._bounds(loop, axis)
+            assert bounds is not None
+            rest, place = map(tidied, divmod(rest, _trips(bounds) or 1))
+            variable = bounds.lower + place * bounds.step.constant
+            self.forms.define(axis.variable, variable, is_exact=True)
+        for (cursor, passed), first in zip(loop.body.carried.items(), loop.operands, strict=True):
+            if (cursor.width or 0) in range(1, 65) and (
+                amount := stride(cursor, passed)
+            ) is not None:
+                self.forms.define(cursor, self.forms.exact(first) + found.counter * amount)
+
+    def _count(self, loop: Op, counter: Affine) -> Iterations:
+        facts = (*self.around(loop), Fact("{0} >= 0", (counter,)))
+        every = [self._bounds(loop, axis) for axis in loop.axes]
+        if len(every) != 1:
+            counts = list(map(_trips, every))
+            trips = math.prod(n or 0 for n in counts) if every and None not in counts else None
+            facts += () if trips is None else (Fact(f"{{0}} < {trips}", (counter,)),)
+            return Iterations(counter, counter, facts, trips=trips, most_trips=trips)
+        if (bounds := every[0]) is None:
+            return Iterations(counter, Affine.of(loop.iv), facts, ascends=False)
+        variable, (_, lower, upper, step) = Affine.of(loop.iv), bounds
+        if step.terms:
+            facts += (Fact("{0} >= {1}", (variable, lower + counter)),)
+        elif step.constant < 1:
+            raise IRError(loop, f"the step of a loop must be positive, not {step.constant}")
+        else:
+            variable = lower + counter * step.constant
+        found = Iterations(counter, variable, (*facts, Fact("{0} < {1}", (variable, upper))))
+        if (trips := _trips(bounds)) is not None:
+            return replace(found, trips=trips, most_trips=trips)
+        fewest = self.polyhedra.least(counter * -1, found.facts, otherwise=_UNBOUNDED)
+        if fewest is None:
+            return replace(found, most_trips=0)
+        return found if fewest <= _UNBOUNDED else replace(found, most_trips=1 - fewest)
+
+    def _bounds(self, loop: Op, axis: Axis) -> Axis | None:
+        """In terms of counters and data, unless signed numbers cannot express them."""
+        forms, width = self.forms, axis.variable.width or 0
+        lower, upper, step = map(forms.exact, axis[1:])
+        if not 0 < width <= INDEX_WIDTH:
+            return None
+        if loop.is_unsigned and min(map(least, (lower, upper, step))) < 0:
+            return None
+        # If the upper bound has wrapped around, the loop does not run, or never ends.
+        if width == INDEX_WIDTH:
+            extent = forms.subscript(axis.upper) - forms.subscript(axis.lower)
+            upper = lower + extent if fits(extent, width - 2) else upper
+        return Axis(axis.variable, lower, upper, step)
+
+    def _condition(self, guard: Guard) -> Fact:
+        branch, side = guard
+        if branch.kind is Kind.SWITCH:
+            cases = [f"{{0}} = {case}" for case in branch.required("cases")]
+            default = f"not ({' or '.join(cases) or '0 = 1'})"
+            chosen = self.forms.exact(branch.operands[0])
+            return Fact(cases[side - 1] if side else default, (chosen,))
+        if branch.operands:
+            taken = self.truth(branch.operands[0])
+        else:
+            taken = Fact.of(branch.constraints).mapped(self.forms.exact)
+        return taken.negated() if side else taken
 
 
-def _trips(bounds: _Bounds | None) -> int | None:
-    if bounds is None:
+def _trips(bounds: Axis | None) -> int | None:
+    if bounds is None or (bounds.step.number or 0) < 1:
         return None
-    lower, upper, step = bounds
-    extent = upper.plus(lower, -1)
-    if extent.terms or step.terms or step.constant < 1:
-        return None
-    return max(-(-extent.constant // step.constant), 0)
-
-
-def is_unsigned(loop: Step) -> bool:
-    """Whether an `scf.for` compares its bounds as unsigned numbers."""
-    return "unsignedCmp" in loop.op.attributes
+    extent = (bounds.upper - bounds.lower).number
+    return None if extent is None else max(-(-extent // bounds.step.constant), 0)

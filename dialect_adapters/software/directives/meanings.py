@@ -23,6 +23,10 @@ class Directives:
     #: For each field that is set, the attribute that set it, so that messages can name it.
     spellings: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def asks_for_pipeline(self) -> bool:
+        return bool(self.target_ii or self.pipeline) and self.pipeline is not False
+
 
 class Partition(NamedTuple):
     """One dimension of a memory, divided among banks.
@@ -44,5 +48,3 @@ class MemoryDirectives:
     partitions: tuple[Partition, ...] = ()
     #: None leaves them to the library.
     ports: Ports | None = None
-    #: The depth of the FIFO, if the memory is a stream.
-    stream_depth: int | None = None

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from gaus_pass.library.schema import Ports
 
 Holder = Literal["loop", "function"]
+Frontend = Literal["allo", "scalehls", ""]
 
 
 class Spelling(NamedTuple):
@@ -33,11 +34,10 @@ SPELLINGS = [
     Spelling("loop", "gaus.independent", "independent"),
     Spelling("function", "gaus.target_ii", "target_ii"),
     Spelling("function", "gaus.dataflow", "dataflow"),
-    # Allo
+    # Allo. Its `parallel`, like that of ScaleHLS, promises nothing to its own back end.
     Spelling("loop", "pipeline_ii", "target_ii"),
     Spelling("loop", "flatten", "flatten"),
     Spelling("loop", "unroll", "unroll"),
-    Spelling("loop", "parallel", "independent"),
     Spelling("loop", "dataflow", "dataflow"),
     Spelling(
         "loop",
@@ -68,16 +68,17 @@ MEMORY_KINDS = {
     "2p": Ports(total=2, writes=1),
     "s2p": Ports(reads=1, writes=1),
     "t2p": Ports(total=2),
+    "1wnr": Ports(reads=0, writes=1),  # one write port, and as many read ports as it takes
+    "np": Ports(total=0),
 }
 
-#: Allo's memory space is 16 · (the kind of cell) + one of these storage codes.
-ALLO_STORAGE = {
-    1: MEMORY_KINDS["1p"],
-    2: MEMORY_KINDS["2p"],
-    3: MEMORY_KINDS["t2p"],
-    4: Ports(reads=0, writes=1),  # one write port, and as many read ports as it takes
-    5: MEMORY_KINDS["s2p"],
-    6: Ports(total=1),  # ROMs
-    7: Ports(total=2),
-    8: Ports(total=0),
+#: Allo's memory space is 16 · (the kind of cell) + one of these codes. The last three are ROMs.
+ALLO_STORAGE = dict(enumerate(("1p", "2p", "t2p", "1wnr", "s2p", "1p", "t2p", "np"), 1))
+#: ScaleHLS numbers the kinds of LUT RAM, of block RAM and of UltraRAM, and then DRAM.
+SCALEHLS_STORAGE = dict(enumerate(("1p", "2p", "s2p", *("1p", "2p", "s2p", "t2p") * 2, "dram"), 1))
+#: An attribute of some function of the module that tells its frontend.
+FRONTEND_MARKS: dict[str, Frontend] = {
+    "itypes": "allo",
+    "top_func": "scalehls",
+    "func_directive": "scalehls",
 }

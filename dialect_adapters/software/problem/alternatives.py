@@ -5,7 +5,8 @@ from itertools import product
 
 from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.directives.meanings import Partition
-from dialect_adapters.software.directives.memories import PARTITION, MemrefType
+from dialect_adapters.software.directives.memories import PARTITION
+from dialect_adapters.software.ir.types import ShapedType
 from dialect_adapters.software.problem.bodies import BodyProblem
 from dialect_adapters.software.problem.pipelining import nest_cycles
 from dialect_adapters.software.problem.regions import BodyRegion
@@ -20,7 +21,7 @@ def with_banks(problem: BodyProblem, region: BodyRegion) -> Iterator[Alternative
     busy = problem.ports().busy_cycles()
     most = max(busy.values(), default=1)
     stated: dict[Memory, tuple[str, Partition]] = {}
-    for memory in (each for each in busy if busy[each] == most > 1 and not each.is_stream):
+    for memory in (each for each in busy if busy[each] == most > 1 and not each.stream):
         options = dict(_partitions(memory))
         relief = {
             text: problem.ports({memory: p}).busy_cycles()[memory] for text, p in options.items()
@@ -61,7 +62,7 @@ def flattened(wider: BodyProblem, region: BodyRegion) -> Iterator[Alternative]:
 def _partitions(memory: Memory) -> Iterator[tuple[str, Partition]]:
     """Each way to divide one more dimension, with the fewest banks first."""
     divided = {partition.dim for partition in memory.directives.partitions}
-    shape: Mapping[int, int | None] = dict(enumerate(MemrefType.of(memory.type).shape))
+    shape: Mapping[int, int | None] = dict(enumerate(ShapedType.of(memory.type).shape))
     for factor, dim in product(_FACTORS, sorted(shape.keys() - divided, reverse=True)):
         size = shape[dim]
         if size is None or factor < 2 * size:

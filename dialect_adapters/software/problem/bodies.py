@@ -5,37 +5,35 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from dialect_adapters.software.analysis.bodies import needs
 from dialect_adapters.software.analysis.conflicts import Conflicts
 from dialect_adapters.software.analysis.dependences import memory_dependences, reads_after_writes
 from dialect_adapters.software.analysis.effects import Effect
-from dialect_adapters.software.analysis.kinds import MEMREF_OPERAND
 from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.program import Analyses
-from dialect_adapters.software.analysis.structure import Body, Step
 from dialect_adapters.software.directives.meanings import Partition
-from dialect_adapters.software.directives.reading import read_directives
+from dialect_adapters.software.ir.operations import ACCESSES, Kind
+from dialect_adapters.software.ir.program import Block, Op, Value
 from dialect_adapters.software.problem.calls import claims_at_call, operator_of, reservations
 from dialect_adapters.software.problem.claims import Claim
 from dialect_adapters.software.problem.exclusive import propose_groups, recorded_groups
 from dialect_adapters.software.problem.graph import BodyGraph, Footprint
+from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.pipelining import Pipelining
 from dialect_adapters.software.problem.ports import MemoryPorts, PortUse
 from dialect_adapters.software.problem.regions import BodyRegion
-from dialect_adapters.software.problem.tasks import DataflowRegion
+from dialect_adapters.software.problem.tasks import DataflowRegion, StreamingRegion
 from gaus_pass.mlir import Diagnostic, PassContext, ir
-from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.library import Operator, OperatorBuilder
 from gaus_pass.options import unit_counts
 
-_RUN_ONCE = frozenset({"func.func", "memref.alloca_scope", "scf.execute_region"})
 
-
-class _Part(NamedTuple):
+class _CalleeEffect(NamedTuple):
     """An effect of a straight callee. `path` has the calls that lead to its step, and that step."""
 
     call: int
-    path: tuple[Step, ...]
+    path: tuple[Op, ...]
 
 
 class BodyProblem:
@@ -46,29 +44,31 @@ class BodyProblem:
 
     def __init__(
         self,
-        body: Body,
+        body: Block,
         nest: Nest | None,
         analyses: Analyses,
         pipelining: Pipelining,
         context: PassContext,
     ) -> None:
         self.body, self.nest = nest.body if nest else body, nest
-        self._analyses, self._pipelining, self._context = analyses, pipelining, context
+        self._analyses, self._context = analyses, context
         self.owner = _owner(body, analyses)
         self._options = context.options_at(self.owner)
+        self.logic = Logic(analyses, self._options)
         self._is_called_again = body.parent is None and pipelining.of_function
         self._has_tasks = body.parent is None and analyses.is_dataflow
         #: What the user should hear if this way is taken.
-        self.warnings: list[Diagnostic] = []
+        self._warnings: list[Diagnostic] = []
+        self._unmet: set[str] = set()
         domains, steps = analyses.domains, self.body.steps
         failures, depth = domains.polyhedra.failures, nest.depth if nest else None
         self._effects = [analyses.effects.of(step, depth) for step in steps]
-        self._parts: list[_Part] = []
+        self._parts: list[_CalleeEffect] = []
         for index, step in enumerate(steps):
             if step in analyses.callees and not step.is_long_call:
                 self._effects[index] = Effect()
                 for path, effect in analyses.effects.inside(step, depth):
-                    self._parts.append(_Part(index, path))
+                    self._parts.append(_CalleeEffect(index, path))
                     self._effects.append(effect)
         self._accessors = [*steps, *(part.path[-1] for part in self._parts)]
         self._order = self._dependences()
@@ -76,7 +76,8 @@ class BodyProblem:
         iterates = body.parent is not None and body.parent.iterates
         self._iterations = domains.iterations(body.parent) if body.parent and iterates else None
         counted = nest or self._iterations
-        self._trips = 1 if self.owner.name in _RUN_ONCE else counted.most_trips if counted else None
+        runs_once = self.owner.kind in (Kind.FUNCTION, Kind.SCOPE)
+        self._trips = 1 if runs_once else counted.most_trips if counted else None
         if domains.polyhedra.failures > failures:
             self._warn(
                 "some subscripts or bounds are too complex to analyse, so the worst is assumed"
@@ -87,70 +88,71 @@ class BodyProblem:
         """The ports of its memories, if they were divided further as `added` says."""
         first_depth = self.nest.depth if self.nest else self.body.depth + 1
         first_depth = 0 if self._is_called_again or self._has_tasks else first_depth
-        library, algebra = self._context.library, self._analyses.domains.algebra
-        return MemoryPorts(self._accessors, self._effects, library, algebra, first_depth, added)
+        return MemoryPorts(self._accessors, self._effects, self._analyses, first_depth, added)
 
     def port_uses(self, ports: MemoryPorts | None = None) -> list[PortUse]:
         """The ways to use the ports that are worth a try, the plainest first."""
-        ports, steps = ports or self._ports, self.body.steps
-        separate, rounds = ports.separate(), list[Hashable]()
-        groups = recorded_groups(steps) if self._context.reads_schedules else []
-        if self._context.reads_schedules:  # Whatever starts together is a bundle.
-            rounds += (ir.integer(step.op, "gaus.start") for step in steps)
-            for index in (index for group in groups for index in group):
-                rounds[index] = "exclusive", index
-        else:
-            rounds += self._rounds()
-        bundled = None if self._has_tasks else ports.bundled([*rounds, *self._parts].__getitem__)
-        if self._context.reads_schedules:
-            return [(bundled or separate)._replace(exclusive=groups)]
-        uses = [separate, bundled] if bundled else [separate]
+        ports = ports or self._ports
+        uses = [ports.separate(), *filter(None, [self._bundled(ports, self._rounds())])]
         if self._options.exclusive and not self._has_tasks:
             uses += [use._replace(exclusive=g) for use in uses if (g := self._exclusive(use))]
         return uses
 
-    def region(self, ports: PortUse, inner: Mapping[Body | Step, BodyRegion]) -> BodyRegion:
+    def recorded_port_use(self) -> PortUse:
+        """The way that the schedule in the IR took. Whatever starts together is a bundle."""
+        groups = recorded_groups(self.body.steps)
+        rounds: list[Hashable] = [ir.integer(step, "gaus.start") for step in self.body.steps]
+        for index in (index for group in groups for index in group):
+            rounds[index] = "exclusive", index
+        found = self._bundled(self._ports, rounds) or self._ports.separate()
+        return found._replace(exclusive=groups)
+
+    def region(self, ports: PortUse, inner: Mapping[Block | Op, BodyRegion]) -> BodyRegion:
         """The region, given the scheduled regions of the bodies inside it and of its callees."""
-        body, nest, context = self.body, self.nest, self._context
-        cycle_time, is_pipelined = (
-            self._options.cycle_time,
-            nest is not None or self._is_called_again,
-        )
+        body, nest, logic = self.body, self.nest, self.logic
+        is_pipelined = nest is not None or self._is_called_again
         builder = OperatorBuilder(
-            self.owner, context.library, pipelined=is_pipelined, target_ii=self._target_ii()
+            self.owner, logic.library, pipelined=is_pipelined, target_ii=self._target_ii()
         )
         footprints = {step: self._footprint(step, inner) for step in body.steps if step.is_compound}
         straight = [step for step in body.steps if step in inner and not step.is_long_call]
-        calls = {step: operator_of(inner[step], cycle_time) for step in straight}
-        graph = BodyGraph(body, builder, pipelined=is_pipelined)
-        # Older schedules gave that logic no time, and they stay legal.
-        times_logic = not context.reads_schedules
-        graph.add_steps(
-            self._effects, ports, footprints, calls, cycle_time, times_logic=times_logic
-        )
+        calls = {step: operator_of(inner[step], logic.cycle_time) for step in straight}
+        graph = BodyGraph(body, builder, logic, self._inputs(), pipelined=is_pipelined)
+        graph.add_steps(self._effects, ports, footprints, calls)
         self._add_callees(graph, ports, inner, straight)
+        setup = successor_cycles = 0
+        if logic.times_control and not self._has_tasks:
+            if body.parent and body.parent.bodies[0].end is body.end and self._trips != 0:
+                setup = logic.setup_cycles(nest.loops if nest else [body.parent], nest)
+            graph.add_control(successor_cycles := logic.successor_cycles(nest) if nest else 0)
         graph.add_ties(ports)
         graph.add_values()
         graph.add_order(self._order)
-        graph.add_launch(cycle_time)
-        uses = [pair for effect in self._effects for pair in effect.memories.items()]
-        streams = {memory.name for memory, _ in uses if memory.is_stream}
+        graph.add_launch()
+        host = self._analyses.memories.host
+        uses = [(host(m), w) for effect in self._effects for m, w in effect.memories.items()]
+        streams = {memory.name for memory, _ in uses if memory.stream}
         graph.keep_units_apart(footprints, streams if self._has_tasks else None)
         sink = graph.add_end()
-        if sink is not None and not (is_pipelined or self._has_tasks or context.reads_schedules):
+        # This only steers the solver: a schedule that does without it is just as legal.
+        if sink is not None and not (
+            is_pipelined or self._has_tasks or self._context.reads_schedules
+        ):
             graph.keep_logic_out_of_last_cycle(sink)
         plain = builder.region(sink=sink)
         # A limit meant for one iteration would fail on all code around a loop.
-        overrides: dict[str, Any] = (
-            {"max_latency": None} if any(s.inner for s in footprints) else {}
-        )
-        return (DataflowRegion if self._has_tasks else BodyRegion)(
+        has_loops = any(step.bodies for step in footprints)
+        overrides: dict[str, Any] = {"max_latency": None} if has_loops else {}
+        has_fifos = body.parent is None and any(m.stream and m.allocation for m, _ in uses)
+        kind = DataflowRegion if self._has_tasks else StreamingRegion if has_fifos else BodyRegion
+        return kind(
             plain.owner,
             plain.problem,
             plain.operations,
             plain.sink,
             overrides | ({"objective": "latency"} if self._has_tasks else {}),
             analyses=self._analyses,
+            logic=logic,
             body=body,
             inner=inner,
             ports=ports,
@@ -161,15 +163,35 @@ class BodyProblem:
             parts={part: each for each, part in enumerate(self._parts, len(body.steps))},
             inner_claims=graph.claims,
             only_read=frozenset({m.name for m, _ in uses} - {m.name for m, w in uses if w}),
-            warnings=self.warnings,
+            warnings=self._warnings,
+            unmet=frozenset(self._unmet),
+            control=graph.control,
+            setup=setup,
+            successor_cycles=successor_cycles,
         )
+
+    def _bundled(self, ports: MemoryPorts, rounds: Sequence[Hashable]) -> PortUse | None:
+        return None if self._has_tasks else ports.bundled([*rounds, *self._parts].__getitem__)
+
+    def _inputs(self) -> dict[Value, float]:
+        """The delay of each value that is there from cycle 0: a multiplexer, or a counter."""
+        logic, body, program = self.logic, self.body, self._analyses.program
+        if not logic.times_control:
+            return dict.fromkeys(body.arguments, 0.0)
+        is_plain = self.owner not in program.called or program.is_straight(self._analyses.function)
+        found = dict.fromkeys(
+            body.arguments, logic.select * (self.owner.kind is not Kind.FUNCTION or not is_plain)
+        )
+        for loop in self.nest.loops if self.nest else filter(None, [body.parent]):
+            found |= {axis.variable: logic.variable(axis.variable) for axis in loop.axes}
+        return found
 
     def _add_callees(
         self,
         graph: BodyGraph,
         ports: PortUse,
-        inner: Mapping[Body | Step, BodyRegion],
-        straight: Sequence[Step],
+        inner: Mapping[Block | Op, BodyRegion],
+        straight: Sequence[Op],
     ) -> None:
         steps = self.body.steps
         for position, (call, path) in enumerate(self._parts, len(steps)):
@@ -180,10 +202,9 @@ class BodyProblem:
             name, held = f"{path[-1].name} of a callee", ports.held.get(position, ())
             graph.add_access_of_callee(call, name, (offset + start, latency, occupancy), held)
         for step in straight:
-            name, callee = ir.string(step.op, "callee") or "", inner[step]
-            graph.add_reservations(
-                steps.index(step), reservations(callee, name, self._pooled(callee))
-            )
+            for offset, occupancy, unit in reservations(inner[step], self._pooled(inner[step])):
+                name, timing = f"{unit.name} of a callee", (offset, 0, occupancy)
+                graph.add_access_of_callee(steps.index(step), name, timing, [unit])
 
     def _pooled(self, callee: BodyRegion) -> Collection[str]:
         """The units of which the callee has a share of its own."""
@@ -191,13 +212,13 @@ class BodyProblem:
         recorded = {} if stated is None else ir.dictionary(callee.owner, "gaus.units", stated)
         return recorded or unit_counts(self._options.pool)
 
-    def _footprint(self, compound: Step, inner: Mapping[Body | Step, BodyRegion]) -> Footprint:
-        regions = [inner[body] for body in compound.inner] or [inner[compound]]
+    def _footprint(self, compound: Op, inner: Mapping[Block | Op, BodyRegion]) -> Footprint:
+        regions = [inner[body] for body in compound.bodies] or [inner[compound]]
         claims: dict[str, Claim] = {}
         for region in regions:
-            own = region.claims() | (region.unit_peaks() if self._has_tasks else {})
+            own = region.claims() | (region.unit_peaks if self._has_tasks else {})
             claims |= {name: claim.joined(claims.get(name, claim)) for name, claim in own.items()}
-        cycles = regions[0].cycles
+        cycles = None if compound.bodies and compound.definition.waits else regions[0].cycles
         if compound.is_long_call:
             claims = claims_at_call(compound, claims, self._analyses, self._pooled(regions[0]))
             effect = self._analyses.effects.of(compound)
@@ -207,24 +228,22 @@ class BodyProblem:
             region.problem.outgoing_delay[region.problem.latency > 0].max(initial=0.0)
             for region in regions
         )
+        if self.logic.times_control:  # Its results are held, and a loop may not have run.
+            settling = min(settling + 2 * self.logic.select, self.logic.cycle_time or 0)
         return Footprint(cycles, claims, float(settling))
 
     def _target_ii(self) -> int | None:
-        if self._is_called_again:
-            return read_directives(self.owner, "function").target_ii
-        loops = reversed(self.nest.loops) if self.nest else ()
-        return next(
-            filter(None, (self._pipelining.directives[loop].target_ii for loop in loops)), None
-        )
+        holders = [self.owner] if self._is_called_again else self.nest.loops if self.nest else ()
+        return next(filter(None, (each.directives.target_ii for each in reversed(holders))), None)
 
     def _exclusive(self, ports: PortUse) -> list[list[int]]:
-        steps, library = self.body.steps, self._context.library
+        steps = self.body.steps
         limited = unit_counts(self._options.units) | unit_counts(self._options.pool)
         tied = {index for bundle in ports.bundles for index in bundle}
         kinds: dict[int, Hashable] = {}
         for index, step in enumerate(steps):
-            if step.guards and index not in tied and not (step.is_compound or step.yields):
-                operator = library.operator(step.op, Operator())
+            if step.guards and index not in tied and not (step.is_compound or step.blocks):
+                operator = self.logic.operator(step, Operator())
                 held = [each for each in (operator.unit, *ports.held.get(index, ())) if each]
                 is_priced = self._options.objective == "resources"
                 if names := {r.owner for r in held if r.limit or r.owner in limited or is_priced}:
@@ -246,15 +265,11 @@ class BodyProblem:
         effects = [self._effects[position] for position in positions]
         if self._has_tasks:
             effects = [
-                replace(each, memories={m: w for m, w in each.memories.items() if not m.is_stream})
+                replace(each, memories={m: w for m, w in each.memories.items() if not m.stream})
                 for each in effects
             ]
         edges = self._through_memory(effects)
-        # Older schedules took a memref that is a stream for a plain one.
-        is_older = self._context.reads_schedules and any(
-            str(memory.type).startswith("memref") for each in effects for memory in each.pops
-        )
-        edges += () if self._has_tasks or is_older else reads_after_writes(effects)
+        edges += () if self._has_tasks else reads_after_writes(effects)
         return [
             (positions[source], positions[target], distance)
             for source, target, distance in edges
@@ -264,10 +279,12 @@ class BodyProblem:
     def _through_memory(self, effects: Sequence[Effect]) -> list[tuple[int, int, int]]:
         """The order under those of the user's promises that are not refuted."""
         loops = self.nest.loops if self.nest else ()
-        stated = {loop: self._pipelining.directives[loop] for loop in loops}
         promises = {
-            loop: math.inf if each.independent else each.distance or 0
-            for loop, each in stated.items()
+            loop: math.inf
+            if stated.independent or loop.kind is Kind.PARALLEL
+            else stated.distance or 0
+            for loop in loops
+            for stated in [loop.directives]
         }
         while True:
             conflicts = Conflicts(
@@ -282,21 +299,21 @@ class BodyProblem:
                 break
             for loop, distance in conflicts.refuted.items():
                 del promises[loop]
-                name = stated[loop].spellings[
-                    "independent" if stated[loop].independent else "distance"
-                ]
+                stated = loop.directives
+                promise = "independent" if stated.independent else "distance"
                 self._warn(
-                    f"'{name}' is not used: an iteration of this loop depends, through memory, on "
-                    f"the one {distance} before it",
-                    loop.op,
+                    "is not used: an iteration of this loop depends, through memory, on the one "
+                    f"{distance} before it",
+                    loop.name if loop.kind is Kind.PARALLEL else stated.spellings[promise],
+                    loop,
                 )
         for name in dict.fromkeys(too_busy):
-            self._warn(f"'{name}' has too many accesses to compare, so all of them stay in order")
+            self._warn("has too many accesses to compare, so all of them stay in order", name)
         return edges
 
     def _warn_of_coarse_memories(self) -> None:
         for name in self._ports.too_many_banks():
-            self._warn(f"'{name}' has too many banks to tell apart, so some count as one")
+            self._warn("has too many banks to tell apart, so some count as one", name)
         overlapping = {
             memory.name: step
             for step, effect in zip(self._accessors, self._effects, strict=True)
@@ -308,7 +325,7 @@ class BodyProblem:
                 f"the layout may give two subscripts of '{name}' one address, "
                 "so this store keeps its order with every other access to that memory"
             )
-            self._warn(message, step.op)
+            self._warn(message, op=step)
 
     def _rounds(self) -> list[int]:
         """For each step, the most accesses on a path to it. Equal ones do not need each other."""
@@ -320,17 +337,18 @@ class BodyProblem:
         made_by = {value: index for index, step in enumerate(steps) for value in step.results}
         rounds = [0] * len(steps)
         for index, step in enumerate(steps):
-            sources = (*before[index], *(made_by[v] for v in step.needs() if v in made_by))
-            after = (rounds[each] + (steps[each].name in MEMREF_OPERAND) for each in sources)
+            sources = (*before[index], *(made_by[v] for v in needs(step) if v in made_by))
+            after = (rounds[each] + (steps[each].kind in ACCESSES) for each in sources)
             rounds[index] = max(after, default=0)
         return rounds
 
-    def _warn(self, message: str, op: Operation | None = None) -> None:
-        self.warnings.append(Diagnostic.at(self.owner if op is None else op, "warning", message))
+    def _warn(self, message: str, subject: str | None = None, op: Op | None = None) -> None:
+        """`subject` is a directive or a memory that is not treated as it should be."""
+        self._unmet.update(filter(None, [subject]))
+        text = f"'{subject}' {message}" if subject else message
+        self._warnings.append(Diagnostic.at(op or self.owner, "warning", text))
 
 
-def _owner(body: Body, analyses: Analyses) -> Operation:
-    siblings = body.parent.inner if body.parent else analyses.function.bodies
-    if len(siblings) > 1:
-        return body.terminator.op
-    return body.parent.op if body.parent else analyses.function.op
+def _owner(body: Block, analyses: Analyses) -> Op:
+    holder = body.parent or analyses.function
+    return body.end if len(holder.bodies) > 1 else holder

@@ -1,23 +1,14 @@
 """A call as its caller's problem sees it, given the scheduled region of its callee."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
 
-from dialect_adapters.software.analysis.program import Analyses, ports_of
-from dialect_adapters.software.analysis.structure import Step
+from dialect_adapters.software.analysis.program import Analyses
+from dialect_adapters.software.ir.program import Op
 from dialect_adapters.software.problem.claims import Claim
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir.library import Operator
 from gaus_pass.model.problem import Resource
 from gaus_pass.model.verify import arrival_times
-
-
-class Reservation(NamedTuple):
-    """A straight callee holds `unit` for `occupancy` cycles, from `offset` cycles into the call."""
-
-    offset: int
-    occupancy: int
-    unit: Resource
 
 
 def operator_of(callee: BodyRegion, cycle_time: float | None) -> Operator:
@@ -32,27 +23,30 @@ def operator_of(callee: BodyRegion, cycle_time: float | None) -> Operator:
     return Operator(callee.length, delay, outgoing, None, callee.iteration_cycles())
 
 
-def reservations(callee: BodyRegion, name: str, pooled: Collection[str]) -> Iterator[Reservation]:
-    """Its limited units, but for those of a pool, of which it has a share of its own."""
+def reservations(
+    callee: BodyRegion, pooled: Collection[str]
+) -> Iterator[tuple[int, int, Resource]]:
+    """The start, the occupancy and the unit of each limited op. Of a pool it has its own share."""
     problem, start = callee.problem, callee.schedule.start
     for op, index in zip(*(column.tolist() for column in problem.holdings), strict=True):
         unit = problem.resources[index]
         if unit.kind == "unit" and unit.limit and unit.owner not in pooled:
             # The caller's own ops hold the library's unit, which the options limit later.
-            own = None if unit.name[0] == "@" else callee.analyses.calls.library.unit(unit.name)
-            yield Reservation(int(start[op]), int(problem.occupancy[op]), own or unit)
+            own = None if unit.name[0] == "@" else callee.analyses.program.library.unit(unit.name)
+            yield int(start[op]), int(problem.occupancy[op]), own or unit
     if callee.schedule.ii:  # It takes a new call only that often.
-        yield Reservation(0, callee.schedule.ii, Resource(f"@{name}", 1, 0))
+        yield 0, callee.schedule.ii, Resource(f"@{callee.analyses.function.symbol}", 1, 0)
 
 
 def claims_at_call(
-    call: Step, inner: Mapping[str, Claim], analyses: Analyses, pooled: Collection[str]
+    call: Op, inner: Mapping[str, Claim], analyses: Analyses, pooled: Collection[str]
 ) -> dict[str, Claim]:
     """The claims of a callee, by the caller's names."""
-    library = analyses.calls.library
+    library = analyses.program.library
     claims = {n: claim for n, claim in inner.items() if n[0] not in "%@" and n not in pooled}
-    for theirs, ours in analyses.passed(call):
-        if any(ports := ports_of(ours, library)):
-            is_alike = ports == ports_of(theirs, library) and ours.name not in claims
+    for one, other in analyses.passed(call):
+        theirs, ours = analyses.callees[call].memories.host(one), analyses.memories.host(other)
+        if any(ports := ours.ports(library)):
+            is_alike = ports == theirs.ports(library) and ours.name not in claims
             claims[ours.name] = inner.get(theirs.name, Claim()) if is_alike else Claim()
     return claims

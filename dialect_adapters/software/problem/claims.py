@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dialect_adapters.software.analysis.ordering import Use, in_sequence
+from dialect_adapters.software.analysis.dependences import Access, in_sequence
 
 
 class Claim(NamedTuple):
@@ -34,15 +34,15 @@ class Sharing:
         partial = [claim for claim in claims.values() if not claim.is_whole]
         limit = min((claim.limit for claim in partial), default=1)
         busy = [0] * max(min(limit, sum(claim.taken for claim in partial)), 1)
-        self._uses = defaultdict[int, list[Use]](list)
+        self._uses = defaultdict[int, list[Access]](list)
         for position, claim in sorted(claims.items()):
             ports = sorted(range(len(busy)), key=busy.__getitem__)
             taken = ports if claim.is_whole else ports[: claim.taken]
             end = max(busy[port] for port in taken) + cycles[position]
             for port in taken:
                 busy[port] = end
-                self._uses[port].append(Use(position, True))
-        self._others = [Use(position, False) for position in others]
+                self._uses[port].append(Access(position, True))
+        self._others = [Access(position, False) for position in others]
         #: What all the loops take together.
         self.claim = Claim(len(busy), limit) if len(partial) == len(claims) else Claim()
 

@@ -4,21 +4,22 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import combinations
 
-from dialect_adapters.software.analysis.records import SHARES
-from dialect_adapters.software.analysis.structure import Step
+from dialect_adapters.software.analysis.bodies import deciding_values
+from dialect_adapters.software.ir.program import Op
+from dialect_adapters.software.ir.records import SHARES
 from gaus_pass.mlir import IRError, ir
 
 # Each pair that is tried walks the body once.
 _MOST_TRIES = 2_000
 
 
-def are_exclusive(one: Step, other: Step) -> bool:
+def are_exclusive(one: Op, other: Op) -> bool:
     sides = dict(one.guards)
     return any(sides.get(branch, side) != side for branch, side in other.guards)
 
 
 def propose_groups(
-    steps: Sequence[Step], kinds: Mapping[int, Hashable], edges: Iterable[tuple[int, int]]
+    steps: Sequence[Op], kinds: Mapping[int, Hashable], edges: Iterable[tuple[int, int]]
 ) -> list[list[int]]:
     """Sets of exclusive steps of one kind, such that no set waits for itself."""
     users = defaultdict[int, list[int]](list)
@@ -26,7 +27,7 @@ def propose_groups(
         users[source].append(target)
     made_by = {value: index for index, step in enumerate(steps) for value in step.results}
     for index, step in enumerate(steps):
-        for value in (*step.inputs, *deciding_values(step)):
+        for value in (*step.captures, *deciding_values(step)):
             if value in made_by:
                 users[made_by[value]].append(index)
     group_of = {index: [index] for index in range(len(steps))}
@@ -54,19 +55,14 @@ def propose_groups(
     return [group for each in groups.values() for group in each if len(group) > 1]
 
 
-def recorded_groups(steps: Sequence[Step]) -> list[list[int]]:
+def recorded_groups(steps: Sequence[Op]) -> list[list[int]]:
     groups = defaultdict[int, list[int]](list)
     for index, step in enumerate(steps):
-        if (number := ir.integer(step.op, SHARES)) is not None:
+        if (number := ir.integer(step, SHARES)) is not None:
             groups[number].append(index)
     for group in groups.values():
         for one, other in combinations((steps[index] for index in group), 2):
             if not are_exclusive(one, other):
                 message = f"these ops have one '{SHARES}', but may run in the same iteration"
-                raise IRError(other.op, message, [(one.op, "this is the other")])
+                raise IRError(other, message, [(one, "this is the other")])
     return [group for group in groups.values() if len(group) > 1]
-
-
-def deciding_values(step: Step) -> list[object]:
-    """What tells whether `step` is the one that gets the shared unit."""
-    return [value for guard in step.guards for value in guard.branch.operands]

@@ -1,20 +1,18 @@
 """Turns one body into the operations and dependences of a problem. Step i is operation i."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
+from dialect_adapters.software.analysis.bodies import needs
 from dialect_adapters.software.analysis.effects import Effect
-from dialect_adapters.software.analysis.kinds import BRANCHES, MEMREF_OPERAND, OF_UNKNOWN_DURATION
-from dialect_adapters.software.analysis.structure import Body, Step
-from dialect_adapters.software.problem.calls import Reservation
+from dialect_adapters.software.ir.operations import ACCESSES, BRANCHES, Kind, Opcode
+from dialect_adapters.software.ir.program import Block, Op, Value
 from dialect_adapters.software.problem.claims import Claim, Sharing
-from dialect_adapters.software.problem.exclusive import deciding_values
 from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.ports import PortUse
 from gaus_pass.mlir import IRError, ir
-from gaus_pass.mlir.bindings import Value
-from gaus_pass.mlir.library import Operator, OperatorBuilder, is_constant
+from gaus_pass.mlir.library import Operator, OperatorBuilder
 from gaus_pass.model.problem import MAX_CYCLES, Resource
 
 # An op of unknown duration gets one cycle, in which its whole region waits until it is done.
@@ -29,62 +27,77 @@ class Footprint(NamedTuple):
     outgoing_delay: float
 
 
-class BodyGraph:
-    """Fills `builder`. `waits` collects the steps that take an unknown time."""
+def address_key(access: Op) -> Hashable:
+    """Accesses with an equal one share the logic of their address."""
+    return access.memref, access.expressions
 
-    def __init__(self, body: Body, builder: OperatorBuilder, *, pipelined: bool) -> None:
-        self._body = body
-        self._builder = builder
-        self._pipelined = pipelined
-        self._carried = body.carried() if pipelined else {}
-        self._sources = {v: i for i, step in enumerate(body.steps) for v in step.results}
-        self._arguments = {value: number for number, value in enumerate(body.arguments)}
-        self._constants = {i for i, step in enumerate(body.steps) if is_constant(step.op)}
+
+class BodyGraph:
+    """Fills `builder`. `inputs` has the delay of each value that is there from cycle 0."""
+
+    def __init__(
+        self,
+        body: Block,
+        builder: OperatorBuilder,
+        logic: Logic,
+        inputs: Mapping[Value, float],
+        *,
+        pipelined: bool,
+    ) -> None:
+        self._body, self._builder, self._logic = body, builder, logic
+        self._pipelined, self._inputs = pipelined, inputs
+        self._carried = body.carried if pipelined else {}
+        self._positions = {step: index for index, step in enumerate(body.steps)}
+        self._sources = {v: i for step, i in self._positions.items() for v in step.results}
+        self._added_inputs: dict[tuple[Value, float], int] = {}
+        self._constants = {i for step, i in self._positions.items() if step.kind is Kind.CONSTANT}
         self._followed: set[int] = set()
         self._calls: dict[int, int] = {}  # the call of each operation that stands for a part of one
-        self.waits: list[Step] = []
+        #: The steps that take an unknown time.
+        self.waits: list[Op] = []
         #: What the compounds take together, by the name of a unit or a memory.
         self.claims: dict[str, Claim] = {}
+        #: The operation of each piece of control logic: that of an address, of the test of a
+        #: branch, and of the choice between the first and the next value of an `iter_args` entry.
+        self.control: dict[Hashable, int] = {}
 
     def add_steps(
         self,
         effects: Sequence[Effect],
         ports: PortUse,
-        footprints: Mapping[Step, Footprint],
-        calls: Mapping[Step, Operator],
-        cycle_time: float | None,
-        *,
-        times_logic: bool,
+        footprints: Mapping[Op, Footprint],
+        calls: Mapping[Op, Operator],
     ) -> None:
-        """`times_logic` gives subscripts and predicates their delay, where it adds to a chain."""
-        builder, logic = self._builder, Logic(self._builder.library, cycle_time)
-        steps, shared = self._body.steps, self._shared_resources(ports)
-        for index, (step, effect) in enumerate(zip(steps, effects, strict=False)):
+        builder, logic, period = self._builder, self._logic, self._logic.cycle_time
+        shared = self._shared_resources(ports)
+        may_wait = any(each.cycles is None for each in footprints.values())
+        for index, (step, effect) in enumerate(zip(self._body.steps, effects, strict=False)):
             if step.is_compound:
-                self._add_compound(step, footprints[step], cycle_time)
+                self._add_compound(step, footprints[step])
                 continue
-            properties: dict[str, Any] = {}
-            default = _WAIT if step.name in OF_UNKNOWN_DURATION else None
-            held = ports.held.get(index, ())
-            if step.memory_operand is not None:
-                names = " or ".join(memory.name for memory in effect.memories)
-                properties["name"] = f"{step.name} {names}"
-            elif step.name in BRANCHES:
+            name, default = None, calls.get(step, _WAIT if step.definition.waits else None)
+            if step.kind in ACCESSES:
+                name = f"{step.name} {' or '.join(memory.name for memory in effect.memories)}"
+            elif step.kind in BRANCHES:
                 default = logic.selection(step).operator
             elif step is self._body.test:
                 default = Operator()
-            elif step in calls:
-                default = calls[step]
-            elif default and not builder.library.has_latency(step.op):
+            operator = logic.operator(step, default)
+            if operator is _WAIT:
                 self.waits.append(step)
-            if times_logic and cycle_time is not None and (delay := self._chained(step, logic)):
-                own = builder.library.operator(step.op, default).delay
-                properties["incoming_delay"] = max(min(own + delay, cycle_time), own)
-            resources = [builder.resource(each) for each in shared.get(index, held)]
-            holds_unit = index not in shared
-            builder.add_op(
-                step.op, default=default, resources=resources, holds_unit=holds_unit, **properties
-            )
+            if period and logic.times_control and operator.latency and step.results:
+                # A result is kept over a wait or a stall, and a word is chosen among banks.
+                behind = logic.select * may_wait
+                if step.kind is Kind.LOAD:
+                    behind += logic.read_data(ports.banks.get(index, 1))
+                outgoing = min(operator.outgoing_delay + behind, period)
+                operator = operator._replace(outgoing_delay=outgoing)
+            elif period and not logic.times_control and (delay := self._chained(step)):
+                chained = max(min(operator.delay + delay, period), operator.delay)
+                operator = operator._replace(delay=chained)
+            held = shared.get(index, [*ports.held.get(index, ()), *filter(None, [operator.unit])])
+            bits = 0 if step.kind is Kind.CONSTANT else logic.bits(step.results)
+            builder.add_operator(step, operator, bits, map(builder.resource, held), name=name)
 
     def add_access_of_callee(
         self, call: int, name: str, timing: tuple[int, int, int], held: Iterable[Resource]
@@ -98,58 +111,76 @@ class BodyGraph:
         self._builder.add_separation(call, index, minimum=offset, maximum=offset)
         self._calls[index] = call
 
-    def add_reservations(self, call: int, reserved: Iterable[Reservation]) -> None:
-        for offset, occupancy, unit in reserved:
-            self.add_access_of_callee(
-                call, f"{unit.name} of a callee", (offset, 0, occupancy), [unit]
-            )
+    def add_control(self, successor_cycles: int) -> None:
+        """Gives each piece of control logic an operation, for which the scheduler finds time."""
+        logic, carried = self._logic, self._carried
+        self._carried = {}
+        for value in carried:
+            bits = logic.bits([value])
+            self._sources[value] = self._add_logic(value, "iter_args", logic.select, bits)
+        for value, following in carried.items():
+            if (source := self._source(following)[0]) is not None:
+                self._depend(source, self.control[value], 1, source not in self._constants)
+        for step in self._body.steps:
+            key, (delay, bits) = address_key(step) if step.kind in ACCESSES else step, (0.0, 1)
+            if step.kind in BRANCHES:
+                delay = logic.test(step)
+            elif step.kind in ACCESSES and key not in self.control:
+                delay, bits = logic.address(step)
+            if delay:
+                index = self._add_logic(key, f"control of {step.name}", delay, bits)
+                own = [step.memref] if step.kind in ACCESSES else step.operands
+                self._add_uses([*own, *step.inputs[len(step.operands) :]], index, is_affine=True)
+        if cycles := successor_cycles:
+            index = self._builder.add_operation("counters", latency=cycles + 1, bits=0, deadline=0)
+            self._depend(index, index, 1)
 
     def add_ties(self, ports: PortUse) -> None:
         for first, *others in (*ports.bundles, *ports.exclusive):
             for other in others:
                 self._builder.add_separation(first, other, minimum=0, maximum=0)
         for index in (index for group in ports.exclusive for index in group):
-            self._add_uses(deciding_values(self._body.steps[index]), index, carry=True)
+            self._add_guards(self._body.steps[index], index)
 
-    def add_launch(self, cycle_time: float | None) -> None:
+    def add_launch(self) -> None:
         """An iteration of a while loop starts only when the one before has passed its test."""
         if (test := self._body.test) is not None:
-            builder = self._builder
+            builder, period = self._builder, self._logic.cycle_time or 0.0
             launch = builder.add_operation(
-                "next iteration", latency=0, bits=0, deadline=0, incoming_delay=cycle_time or 0.0
+                "next iteration", latency=0, bits=0, deadline=0, incoming_delay=period
             )
             if (source := self._source(test.operands[0]))[0] is not None:
                 self._depend(source[0], launch, source[1] + 1, carry=True)
-            self._add_uses(
-                test.yields[0], builder.add_operation("results", latency=0, bits=0), carry=True
-            )
-
-    def _shared_resources(self, ports: PortUse) -> dict[int, list[Resource]]:
-        """One step of each exclusive group holds the resources of all."""
-        shared: dict[int, list[Resource]] = {}
-        for group in ports.exclusive:
-            operators = [self._builder.library.operator(self._body.steps[i].op) for i in group]
-            held = [each for index in group for each in ports.held.get(index, ())]
-            shared |= {index: [] for index in group}
-            longest = max(group, key=lambda index: operators[group.index(index)].occupancy)
-            shared[longest] = [*held, *(each.unit for each in operators if each.unit)]
-        return shared
+            results = builder.add_operation("results", latency=0, bits=0)
+            self._add_uses(self._body.yields[1:], results)
 
     def add_values(self) -> None:
         """Adds the dependences of each step on the values that it needs."""
         for index, step in enumerate(self._body.steps):
-            selects_nothing = step.name in BRANCHES and not step.results
-            self._add_uses(step.needs(), index, carry=not selects_nothing)
-            for branch, _ in step.guards if step.predicated else ():
+            carry = bool(step.results) or step.kind not in BRANCHES
+            if not self._logic.times_control:
+                self._add_uses(needs(step), index, carry=carry)
+            elif (
+                own := self.control.get(address_key(step) if step.kind in ACCESSES else step)
+            ) is None:
+                is_affine = step.kind is Kind.APPLY or step.opcode is Opcode.SUBVIEW
+                self._add_uses(step.captures, index, carry=carry, is_affine=is_affine)
+            else:
+                self._depend(own, index, carry=carry)
+                yielded = [value for block in step.blocks for value in block.yields]
+                self._add_uses(yielded if step.blocks else step.operands, index, carry=carry)
+            if step.is_predicated and self._logic.times_control:
+                self._add_guards(step, index)
+            for branch, _ in step.guards if step.is_predicated else ():
                 if not branch.results:
-                    self._depend(self._builder.index[branch.op], index)
+                    self._depend(self._positions[branch], index)
 
     def add_order(self, edges: Iterable[tuple[int, int, int]]) -> None:
         for source, target, distance in edges:
             self._depend(source, target, distance)
 
     def keep_units_apart(
-        self, footprints: Mapping[Step, Footprint], tasks: Collection[str] | None = None
+        self, footprints: Mapping[Op, Footprint], tasks: Collection[str] | None = None
     ) -> None:
         """Lets nothing overlap a compound if they need more of a limited unit than there is.
 
@@ -184,15 +215,15 @@ class BodyGraph:
 
     def add_end(self) -> int | None:
         """Adds the terminator after all else, so that what it passes on is held until the end."""
-        builder, terminator = self._builder, self._body.terminator
+        builder, terminator = self._builder, self._body.end
         # The printer omits some terminators of loops, and would lose their attributes.
-        if self._body.parent is None or builder.owner == terminator.op:
-            end = builder.add(terminator.op, latency=0, bits=0)
+        if self._body.parent is None or builder.owner == terminator.operation:
+            end = builder.add(terminator, latency=0, bits=0)
         elif terminator.operands and not self._pipelined:
             end = builder.add_operation(terminator.name, latency=0, bits=0)
         else:
             return None
-        self._add_uses(terminator.operands, end, carry=True)
+        self._add_uses(terminator.operands, end)
         for index in range(len(self._body.steps)):
             if index not in self._followed:
                 self._depend(index, end)
@@ -219,60 +250,93 @@ class BodyGraph:
                 cycles = max(latency[source], occupancy[source]) if takes_time else 0
                 serial[index] = min(serial[index] + serial[source] + cycles, MAX_CYCLES)
         for index in range(len(self._body.steps)):
-            is_logic = latency[index] == 0 and not self._body.steps[index].is_wiring
+            is_logic = latency[index] == 0 and not self._body.steps[index].definition.is_wiring
             is_logic &= not self._calls
-            if is_logic and serial[index] < earliest[end] and not self._is_constrained(index):
+            is_logic &= "gaus.after" not in self._body.steps[index].attributes
+            if is_logic and serial[index] < earliest[end]:
                 self._builder.add_separation(index, end, minimum=1)
 
-    def _chained(self, step: Step, logic: Logic) -> float:
+    def _shared_resources(self, ports: PortUse) -> dict[int, list[Resource]]:
+        """One step of each exclusive group holds the resources of all."""
+        shared: dict[int, list[Resource]] = {}
+        for group in ports.exclusive:
+            operators = [self._logic.operator(self._body.steps[index]) for index in group]
+            held = [each for index in group for each in ports.held.get(index, ())]
+            shared |= {index: [] for index in group}
+            longest = max(group, key=lambda index: operators[group.index(index)].occupancy)
+            shared[longest] = [*held, *(each.unit for each in operators if each.unit)]
+        return shared
+
+    def _chained(self, step: Op) -> float:
         """The delay of the logic between `step` and the other steps, if there is such logic."""
+        makes_logic = step.kind is Kind.APPLY or (step.kind is Kind.IF and step.results)
         delays = (
             delay
-            for delay, values in logic.before(step)
-            if (
-                step.results and step.name.startswith("affine.") and step.name not in MEMREF_OPERAND
-            )
+            for delay, values in self._logic.before(step)
+            if makes_logic
             or any(v in self._sources and self._sources[v] not in self._constants for v in values)
         )
         return max(delays, default=0.0)
 
-    def _is_constrained(self, index: int) -> bool:
-        return "gaus.after" in self._body.steps[index].op.attributes
-
-    def _add_compound(self, step: Step, footprint: Footprint, cycle_time: float | None) -> None:
-        cycles, stated = footprint.cycles, ir.integer(step.op, "gaus.latency")
+    def _add_compound(self, step: Op, footprint: Footprint) -> None:
+        cycles, stated = footprint.cycles, ir.integer(step, "gaus.latency")
         if stated is not None and stated < (least := cycles or 1):
-            raise IRError(step.op, f"'gaus.latency' is {stated}, but '{step.name}' takes {least}")
+            raise IRError(step, f"'gaus.latency' is {stated}, but '{step.name}' takes {least}")
         if cycles is None or cycles > MAX_CYCLES:
             cycles = _WAIT.latency
             if stated is None:
                 self.waits.append(step)
         self._builder.add(
-            step.op,
+            step,
             latency=max(cycles, 1),
-            bits=sum(self._builder.library.bits(result.type) for result in step.results),
+            bits=self._logic.bits(step.results),
             # Its body was scheduled as if all inputs came straight from registers.
-            incoming_delay=cycle_time or 0.0,
+            incoming_delay=self._logic.cycle_time or 0.0,
             outgoing_delay=footprint.outgoing_delay if step.results else 0.0,
         )
 
-    def _add_uses(self, values: Iterable[Value], user: int, *, carry: bool) -> None:
+    def _add_logic(self, key: Hashable, name: str, delay: float, bits: int) -> int:
+        latency, incoming, outgoing, *_ = self._logic.piece(delay)
+        self.control[key] = self._builder.add_operation(
+            name, latency=latency, bits=bits, incoming_delay=incoming, outgoing_delay=outgoing
+        )
+        return self.control[key]
+
+    def _add_guards(self, step: Op, index: int) -> None:
+        for branch, _ in step.guards:
+            if branch in self.control:
+                self._depend(self.control[branch], index, carry=True)
+            else:
+                self._add_uses(branch.inputs, index)
+
+    def _add_uses(
+        self, values: Iterable[Value], user: int, *, carry: bool = True, is_affine: bool = False
+    ) -> None:
         for value in dict.fromkeys(values):
-            source, distance = self._source(value)
+            source, distance = self._source(value, is_affine)
             if source is not None:
                 self._depend(source, user, distance, carry and source not in self._constants)
 
-    def _source(self, value: Value) -> tuple[int | None, int]:
-        """The operation that makes `value`, and how many iterations earlier."""
+    def _source(self, value: Value, is_affine: bool = False) -> tuple[int | None, int]:
+        """The operation that makes `value`, and how many iterations earlier.
+
+        Affine logic starts from the counter of a loop, and not from its induction variable.
+        """
         distance = 0
         while value in self._carried:
             if distance == len(self._carried):  # It only circles among the iter_args.
                 return None, 0
             value, distance = self._carried[value], distance + 1
-        if value in self._arguments and value not in self._sources:
-            name = f"argument {self._arguments[value]}"
-            self._sources[value] = self._builder.add_input(value.type, name)
-        return self._sources.get(value), distance
+        if value in self._sources or value not in self._inputs:
+            return self._sources.get(value), distance
+        is_counter = is_affine and value.owner and any(e[0] is value for e in value.owner.axes)
+        key = value, 0.0 if is_counter else self._inputs[value]
+        if key not in self._added_inputs:
+            name = f"argument {list(self._inputs).index(value)}"
+            self._added_inputs[key] = self._builder.add_operation(
+                name, latency=0, bits=self._logic.bits([value]), deadline=0, incoming_delay=key[1]
+            )
+        return self._added_inputs[key], distance
 
     def _depend(self, source: int, target: int, distance: int = 0, carry: bool = False) -> None:
         self._builder.add_dependence(source, target, distance=distance, carries_value=carry)

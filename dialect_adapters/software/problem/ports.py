@@ -1,19 +1,18 @@
 """The ports of each memory, and of each of its banks, as the resources of a problem."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from dialect_adapters.software.analysis.banks import Banks
 from dialect_adapters.software.analysis.effects import Effect
-from dialect_adapters.software.analysis.linear import Algebra
 from dialect_adapters.software.analysis.memories import Memory
-from dialect_adapters.software.analysis.program import ports_of
-from dialect_adapters.software.analysis.structure import Step
+from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.directives.meanings import Partition
+from dialect_adapters.software.ir.operations import ACCESSES
+from dialect_adapters.software.ir.program import Op
 from gaus_pass.library.schema import Ports
 from gaus_pass.mlir import ir
-from gaus_pass.mlir.library import Library
 from gaus_pass.model.problem import Resource
 
 
@@ -26,6 +25,8 @@ class PortUse(NamedTuple):
     bundles: list[list[int]]
     #: Steps of which at most one runs in an iteration, and which share what they hold.
     exclusive: Sequence[list[int]] = ()
+    #: How many banks, of all its memories, each access may touch.
+    banks: Mapping[int, int] = {}
 
 
 class MemoryPorts:
@@ -33,31 +34,35 @@ class MemoryPorts:
 
     def __init__(
         self,
-        steps: Sequence[Step],
+        steps: Sequence[Op],
         effects: Sequence[Effect],
-        library: Library,
-        algebra: Algebra,
+        analyses: Analyses,
         first_depth: int,
         added: Mapping[Memory, Partition] | None = None,
     ) -> None:
         """`added` divides some memories further than their directives do."""
-        self._steps, self._library = steps, library
+        self._steps, self._library = steps, analyses.program.library
         self._accesses = defaultdict[Memory, list[int]](list)
         for position, step in enumerate(steps):
-            for memory in effects[position].memories if step.memory_operand is not None else ():
+            touched = effects[position].memories if step.kind in ACCESSES else ()
+            for memory in dict.fromkeys(map(analyses.memories.host, touched)):
                 self._accesses[memory].append(position)
         self._banks: dict[Memory, Banks] = {}
+        self._reach = Counter[int]()
         self._holders: dict[Memory, list[tuple[Resource, list[int]]]] = {}
         for memory, positions in self._accesses.items():
-            ports = ports_of(memory, library)
+            ports = memory.ports(self._library)
             groups: dict[tuple[int, ...], list[int]] = {(): list(range(len(positions)))}
             partitions = memory.directives.partitions
             if added and memory in added:
                 partitions = tuple(sorted((*partitions, added[memory])))
             if partitions and any(ports):
                 elements = [effects[position].element for position in positions]
-                banks = Banks(partitions, elements, algebra, first_depth)
+                banks = Banks(partitions, elements, analyses.domains.depth, first_depth)
                 self._banks[memory], groups = banks, banks.groups()
+                for index, position in enumerate(positions):
+                    self._reach[position] += banks.count(index, memory.type) - 1
+            self._reach.update(positions)
             self._holders[memory] = [
                 pair
                 for bank, members in groups.items()
@@ -100,7 +105,8 @@ class MemoryPorts:
             for resource, holders in self._merged(memory, bundles.get(memory, [])):
                 for position in holders:
                     held[position].append(resource)
-        return PortUse(held, [bundle for each in bundles.values() for bundle in each])
+        tied = [bundle for each in bundles.values() for bundle in each]
+        return PortUse(held, tied, (), self._reach)
 
     def _merged(self, memory: Memory, bundles: list[list[int]]) -> list[tuple[Resource, list[int]]]:
         """The holders of each resource, with one of them for each bundle."""
@@ -118,26 +124,33 @@ class MemoryPorts:
 
     def _kind(self, position: int) -> Hashable:
         step = self._steps[position]
-        stated = ir.integer(step.op, "gaus.occupancy")
-        return step.reads, step.writes, stated or self._library.operator(step.op).occupancy
+        typed = ir.type_text((step.results or step.operands)[0].type)
+        occupancy = self._library.operator(step, None, typed).occupancy
+        does = step.definition
+        return does.reads, does.writes, ir.integer(step, "gaus.occupancy") or occupancy
 
     def _of_bank(
         self, memory: Memory, ports: Ports, bank: tuple[int, ...], positions: list[int]
     ) -> list[tuple[Resource, list[int]]]:
         name = f"{memory.name} bank {'.'.join(map(str, bank))}" if bank else memory.name
         whole = self._library.memory(memory.name, ir.type_text(memory.type))
-        if memory.is_stream:
+        if memory.stream:
             whole = whole._replace(kind="stream")
         # Each port has its cost once: in the total if there is one.
         cost = whole.cost if ports.total is None else 0
         kinds = (
             (name, ports.total, whole.cost, positions),
-            (f"{name} reads", ports.reads, cost, [p for p in positions if self._steps[p].reads]),
+            (
+                f"{name} reads",
+                ports.reads,
+                cost,
+                [p for p in positions if self._steps[p].definition.reads],
+            ),
             (
                 f"{name} writes",
                 ports.writes,
                 cost,
-                [p for p in positions if self._steps[p].writes],
+                [p for p in positions if self._steps[p].definition.writes],
             ),
         )
         return [

@@ -1,4 +1,4 @@
-"""The region of a dataflow function: its tasks, the rules of its streams, and how they run."""
+"""The regions of functions that have streams of their own: their rules, and how they run."""
 
 import math
 from collections import Counter
@@ -8,73 +8,43 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from dialect_adapters.software.analysis import records
-from dialect_adapters.software.analysis.kinds import ALLOCATIONS, VIEWS
-from dialect_adapters.software.analysis.memories import Memory
-from dialect_adapters.software.analysis.structure import Step
-from dialect_adapters.software.problem.regions import BodyRegion, record
+from dialect_adapters.software.analysis.effects import Fifo
+from dialect_adapters.software.ir import records
+from dialect_adapters.software.ir.operations import Kind, Opcode
+from dialect_adapters.software.ir.program import Op
+from dialect_adapters.software.ir.records import record
+from dialect_adapters.software.problem.regions import BodyRegion
 from dialect_adapters.software.problem.traces import UntraceableError, trace
 from gaus_pass.analysis import dataflow
-from gaus_pass.analysis.dataflow import UNBOUNDED, Allowance, Run, Task, TooIrregularError
+from gaus_pass.analysis.dataflow import UNBOUNDED, Allowance, Run, StreamTask, TooIrregularError
 from gaus_pass.design.outline import Outline, StreamUse, TaskRun
-from gaus_pass.mlir import Diagnostic, IRError, ir
+from gaus_pass.mlir import Diagnostic, IRError
 from gaus_pass.model.schedule import Solution
 
 _STEPS_OF_A_RUN, _STEPS_FOR_DEPTHS = 6_000_000, 4_000_000
-_RESOLVED_BEFOREHAND = ALLOCATIONS | VIEWS | {"memref.dealloc", "memref.dim", "memref.get_global"}
+_RESOLVED_BEFOREHAND = (Kind.ALLOCATE, Kind.DEALLOCATE, Kind.GLOBAL, Kind.VIEW)
 
 
-class _Stream(NamedTuple):
-    """A stream that the function makes, and the positions of the steps at its ends."""
+class _LocalStream(NamedTuple):
+    """A FIFO that the function makes, and the positions of the tasks at its ends."""
 
-    memory: Memory
-    maker: Step
+    fifo: Fifo
+    maker: Op
+    depth: int
     writer: int | None
     reader: int | None
 
-    @property
-    def depth(self) -> int:
-        return self.memory.directives.stream_depth or 1
-
 
 @dataclass(eq=False, kw_only=True)
-class DataflowRegion(BodyRegion):
-    """Each step is a task, which starts when those that it depends on have ended.
-
-    Its schedule has the starts that the tasks would have if no stream ever stalled one.
-    """
-
-    @property
-    def cycles(self) -> int | None:
-        return None if self._run is None else max(int(self._run.cycles), 1)
-
-    def task_cycles(self, step: Step) -> int:
-        """Logic has a cycle to itself, since no schedule says what it is chained to."""
-        _, latency, occupancy = self.timing(step)
-        is_free = step.is_wiring or step.name in _RESOLVED_BEFOREHAND
-        return 0 if is_free and not latency else max(latency, occupancy)
-
-    @cached_property
-    def predecessors(self) -> list[list[int]]:
-        count, (source, target, _, _) = len(self.body.steps), self.problem.dependences
-        before: list[list[int]] = [[] for _ in range(count)]
-        for one, other in sorted(set(zip(source.tolist(), target.tolist(), strict=True))):
-            if one < count and other < count:
-                before[other].append(one)
-        return before
+class StreamingRegion(BodyRegion):
+    """The whole function is one task, which waits for ever if it fills or empties a FIFO."""
 
     def check(self, solution: Solution) -> None:
         self.check_recorded()
 
     def check_recorded(self) -> None:
         """Raises if the program breaks a rule of streams, or deadlocks."""
-        limit, cycles = self.overrides.get("max_latency"), self.cycles
-        if limit is not None and cycles is not None and cycles > limit:
-            message = (
-                f"with the stalls of their streams, the tasks take {cycles} cycles, past "
-                f"max-latency={limit}"
-            )
-            raise IRError(self.owner, message)
+        self._run  # noqa: B018
 
     def diagnostics(self) -> Sequence[Diagnostic]:
         if self._run is not None:
@@ -83,90 +53,67 @@ class DataflowRegion(BodyRegion):
         step, cause = (
             tasks if isinstance(tasks, _Obstacle) else (None, "is too irregular to follow")
         )
+        lacks = f"gets no '{records.CYCLES}'" if self.cycles is None else "may stall for ever"
         message = (
-            f"this function gets no '{records.CYCLES}', and its streams are not checked for "
-            f"deadlock, as {'the use of its streams' if step is None else 'an op'} {cause}"
+            f"this function {lacks}, and its streams are not checked for deadlock, as "
+            f"{'an op' if step else 'the use of its streams'} {cause}"
         )
-        notes = [] if step is None else [(step.op, "this is the op")]
+        notes = [] if step is None else [(step, "this is the op")]
         return [*self.warnings, Diagnostic.at(self.owner, "warning", message, notes)]
 
-    def outline(self) -> Outline | None:
-        plain, tasks, run = super().outline(), self._tasks, self._run
-        if plain is None or run is None or isinstance(tasks, _Obstacle):
-            return plain
-        shown = [index for index, task in enumerate(tasks) if task.cycles]
-        runs = (TaskRun(self._name(i), run.start[i], run.end[i], tasks[i].cycles) for i in shown)
-        uses = (
-            StreamUse(
-                each.memory.name,
-                shown.index(each.writer),
-                shown.index(each.reader),
-                _words(tasks)[number, 1],
-                each.depth,
-                self._least_depths[number] if self._least_depths else None,
-            )
-            for number, each in enumerate(self._streams)
-            if each.writer is not None and each.reader is not None
-        )
-        return plain._replace(interval=self._interval, tasks=tuple(runs), streams=tuple(uses))
+    @cached_property
+    def _task_ops(self) -> Sequence[Op]:
+        return [self.analyses.function]
 
-    def write(self, solution: Solution) -> None:
-        figures = [(self.owner, records.INTERVAL, self._interval)]
-        for stream, depth in zip(self._streams, self._least_depths or (), strict=False):
-            figures.append((stream.maker.op, records.LEAST_DEPTH, depth))
-        super().write(solution)
-        record(self.owner, records.CONCURRENT)
-        for op, name, value in figures:
-            if value is not None:
-                record(op, name, value)
+    def _traced(self, numbers: dict[Fifo, int]) -> list[StreamTask]:
+        if len(self.analyses.function.blocks) > 1:
+            raise UntraceableError(self.body.end, "ends one of several blocks")
+        steps = self.body.steps
+        accesses = [each for s in steps for each in trace(self, s, numbers, self.timing(s)[0])]
+        return [StreamTask(self.iteration_cycles(), (), accesses)]
+
+    def _name(self, index: int) -> str:
+        return "the function"
 
     @cached_property
-    def _streams(self) -> list[_Stream]:
-        analyses, steps, streams = self.analyses, self.body.steps, []
-        effects = [analyses.effects.of(step) for step in steps]
-        for value, memory in analyses.memories.origins.items():
-            writers = [i for i, effect in enumerate(effects) if memory in effect.pushes]
-            readers = [i for i, effect in enumerate(effects) if memory in effect.pops]
-            for users, verb in ((writers, "writers"), (readers, "readers")):
-                if len(users) > 1:
-                    raise IRError(
-                        steps[users[1]].op,
-                        f"a stream has one writer and one reader, but '{memory.name}' has two "
-                        f"{verb}: {self._name(users[0])} and {self._name(users[1])}",
-                        [(steps[users[0]].op, "this is the other task")],
+    def _channels(self) -> list[_LocalStream]:
+        ops, channels = self._task_ops, []
+        effects = list(map(self.analyses.effects.of, ops))
+        for memory in self.analyses.memories.named.values():
+            for number in range(math.prod(memory.stream.shape) if memory.stream else 0):
+                fifo = Fifo(memory, number)
+                writers = [i for i, effect in enumerate(effects) if fifo in effect.pushes]
+                readers = [i for i, effect in enumerate(effects) if fifo in effect.pops]
+                for users, verb in ((writers, "writers"), (readers, "readers")):
+                    if len(users) > 1:
+                        raise IRError(
+                            ops[users[1]],
+                            f"a stream has one writer and one reader, but '{fifo.name}' has two "
+                            f"{verb}: {self._name(users[0])} and {self._name(users[1])}",
+                            [(ops[users[0]], "this is the other task")],
+                        )
+                if memory.allocation and memory.stream:
+                    ends = next(iter(writers), None), next(iter(readers), None)
+                    channels.append(
+                        _LocalStream(fifo, memory.allocation, memory.stream.depth, *ends)
                     )
-            maker = analyses.function.producer.get(value)
-            if memory.is_stream and maker is not None and memory.name[0] != "@":
-                streams.append(
-                    _Stream(memory, maker, next(iter(writers), None), next(iter(readers), None))
-                )
-        return streams
+        return channels
 
     @cached_property
-    def _tasks(self) -> "list[Task] | _Obstacle":
-        numbers = {each.memory: number for number, each in enumerate(self._streams)}
-        for step in self.waits:
-            return _Obstacle(step, "takes an unknown time")
+    def _tasks(self) -> "list[StreamTask] | _Obstacle":
         try:
-            tasks = [
-                Task(self.task_cycles(step), after, list(trace(self, step, numbers)))
-                for step, after in zip(self.body.steps, self.predecessors, strict=True)
-            ]
+            tasks = self._traced({each.fifo: number for number, each in enumerate(self._channels)})
         except UntraceableError as error:
             return _Obstacle(error.step, str(error))
         words = _words(tasks)
-        for number, stream in enumerate(self._streams):
+        for number, channel in enumerate(self._channels):
             if (written := words[number, 1]) != (read := words[number, -1]):
-                ends = ((stream.writer, "writes"), (stream.reader, "reads"))
+                ends = ((channel.writer, "writes"), (channel.reader, "reads"))
                 raise IRError(
-                    stream.maker.op,
-                    f"the counts on the stream '{stream.memory.name}' differ: {written} words are "
+                    channel.maker,
+                    f"the counts on the stream '{channel.fifo.name}' differ: {written} words are "
                     f"written, but {read} are read",
-                    [
-                        (self.body.steps[i].op, f"this task {verb} it")
-                        for i, verb in ends
-                        if i is not None
-                    ],
+                    [(self._task_ops[i], f"this task {v} it") for i, v in ends if i is not None],
                 )
         return tasks
 
@@ -182,9 +129,127 @@ class DataflowRegion(BodyRegion):
             raise self._deadlock(tasks, run)
         return run
 
+    def _depths(self) -> list[int]:
+        return [each.depth for each in self._channels]
+
+    def _deadlock(self, tasks: list[StreamTask], run: Run) -> IRError:
+        allowance, channels = Allowance(_STEPS_FOR_DEPTHS), self._channels
+        depths = [max(_words(tasks)[n, 1], each.depth) for n, each in enumerate(channels)]
+        way_out = "no depths help, as the tasks wait for each other's words"
+        with suppress(TooIrregularError):
+            if dataflow.simulate(tasks, depths, allowance).stuck:
+                depths = self._depths()
+            else:
+                depths = dataflow.least_depths(tasks, self._depths(), math.inf, allowance)
+        needed = self._by_stream(depths).items()
+        if deeper := [f"{n} for '{e.fifo.memory.name}'" for e, n in needed if n > e.depth]:
+            way_out = f"a depth of {' and '.join(deeper)} works"
+        notes = [
+            (
+                self._task_ops[task],
+                f"this task waits for ever on '{channels[number].fifo.name}', which is "
+                f"{'full' if change > 0 else 'empty'}",
+            )
+            for task, number, change in run.stuck
+        ]
+        notes += [
+            (op, "this task never starts: it needs a memory, a port or a unit of one that waits")
+            for op, task, start in zip(self._task_ops, tasks, run.start, strict=True)
+            if start < 0 and task.accesses
+        ]
+        who = "the tasks of this function deadlock" if len(tasks) > 1 else "this function deadlocks"
+        return IRError(self.owner, f"{who}; {way_out}", notes[:8])
+
+    def _by_stream(self, depths: Sequence[int]) -> dict[_LocalStream, int]:
+        """The FIFOs of an array have one depth, so the first stands for all."""
+        first = {each.maker: each for each in reversed(self._channels)}
+        found = Counter[_LocalStream]()
+        for channel, depth in zip(self._channels, depths, strict=False):
+            found |= Counter({first[channel.maker]: depth})
+        return found
+
+
+@dataclass(eq=False, kw_only=True)
+class DataflowRegion(StreamingRegion):
+    """Each step is a task, which starts when those that it depends on have ended.
+
+    Its schedule has the starts that the tasks would have if no stream ever stalled one.
+    """
+
+    @property
+    def cycles(self) -> int | None:
+        return None if self._run is None else max(int(self._run.cycles), 1)
+
+    def task_cycles(self, step: Op) -> int:
+        """Logic has a cycle to itself, since no schedule says what it is chained to."""
+        _, latency, occupancy = self.timing(step)
+        is_free = step.definition.is_wiring or step.kind in _RESOLVED_BEFOREHAND
+        is_free |= step.opcode is Opcode.DIM
+        return 0 if is_free and not latency else max(latency, occupancy)
+
+    @cached_property
+    def predecessors(self) -> list[list[int]]:
+        count, (source, target, _, _) = len(self.body.steps), self.problem.dependences
+        before: list[list[int]] = [[] for _ in range(count)]
+        for one, other in sorted(set(zip(source.tolist(), target.tolist(), strict=True))):
+            if one < count and other < count:
+                before[other].append(one)
+        return before
+
+    def check_recorded(self) -> None:
+        limit, cycles = self.overrides.get("max_latency"), self.cycles
+        if limit is not None and cycles is not None and cycles > limit:
+            message = (
+                f"with the stalls of their streams, the tasks take {cycles} cycles, past "
+                f"max-latency={limit}"
+            )
+            raise IRError(self.owner, message)
+
+    def outline(self) -> Outline | None:
+        plain, tasks, run = super().outline(), self._tasks, self._run
+        if plain is None or run is None or isinstance(tasks, _Obstacle):
+            return plain
+        shown = [index for index, task in enumerate(tasks) if task.cycles]
+        runs = (TaskRun(self._name(i), run.start[i], run.end[i], tasks[i].cycles) for i in shown)
+        uses = (
+            StreamUse(
+                each.fifo.name,
+                shown.index(each.writer),
+                shown.index(each.reader),
+                _words(tasks)[number, 1],
+                each.depth,
+                self._least_depths[number] if self._least_depths else None,
+            )
+            for number, each in enumerate(self._channels)
+            if each.writer is not None and each.reader is not None
+        )
+        return plain._replace(interval=self._interval, tasks=tuple(runs), streams=tuple(uses))
+
+    def write(self, solution: Solution) -> None:
+        figures = [(self.owner, records.INTERVAL, self._interval)]
+        for channel, depth in self._by_stream(self._least_depths or ()).items():
+            figures.append((channel.maker, records.LEAST_DEPTH, depth))
+        super().write(solution)
+        record(self.owner, records.CONCURRENT)
+        for op, name, value in figures:
+            if value is not None:
+                record(op, name, value)
+
+    @cached_property
+    def _task_ops(self) -> Sequence[Op]:
+        return self.body.steps
+
+    def _traced(self, numbers: dict[Fifo, int]) -> list[StreamTask]:
+        for step in self.waits:
+            raise UntraceableError(step, "takes an unknown time")
+        return [
+            StreamTask(self.task_cycles(step), after, list(trace(self, step, numbers)))
+            for step, after in zip(self.body.steps, self.predecessors, strict=True)
+        ]
+
     @cached_property
     def _least_depths(self) -> list[int] | None:
-        allowance, count = Allowance(_STEPS_FOR_DEPTHS), len(self._streams)
+        allowance, count = Allowance(_STEPS_FOR_DEPTHS), len(self._channels)
         if self._run is not None and not isinstance(tasks := self._tasks, _Obstacle):
             with suppress(TooIrregularError):
                 cycles = dataflow.simulate(tasks, [UNBOUNDED] * count, allowance).cycles
@@ -200,7 +265,7 @@ class DataflowRegion(BodyRegion):
         def is_buffered(one: int, other: int) -> bool:
             is_written = any(used[one][memory] for memory in used[one].keys() & used[other].keys())
             return is_written or not set(self.body.steps[one].results).isdisjoint(
-                self.body.steps[other].inputs
+                self.body.steps[other].captures
             )
 
         buffered: list[list[int]] = [[] for _ in tasks]
@@ -212,54 +277,18 @@ class DataflowRegion(BodyRegion):
         except TooIrregularError:
             return self.cycles
 
-    def _depths(self) -> list[int]:
-        return [stream.depth for stream in self._streams]
-
-    def _deadlock(self, tasks: list[Task], run: Run) -> IRError:
-        allowance, names = Allowance(_STEPS_FOR_DEPTHS), [s.memory.name for s in self._streams]
-        depths = [max(_words(tasks)[n, 1], s.depth) for n, s in enumerate(self._streams)]
-        way_out = "no depths help, as the tasks wait for each other's words"
-        with suppress(TooIrregularError):
-            if dataflow.simulate(tasks, depths, allowance).stuck:
-                depths = self._depths()
-            else:
-                depths = dataflow.least_depths(tasks, self._depths(), math.inf, allowance)
-        if deeper := [
-            f"{depth} for '{name}'"
-            for name, depth, stated in zip(names, depths, self._depths(), strict=True)
-            if depth > stated
-        ]:
-            way_out = f"a depth of {' and '.join(deeper)} works"
-        notes = [
-            (
-                self.body.steps[task].op,
-                f"this task waits for ever on '{names[stream]}', which is "
-                f"{'full' if change > 0 else 'empty'}",
-            )
-            for task, stream, change in run.stuck
-        ]
-        notes += [
-            (
-                step.op,
-                "this task never starts: it needs a memory, a port or a unit of one that waits",
-            )
-            for step, task, start in zip(self.body.steps, tasks, run.start, strict=True)
-            if start < 0 and task.accesses
-        ]
-        return IRError(self.owner, f"the tasks of this function deadlock; {way_out}", notes[:8])
-
     def _name(self, index: int) -> str:
         steps, step = self.body.steps, self.body.steps[index]
-        name = f"@{ir.string(step.op, 'callee')}" if step.name == "func.call" else step.name
+        name = f"@{step.callee}" if step.callee else step.name
         return f"task {sum(self.task_cycles(each) > 0 for each in steps[:index])} ({name})"
 
 
 class _Obstacle(NamedTuple):
-    step: Step
+    step: Op
     cause: str
 
 
-def _words(tasks: Sequence[Task]) -> Counter[tuple[int, int]]:
+def _words(tasks: Sequence[StreamTask]) -> Counter[tuple[int, int]]:
     """How many accesses there are, by stream and change."""
     words = Counter[tuple[int, int]]()
     for each in (each for task in tasks for each in task.accesses):

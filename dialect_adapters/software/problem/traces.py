@@ -1,14 +1,19 @@
 """The cycles in which a scheduled task reads and writes its streams, if nothing stalls it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from functools import cache
 from typing import Any, NamedTuple
 
-from dialect_adapters.software.analysis.linear import Linear
-from dialect_adapters.software.analysis.memories import Memory
+from dialect_adapters.software.analysis.effects import Fifo
 from dialect_adapters.software.analysis.nests import Nest
-from dialect_adapters.software.analysis.polyhedra import MAX_COUNTING_OPERATIONS
-from dialect_adapters.software.analysis.structure import Step
+from dialect_adapters.software.analysis.polyhedra import (
+    MAX_COUNTING_OPERATIONS,
+    Fact,
+    isl_context,
+    isl_text,
+)
+from dialect_adapters.software.ir.affine import Affine
+from dialect_adapters.software.ir.program import Op
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.analysis.dataflow import Accesses
 
@@ -19,7 +24,7 @@ _Range = tuple[int, int, int]  # the first value of a counter, how many it takes
 
 
 class UntraceableError(Exception):
-    def __init__(self, step: Step, cause: str) -> None:
+    def __init__(self, step: Op, cause: str) -> None:
         super().__init__(cause)
         self.step = step
 
@@ -33,8 +38,8 @@ class _Loops(NamedTuple):
 
 def trace(
     region: BodyRegion,
-    step: Step,
-    numbers: Mapping[Memory, int],
+    step: Op,
+    numbers: Mapping[Fifo, int],
     first: int = 0,
     around: Sequence[_Loops] = (),
 ) -> Iterator[Accesses]:
@@ -45,47 +50,60 @@ def trace(
         return
     if step in region.waits or (step.is_long_call and region.inner[step].analyses.is_dataflow):
         raise UntraceableError(step, "takes an unknown time")
-    for body in step.inner:
+    for body in step.bodies:
         inner, loops = region.inner[body], list(around)
         if step.iterates:
             nest = inner.nest or Nest([step], analyses.domains)
             loops.append(_Loops(nest, inner.schedule.ii or inner.iteration_cycles()))
         for each in inner.body.steps:
-            yield from trace(inner, each, numbers, first + inner.timing(each)[0], loops)
-    if step.inner:
+            yield from trace(
+                inner, each, numbers, first + inner.setup + inner.timing(each)[0], loops
+            )
+    if step.bodies:
         return
     passed = analyses.passed(step) if step in analyses.callees else []
-    is_chosen = len(passed) > len(dict(passed)) if passed else len(effect.memories) > 1
-    if is_chosen:
+    if len(passed) > len(dict(passed)) if passed else len(effect.memories) > 1:
         raise UntraceableError(step, "may use one of several streams")
+    parts: list[tuple[Accesses, Sequence[Fact]]] = []
     if passed:
-        callee, inside = region.inner[step], {a: numbers[b] for a, b in passed if b in numbers}
-        steps = callee.body.steps
-        parts = [part for s in steps for part in trace(callee, s, inside, callee.timing(s)[0])]
-    else:
-        parts = [Accesses(numbers[touched.pop()], 1 if step.writes else -1, 0)]
-    for (offset, axes), part in product(_times(region, step, around), parts):
-        yield part._replace(first=first + offset + part.first, axes=(*axes, *part.axes))
+        callee, inside = region.inner[step], {}
+        for fifo in callee.analyses.effect.pushes | callee.analyses.effect.pops:
+            if (memory := dict(passed).get(fifo.memory)) and memory.stream:
+                base = analyses.effects.fifo_of(memory, step.operands[fifo.memory.argument or 0])
+                if base.terms:
+                    raise UntraceableError(step, "may use one of several streams")
+                inside[fifo] = numbers.get(Fifo(memory, base.constant + fifo.number))
+        known = {fifo: number for fifo, number in inside.items() if number is not None}
+        for each in callee.body.steps:
+            parts += ((part, ()) for part in trace(callee, each, known, callee.timing(each)[0]))
+    for fifo in () if passed else sorted(touched, key=numbers.__getitem__):
+        chosen = analyses.effects.fifo_of(fifo.memory, step.memref, step.expressions)
+        is_chosen = [Fact(f"{{0}} = {fifo.number}", (chosen,))] if chosen.terms else []
+        parts.append((Accesses(numbers[fifo], 1 if step.definition.writes else -1, 0), is_chosen))
+    times = cache(lambda *conditions: list(_times(region, step, around, conditions)))
+    for part, conditions in parts:
+        for offset, axes in times(*conditions):
+            yield part._replace(first=first + offset + part.first, axes=(*axes, *part.axes))
 
 
 def _times(
-    region: BodyRegion, step: Step, around: Sequence[_Loops]
+    region: BodyRegion, step: Op, around: Sequence[_Loops], conditions: Sequence[Fact]
 ) -> Iterator[tuple[int, tuple[tuple[int, int], ...]]]:
     """When the iterations start in which `step` runs: a first cycle, and axes."""
     import islpy
 
     domains = region.analyses.domains
-    facts = (*domains.facts(step.body), *domains.conditions(step))
-    if domains.algebra.data_in(part for fact in facts for part in fact.parts):
+    facts = (*domains.around(step), *conditions)
+    if domains.data_in(facts):
         raise UntraceableError(step, "runs under a condition on data")
     counters = [each.counter for loops in around for each in loops.nest.iterations]
     if not facts:
         yield 0, ()
         return
 
-    def points(counters: Sequence[Linear], facts: Any) -> Any:
-        text = domains.polyhedra.text({"a": counters or [Linear()]}, facts, depth=0)
-        return islpy.Set(text, context=domains.polyhedra.restart(MAX_COUNTING_OPERATIONS))
+    def points(counters: Sequence[Affine], facts: Any) -> Any:
+        text = isl_text({"a": counters or [Affine()]}, facts)
+        return islpy.Set(text, context=isl_context(MAX_COUNTING_OPERATIONS))
 
     try:
         ragged = [i for i, loops in enumerate(around) if loops.nest.position is None]
@@ -118,7 +136,7 @@ def _strides(loops: _Loops) -> list[int]:
     return [factors.get(each.counter.terms[0][0], 0) * loops.stride for each in iterations]
 
 
-def _boxes(step: Step, points: Any, fixed: int) -> list[list[_Range]]:
+def _boxes(step: Op, points: Any, fixed: int) -> list[list[_Range]]:
     """Divides a set into boxes, each with a single value on the first `fixed` axes, in order."""
     import islpy
 

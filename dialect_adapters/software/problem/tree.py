@@ -4,62 +4,46 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import cast
 
-from dialect_adapters.software.analysis.calls import MAX_CALL_DEPTH
+from dialect_adapters.software.analysis.calls import MAX_CALL_DEPTH, Program
 from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.program import Analyses
-from dialect_adapters.software.analysis.structure import Body, Step
+from dialect_adapters.software.ir.program import Block, Function, Op
 from dialect_adapters.software.problem.alternatives import flattened, with_banks
 from dialect_adapters.software.problem.bodies import BodyProblem
 from dialect_adapters.software.problem.checks import check_function, check_promised_latency
 from dialect_adapters.software.problem.pipelining import Pipelining, nest_cycles
 from dialect_adapters.software.problem.ports import PortUse
 from dialect_adapters.software.problem.regions import BodyRegion
-from gaus_pass.mlir import PassContext, Region, RegionNode, ir
+from gaus_pass.mlir import PassContext, Region, RegionNode
 from gaus_pass.mlir.adapter.region import Alternative
-from gaus_pass.mlir.bindings import Operation
 
 _Inputs = Sequence[Region | None]
 _Variant = tuple[BodyProblem, PortUse]
 
 
-class Trees:
-    """The tree of each function, which is read when it or a caller first asks for it."""
+class Tree:
+    """`nodes` has one for each body, after those inside it."""
 
-    def __init__(self, context: PassContext) -> None:
-        self._context = context
-        self._nodes: dict[Operation, list[RegionNode]] = {}
-        self._being_read: list[Operation] = []
-
-    def of(self, function: Operation) -> list[RegionNode]:
-        """A node for each body, after those inside it."""
-        if function not in self._nodes:
-            self._being_read.append(function)
-            has_body = bool(ir.blocks(function))
-            self._nodes[function] = _Reader(function, self._context, self).nodes if has_body else []
-            self._being_read.pop()
-        return self._nodes[function]
-
-    def of_callee(self, function: Operation) -> RegionNode | None:
-        """The node of the whole function, unless it has several blocks or calls its caller."""
-        is_too_deep = len(self._being_read) > 2 * MAX_CALL_DEPTH and function not in self._nodes
-        if function in self._being_read or is_too_deep or len(ir.blocks(function)) != 1:
-            return None
-        return self.of(function)[-1]
-
-
-class _Reader:
-    def __init__(self, function: Operation, context: PassContext, trees: Trees) -> None:
-        self._context, self._trees = context, trees
-        self._analyses = Analyses.of(function, context)
+    def __init__(self, function: Function, program: Program, context: PassContext, depth: int):
+        self._program, self._context, self._depth = program, context, depth
+        self._analyses = Analyses.of(function, program, context)
         self._pipelining = Pipelining(self._analyses, context)
+        #: The directives of its loops, and its own, that are not carried out.
+        self.unmet = frozenset(name for name, _ in self._pipelining.unmet)
         if not context.reads_schedules:
+            context.diagnostics += (warning for _, warning in self._pipelining.unmet)
             check_function(self._analyses, context)
         self.nodes: list[RegionNode] = []
-        for body in self._analyses.function.bodies:
+        for body in function.bodies:
             self._add(body)
 
-    def _add(self, body: Body) -> RegionNode:
-        inner = {each: self._add(each) for step in body.steps for each in step.inner}
+    @staticmethod
+    def of(function: Function, program: Program, context: PassContext, depth: int = 0) -> "Tree":
+        """It is read when the function or a caller, `depth` calls above, first asks for it."""
+        return context.shared((Tree, function), lambda: Tree(function, program, context, depth))
+
+    def _add(self, body: Block) -> RegionNode:
+        inner = {each: self._add(each) for step in body.steps for each in step.bodies}
         nests: Sequence[Nest | None] = [None]
         if body.parent:
             nests = self._pipelining.nests.get(body.parent, nests)
@@ -67,7 +51,10 @@ class _Reader:
             BodyProblem(body, nest, self._analyses, self._pipelining, self._context)
             for nest in nests
         ]
-        variants = [(each, ports) for each in problems for ports in each.port_uses()]
+        if self._context.reads_schedules:
+            variants = [(problems[0], problems[0].recorded_port_use())]
+        else:
+            variants = [(each, ports) for each in problems for ports in each.port_uses()]
         callees = self._callees(body)
         inputs = [*inner.values(), *callees.values()]
         trials = [
@@ -78,36 +65,34 @@ class _Reader:
         self.nodes.append(node)
         return node
 
-    def _callees(self, body: Body) -> dict[Step, RegionNode]:
+    def _callees(self, body: Block) -> dict[Op, RegionNode]:
         """The calls that take their callee's cycles, or are promised a latency to hold it to."""
-        found = {}
-        for step in (each for each in body.steps if each.name == "func.call"):
-            if step in self._analyses.callees:
-                found[step] = self._trees.of(self._analyses.callees[step].function.op)[-1]
-            elif not self._context.reads_schedules:
-                callee = self._analyses.callee(step)
-                is_promised = callee is not None and self._context.library.has_latency(step.op)
-                if is_promised and (node := self._trees.of_callee(callee)):
-                    found[step] = node
+        program, context, found = self._program, self._context, {}
+        for step in body.steps:
+            callee = program.callee(step)
+            is_promised = callee in program.heights and program.has_latency(step)
+            is_promised &= self._depth < MAX_CALL_DEPTH and not context.reads_schedules
+            if callee and len(callee.blocks) == 1 and (step in program.followed or is_promised):
+                found[step] = Tree.of(callee, program, context, self._depth + 1).nodes[-1]
         return found
 
     def _build(
-        self, body: Body, calls: list[Step], variants: list[_Variant], inputs: _Inputs
+        self, body: Block, calls: list[Op], variants: list[_Variant], inputs: _Inputs
     ) -> Region:
         given = iter(cast(Sequence[BodyRegion], inputs))
-        inner: dict[Body | Step, BodyRegion] = {
-            each: next(given) for step in body.steps for each in step.inner
+        inner: dict[Block | Op, BodyRegion] = {
+            each: next(given) for step in body.steps for each in step.bodies
         }
         for region in inner.values():
             if region.nest and body.parent in region.nest.loops:  # It is part of that pipeline.
                 return region
-        library = self._context.library
         is_innermost, broken = not inner, []
         for call in calls:
             if call in self._analyses.callees:
                 inner[call] = next(given)
             else:
-                broken += check_promised_latency(call, next(given), library)
+                promised = variants[0][0].logic.operator(call).latency
+                broken += check_promised_latency(call, promised, next(given))
         problem, ports = _best(variants, list(given))
         region = problem.region(ports, inner)
         region.warnings = [*region.warnings, *broken]
@@ -117,7 +102,7 @@ class _Reader:
     def _alternatives(self, problem: BodyProblem, region: BodyRegion) -> Iterator[Alternative]:
         yield from with_banks(problem, region)
         if problem.nest and (nest := self._pipelining.widest_around(problem.nest)):
-            body = nest.loops[-1].inner[0]
+            body = nest.loops[-1].body
             wider = BodyProblem(body, nest, self._analyses, self._pipelining, self._context)
             yield from flattened(wider, region)
 

@@ -57,10 +57,10 @@ def compute(
 
     found: list[Var] | None
     if name in (*_SIGNED_CASTS, *_OTHER_CASTS):
-        is_signed = name in _SIGNED_CASTS and not (name == "index_cast" and _is_unsigned(op))
+        is_signed = name in _SIGNED_CASTS and not _is_unsigned(op)
         found = [a.resize(target.width, "sext" if is_signed else "zext")]
     elif name in ("sitofp", "uitofp"):
-        found = [floats.from_integer(a, name == "sitofp", target)]
+        found = [floats.from_integer(a, name == "sitofp" and not _is_unsigned(op), target)]
     elif name in ("fptosi", "fptoui"):
         whole, fits = floats.to_integer(a, source, name == "fptosi", target.width)
         found, shadow = [whole], poison_unless(fits, f"this float does not fit in {target.name}")
@@ -72,9 +72,10 @@ def compute(
         found = floats.compute(name, xs, source, mode)
     elif name == "cmpi":
         spelled = re.findall(r"(\w+)>", str(ir.attribute(op, "pred")))
-        found = [
-            a.test(spelled[0] if spelled else _PREDICATES[ir.integer(op, "predicate") or 0], b)
-        ]
+        predicate = spelled[0] if spelled else _PREDICATES[ir.integer(op, "predicate") or 0]
+        if predicate[0] == "s" and op.name == "arith.cmpi" and _is_unsigned(op):
+            predicate = f"u{predicate[1:]}"
+        found = [a.test(predicate, b)]
     elif name in _SHIFTS:
         fits = b.test("ule", a.width - 1)
         found = [a.op(_SHIFTS[name], fits.select(b, 0))]
@@ -145,13 +146,17 @@ def _power(base: Var, exponent: Var) -> Var:
     return is_whole.select(power.load(width, size), 0)
 
 
-def _is_unsigned(cast: Operation) -> bool:
-    """Allo's back end declares a value unsigned by such marks, and casts it as C does."""
-    value: Value = cast.operands[0]
-    if element_of(cast, value.type).name == "index":
-        return False
-    if (source := ir.defining_op(value)) is not None:
-        return "unsigned" in source.attributes
-    function = value.owner.owner.operation
-    signs = ir.string(function, "itypes") or ""
-    return value.owner == ir.blocks(function)[0] and signs[value.arg_number :].startswith("u")
+def _is_unsigned(op: Operation) -> bool:
+    """Allo's back end declares a value unsigned by such marks, and a bit too, and is then C."""
+    function = next(each for each in ir.ancestors(op) if each.name == "func.func")
+    signs = ir.string(function, "itypes")
+    marked = [
+        v for v, s in zip(ir.blocks(function)[0].arguments, signs or "", strict=False) if s == "u"
+    ]
+
+    def is_marked(value: Value) -> bool:
+        source, kind = ir.defining_op(value), element_of(op, value.type).name
+        is_stated = value in marked or (source is not None and "unsigned" in source.attributes)
+        return kind != "index" and (is_stated or (kind == "i1" and signs is not None))
+
+    return any(map(is_marked, op.operands))

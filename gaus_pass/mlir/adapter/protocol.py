@@ -5,21 +5,15 @@ from copy import copy
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, runtime_checkable
+from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.demands import options_around
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, Notes
-from gaus_pass.model.errors import GausError
 from gaus_pass.options import LEAST, Options, unit_counts
-from gaus_pass.solver.budget import Budget
+from gaus_pass.support.extensions import load, registered
 
-if TYPE_CHECKING:
-    from gaus_pass.mlir.building.hardware import Hardware
-
-ENTRY_POINT_GROUP = "gaus_pass.adapters"
 T = TypeVar("T")
 
 
@@ -103,33 +97,6 @@ class Rewrites(Protocol):
 
 
 @runtime_checkable
-class Prepares(Protocol):
-    """An adapter that takes part in `gaus-prepare`."""
-
-    def prepare(
-        self,
-        ops: Sequence[Operation],
-        context: PassContext,
-        adapters: Mapping[str, Adapter],
-        budget: Budget,
-    ) -> None:
-        """Rewrites all of its `ops`, or none if it fails. `adapters` can schedule a candidate."""
-
-
-@runtime_checkable
-class Lowers(Protocol):
-    """An adapter that takes part in `gaus-lower`."""
-
-    def lower(
-        self, op: Operation, regions: Sequence[Region], context: PassContext
-    ) -> "Hardware | None":
-        """The hardware that is to replace `op`, or None to leave it. It changes no IR."""
-
-    def is_spent(self, op: Operation) -> bool:
-        """Whether `op`, which lies beside the lowered ones, is of no use without them."""
-
-
-@runtime_checkable
 class TakesOptions(Protocol):
     """An adapter that adds options to `gaus-apply`."""
 
@@ -168,13 +135,6 @@ def _load_library(path: str | None, clock: float | None, *limits: str | None) ->
 
 @cache
 def _installed() -> tuple[Adapter, ...]:
-    found: list[Adapter] = []
-    entries = entry_points(group=ENTRY_POINT_GROUP)
-    for entry in sorted(
-        entries, key=lambda e: (not e.module.startswith("dialect_adapters."), e.name)
-    ):
-        try:
-            found += entry.load()
-        except Exception as error:
-            raise GausError(f"cannot load the adapters '{entry.value}': {error}") from error
-    return tuple(found)
+    entries = registered("adapters").items()
+    in_order = sorted(entries, key=lambda each: (not each[1].startswith("dialect_adapters."), each))
+    return tuple(adapter for _, place in in_order for adapter in load(place, "the adapters"))

@@ -90,6 +90,10 @@ class Region:
         """Override it to offer changes to the IR. Each is scheduled before it is advised."""
         return ()
 
+    def implicit_starts(self) -> Mapping[int, int]:
+        """Override it to give the starts that `write` has stored for indices without an op."""
+        return {}
+
     def write(self, solution: Solution) -> None:
         """Puts `solution` into the IR. Override it, with `read`, for a dialect's own attributes."""
         mlir = ir_of(self.owner)
@@ -118,6 +122,8 @@ class Region:
         implicit = np.array([op is None for op in self.operations], bool)
         start = np.array([0 if op is None else _cycle(op, "gaus.start") for op in self.operations])
         start = start.astype(np.int64)
+        for index, cycle in self.implicit_starts().items():
+            start[index] = cycle
         ii = ir.integer(self.owner, "gaus.ii")
         if self.problem.pipelined:
             ii = _cycle(self.owner, "gaus.ii")

@@ -20,7 +20,7 @@ _PLACES = {
         "a loop": "pipeline flatten unroll distance independent",
         "a function with a body": "dataflow",
         "a port of an hw.module": "arrival setup",
-        "a function with a body, or on one of its memref arguments": "may_alias",
+        "a module, a function with a body, or one of its memref arguments": "may_alias",
         "a call, or on an op of an unknown dialect": "pure",
         "a memref argument, an allocation or a global": (
             "ports read_ports write_ports partition stream"
@@ -32,14 +32,13 @@ _PLACES = {
 _OTHERS = frozenset(
     f"gaus.{name}"
     for names in (
-        "start start_in_cycle length ii cost bound cycles cycle_time units",
+        "start start_in_cycle length ii cost bound cycles cycle_time units "
+        "scheduled_with library_digest",
+        "flattened counts_callees concurrent shares control interval least_depth",
         "options name after",
     )
     for name in names.split()
-) | {
-    f"gaus.{name}"
-    for name in ["flattened", "counts_callees", "concurrent", "shares", "interval", "least_depth"]
-}
+)
 
 
 class StatedAttributes:

@@ -3,17 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.reading import Adapters, Design
 from gaus_pass.mlir.design.scheduling import schedule_design
-from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.model.errors import UnschedulableError
-from gaus_pass.options import LEAST
 from gaus_pass.solver.budget import Budget
-
-CYCLE_TIME = "gaus.cycle_time"
 
 # Periods have four significant digits, so each decade has 9,000 of them.
 _PER_DECADE, _LEAST_STEP, _MOST_STEP = 9_000, -9 * 9_000, 12 * 9_000
@@ -49,25 +44,6 @@ def least_cycle_time(
         middle = guess if low < guess < high else (low + high) // 2
         low, high = (low, middle) if works(middle) else (middle, high)
     return _period(high)
-
-
-def use_recorded_cycle_time(
-    roots: Iterable[Operation], adapters: Adapters, context: PassContext
-) -> None:
-    """A schedule whose period the pass chose is checked against that, unless another is given."""
-    if context.options.cycle_time not in (None, LEAST):
-        return
-    kernels = [op for root in roots for op in ir.outermost(root, lambda op: op.name in adapters)]
-    recorded = {ir.number(op, CYCLE_TIME): op for op in kernels if CYCLE_TIME in op.attributes}
-    if len(recorded) > 1:
-        raise IRError([*recorded.values()][1], f"all kernels must have the same '{CYCLE_TIME}'")
-    if not recorded and kernels and context.options.cycle_time == LEAST:
-        message = f"this op has no '{CYCLE_TIME}'; run gaus-schedule with cycle-time=least first"
-        raise IRError(kernels[0], message)
-    for period, op in recorded.items():
-        if not (period and 1e-12 <= period <= 1e30):
-            raise IRError(op, f"'{CYCLE_TIME}' must be a positive number, not {period}")
-        context.options = replace(context.options, cycle_time=period)
 
 
 def _period(step: int) -> float:

@@ -17,11 +17,18 @@ Adapters = Mapping[str, Adapter]
 class Design:
     """The kernels below `roots`. A kernel is an op that an adapter takes, such as a function."""
 
-    def __init__(self, roots: Sequence[Operation], adapters: Adapters, context: PassContext):
+    def __init__(
+        self,
+        roots: Sequence[Operation],
+        adapters: Adapters,
+        context: PassContext,
+        walks: Sequence[Sequence[Operation]] = (),
+    ) -> None:
+        """`walks` stand in for those below `roots`, where the kernels are not in MLIR."""
         self.roots, self.adapters = roots, adapters
         tops = (top for root in roots for top in ir.outermost(root, lambda op: op.name in adapters))
         #: For each outermost kernel, all ops in it, inner ones first, and then itself.
-        self.walks = [ir.walk(top) for top in tops]
+        self.walks = walks or [ir.walk(top) for top in tops]
         self.kernel_ops = [op for walk in self.walks for op in walk if op.name in adapters]
         context.kernels = set(self.kernel_ops)
         self.demands = Demands(op for walk in self.walks for op in walk)

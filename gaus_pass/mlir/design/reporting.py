@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from gaus_pass.explain.advice import Advice
     from gaus_pass.explain.explanation import Explanation
     from gaus_pass.report.entry import BoundUnit, Entry, SourceLine
-    from gaus_pass.rtl.uses import Bound
 
 
 class Reports:
@@ -73,12 +72,17 @@ class Reports:
             self._summary = (self._summary or []) + entries
 
     def add_bindings(
-        self, context: PassContext, built: Mapping[Operation, Sequence[Bound]]
+        self,
+        context: PassContext,
+        built: Mapping[Operation, Sequence[tuple[str, Sequence[Operation], int]]],
     ) -> None:
-        """Tells of the units and ports that one run of `gaus-lower` has built for each kernel."""
+        """Tells of the units and ports that one run of `gaus-lower` has built for each kernel.
+
+        Each has its name, its ops, and the inputs of its multiplexers.
+        """
         options = context.options
         for kernel, units in built.items() if options.explain else ():
-            for name, ops, inputs in (each for each in units if len(each.origins) > 1):
+            for name, ops, inputs in (each for each in units if len(each[1]) > 1):
                 message = f"{len(ops)} ops share {name}, through {inputs} inputs of multiplexers"
                 context.remark(kernel, message, [(op, "this is one") for op in ops[:MAX_NOTES]])
         if options.report is not None:
@@ -88,12 +92,12 @@ class Reports:
             self._units.setdefault(options.report, []).extend(
                 BoundUnit(
                     ir.string(kernel, "sym_name") or "",
-                    each.name,
-                    [(op.name, places(op.location)) for op in each.origins],
-                    each.multiplexer_inputs,
+                    name,
+                    [(op.name, places(op.location)) for op in ops],
+                    inputs,
                 )
                 for kernel, units in built.items()
-                for each in units
+                for name, ops, inputs in units
             )
             if self._write_at_once:
                 write_file(options.report, self._render(options.report))

@@ -25,7 +25,7 @@ def schedule_design(
     """Fills `context.regions` with regions that have their schedules."""
     # Forking is safe only in a process of our own, and not in a frontend's.
     workload = Workload(budget, may_fork=is_guarded())
-    draft = _Draft(design, context, shares, workload)
+    draft = _Unwritten(design, context, shares, workload)
     try:
         if budget.time_limit() is None:
             draft.build()
@@ -51,7 +51,7 @@ def _accept(region: Region, context: PassContext) -> None:
     context.diagnostics += region.diagnostics()
 
 
-class _Draft:
+class _Unwritten:
     """One evaluation. The problem around a loop is built on the schedule that the loop had then."""
 
     def __init__(
@@ -66,8 +66,8 @@ class _Draft:
         self.built_on: dict[SolverJob, Solution] = {}
         self.building_seconds = 0.0
 
-    def again(self) -> "_Draft":
-        return _Draft(self._design, self.context, self._shares, self._workload)
+    def again(self) -> "_Unwritten":
+        return _Unwritten(self._design, self.context, self._shares, self._workload)
 
     def build(self) -> None:
         began = time.monotonic()
@@ -109,7 +109,7 @@ class _Draft:
             raise
 
 
-def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
+def _improved(draft: _Unwritten, workload: Workload, budget: Budget) -> _Unwritten:
     """The last draft that is legal throughout, after the time has gone into its jobs."""
     draft = _first_legal(draft, workload, budget)
     while draft.built_on:
@@ -130,7 +130,7 @@ def _improved(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
     return draft
 
 
-def _first_legal(draft: _Draft, workload: Workload, budget: Budget) -> _Draft:
+def _first_legal(draft: _Unwritten, workload: Workload, budget: Budget) -> _Unwritten:
     """A deadline around a loop may need that loop at its best."""
     while True:
         try:

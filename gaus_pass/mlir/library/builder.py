@@ -32,15 +32,25 @@ class OperatorBuilder(RegionBuilder):
         *,
         default: Operator | None = None,
         resources: Iterable[int] = (),
-        holds_unit: bool = True,
         **properties: Any,
     ) -> int:
         """Adds `op`, which holds `resources` besides its unit. `properties` prevail."""
-        (latency, delay, outgoing_delay, unit, occupancy, _), bits = self.library.look_up(
-            op, default
+        operator, bits = self.library.look_up(op, default)
+        if operator.unit is not None:
+            resources = (*resources, self.resource(operator.unit))
+        return self.add_operator(
+            op, operator, properties.pop("bits", bits), resources, **properties
         )
-        if unit is not None and holds_unit:
-            resources = (*resources, self.resource(unit))
+
+    def add_operator(
+        self,
+        op: Operation,
+        operator: Operator,
+        bits: int,
+        resources: Iterable[int],
+        **properties: Any,
+    ) -> int:
+        latency, delay, outgoing_delay, _, occupancy, _ = operator
         described: dict[str, Any] = {
             "latency": latency,
             "bits": bits,
@@ -54,7 +64,7 @@ class OperatorBuilder(RegionBuilder):
     def resource(self, resource: Resource) -> int:
         """The index of `resource`, which is added when it is first asked for."""
         if resource not in self._indices:
-            self._indices[resource] = self.add_resource(**resource._asdict(), **vars(resource))
+            self._indices[resource] = self.add_resource(**resource._asdict())
         return self._indices[resource]
 
     def add_input(self, value_type: Type, name: str = "input") -> int:
@@ -68,5 +78,5 @@ class OperatorBuilder(RegionBuilder):
         if key not in self._memories:
             memory = self.library.memory(name, ir.type_text(memory_type))
             memory = memory if ports is None else memory._replace(limit=ports)
-            self._memories[key] = self.add_resource(**memory._asdict(), **vars(memory))
+            self._memories[key] = self.add_resource(**memory._asdict())
         return self._memories[key]

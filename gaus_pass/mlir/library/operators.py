@@ -79,6 +79,12 @@ class Operator(NamedTuple):
 _FREE, _UNKNOWN = Operator(), Operator()
 
 
+def with_latency(operator: Operator, latency: int) -> Operator:
+    """A combinational operator that is given a latency has its register at the end."""
+    outgoing = operator.outgoing_delay if operator.latency or not latency else 0.0
+    return operator._replace(latency=latency, outgoing_delay=outgoing)
+
+
 def is_constant(op: Operation) -> bool:
     """Whether `op` is a constant, which takes no time and no register."""
     return op.name in CONSTANTS
@@ -117,7 +123,7 @@ class Library:
             for (name, _), entry in file.operators.items()
             if "stream" in entry
         }
-        self._bits: dict[Type, int] = {}
+        self._bits: dict[Type | str, int] = {}
         self._operators: dict[Hashable, tuple[Operator | None, int]] = {}
 
     def without_clock(self) -> "Library":
@@ -148,27 +154,34 @@ class Library:
         """The operator for the op `name` on a type, or None if nothing describes it."""
         return self._resolve(name, type_name, {})
 
-    def operator(self, op: Operation, default: Operator | None = None) -> Operator:
+    def operator(
+        self, op: Operation, default: Operator | None = None, type_name: str | None = None
+    ) -> Operator:
         """The operator for `op`. If there is none, nor a `default`, the error says what to add."""
-        operator = self.look_up(op, default)[0]
+        operator = self.look_up(op, default, type_name)[0]
         latency = ir.integer(op, "gaus.latency")
-        return operator if latency is None else operator._replace(latency=latency)
+        return operator if latency is None else with_latency(operator, latency)
 
-    def look_up(self, op: Operation, default: Operator | None = None) -> tuple[Operator, int]:
-        """The operator for `op`, before its `gaus.latency`, and the bits of its results."""
+    def look_up(
+        self, op: Operation, default: Operator | None = None, type_name: str | None = None
+    ) -> tuple[Operator, int]:
+        """The operator before the op's `gaus.latency`, and the bits of its results.
+
+        With a `type_name`, the op counts as one on that type, and its results as having no bits.
+        """
         name, attributes = op.name, op.attributes
         if name in CONSTANTS:
             return _FREE, 0
         stated = self._operator_types.of(op) if OPERATOR_TYPE in attributes else None
-        operands, types = op.operands, op.results.types
-        by_operand = (not types or name.endswith(_TYPED_BY_OPERAND)) and len(operands) > 0
-        own_type = operands[0].type if by_operand else types[0] if types else None
-        key = (name, stated, len(operands), own_type if by_operand else None, *types)
+        operands, types, own_type = op.operands, (), type_name
+        if type_name is None:
+            types = op.results.types
+            by_operand = (not types or name.endswith(_TYPED_BY_OPERAND)) and len(operands) > 0
+            own_type = operands[0].type if by_operand else types[0] if types else ""
+        key = (name, stated, len(operands), own_type, *types)
         found = self._operators.get(key)
         if found is None:
-            described = self._operator_of(
-                op, "" if own_type is None else ir.type_text(own_type), stated
-            )
+            described = self._operator_of(op, ir.type_text(own_type), stated)
             found = self._operators[key] = described, sum(map(self.bits, types))
         operator = found[0] or default
         if operator is None and "gaus.latency" not in attributes:
@@ -180,22 +193,19 @@ class Library:
             )
         return operator or _FREE, found[1]
 
-    def module(self, op: Operation) -> str | None:
-        """The Verilog module that a library names for `op`, if one does."""
-        if not self._names_modules:
-            return None
-        by_operand = not len(op.results) or op.name.endswith(_TYPED_BY_OPERAND)
-        typed = list(op.operands if by_operand else op.results)
-        entries = self._entries(op.name, ir.type_text(typed[0].type) if typed else "")
-        return _merged(*entries).get("module")
+    def module(self, name: str, type_name: str) -> str | None:
+        """The Verilog module that a library names for an op, if one does."""
+        return (
+            _merged(*self._entries(name, type_name)).get("module") if self._names_modules else None
+        )
 
     def stream_role(self, name: str) -> str | None:
         """Whether ops of this name "read", "write" or "create" a stream."""
         return self._stream_roles.get(name)
 
-    def has_latency(self, op: Operation) -> bool:
+    def has_latency(self, op: Operation, type_name: str | None = None) -> bool:
         """Whether a library or the op's own attributes say how long it takes."""
-        return self.operator(op, _UNKNOWN) is not _UNKNOWN
+        return self.operator(op, _UNKNOWN, type_name) is not _UNKNOWN
 
     def memory(self, name: str, type_name: str) -> Resource:
         """The ports of one memory, whether they read or write."""
@@ -252,27 +262,32 @@ class Library:
         merged = _merged(stated, *entries)
         fields = {field: _at(merged[field], bits) for field in Operator._fields if field in merged}
         timed = next((e for e in (stated, *entries) if "latency" in e or "periods" in e), {})
+        unit = self.unit(fields.get("unit"))
+        is_shared = unit is not None and bool(unit.limit or unit.name in self._limited)
         if "periods" in timed:
-            fields |= self._depth(timed, bits)
+            fields |= self._depth(timed, bits, is_shared)
         if role := self.stream_role(name):
             fields.setdefault("latency", int(role != "create"))
         if not fields:
             return None
-        operator = Operator(**{**fields, "unit": self.unit(fields.get("unit"))})
-        delay, outgoing, unit = operator.delay, operator.outgoing_delay, operator.unit
-        if operator.latency > 0 or (unit and (unit.limit or unit.name in self._limited)):
+        operator = Operator(**{**fields, "unit": unit})
+        delay, outgoing = operator.delay, operator.outgoing_delay
+        if operator.latency > 0 or is_shared:
             delay += self._multiplexer_delay
         if operator.latency == 0:
             delay = outgoing = max(delay, outgoing)
         return operator._replace(delay=delay * self.scale, outgoing_delay=outgoing * self.scale)
 
-    def _depth(self, entry: Entry, bits: int) -> dict[str, Any]:
+    def _depth(self, entry: Entry, bits: int, is_shared: bool) -> dict[str, Any]:
         """The next unit's first stage must still fit behind a multiplexer and this one's last."""
         periods, outgoing = _at(entry["periods"], bits), _at(entry.get("outgoing_delay", 0.0), bits)
         if self._clock is None:
             latency = _at(entry.get("latency", periods[0][0]), bits)
             period = period_at(periods, latency)
-        elif periods[0][0] == 0 and periods[0][1] <= self._clock:
+        elif (
+            periods[0][0] == 0
+            and periods[0][1] + is_shared * self._multiplexer_delay <= self._clock
+        ):
             latency, period = periods[0]
         else:
             registered = [each for each in periods if each[0]] or periods
@@ -304,7 +319,7 @@ def load_library(
     path: str | None = None, clock: float | None = None, limited: Collection[str] = ()
 ) -> Library:
     """The built-in library, under the file at `path` or the shipped library of that name."""
-    files = [builtin := _builtin()]
+    files = [builtin := builtin_library()]
     if path is not None:
         is_shipped = path in SHIPPED and not Path(path).is_file()
         files.insert(0, read_library(SHIPPED[path] if is_shipped else Path(path), builtin.units))
@@ -318,7 +333,7 @@ def _at(figure: Any, bits: int) -> Any:
 
 
 @cache
-def _builtin() -> LibraryFile:
+def builtin_library() -> LibraryFile:
     return read_library(BUILTIN)
 
 

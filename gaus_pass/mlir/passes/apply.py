@@ -5,15 +5,15 @@ from functools import partial
 from gaus_pass.mlir.adapter.protocol import Rewrites, TakesOptions
 from gaus_pass.mlir.design.reading import Adapters
 from gaus_pass.mlir.passes.definition import Pass, PassRun
-from gaus_pass.mlir.passes.verify import run_verify
+from gaus_pass.mlir.passes.verify import verified
 
 
 def run_apply(run: PassRun) -> None:
     """Verifies every schedule before the first rewrite."""
     # An op may be erased before its turn, so nothing is asked of it after the first rewrite.
     rewrites = [
-        partial(adapter.apply, op, regions, run.context)
-        for op, regions in run_verify(run)
+        partial(adapter.apply, op, regions, context)
+        for (op, regions), context in verified(run)
         if isinstance(adapter := run.adapters[op.name], Rewrites)
     ]
     for rewrite in rewrites:

@@ -7,11 +7,11 @@ from typing import cast
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import WritesAttributes
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS, Region
-from gaus_pass.mlir.bindings import ir_of
 from gaus_pass.mlir.design.attributes import StatedAttributes
-from gaus_pass.mlir.design.clocks import CYCLE_TIME, least_cycle_time
+from gaus_pass.mlir.design.clocks import least_cycle_time
 from gaus_pass.mlir.design.evaluation import Kernel
 from gaus_pass.mlir.design.reading import Design
+from gaus_pass.mlir.design.recording import record_options
 from gaus_pass.mlir.design.scheduling import schedule_design
 from gaus_pass.mlir.design.sharing import share_pool, write_shares
 from gaus_pass.mlir.design.suggestions import widen_suggestion
@@ -54,11 +54,7 @@ def run_schedule(run: PassRun) -> list[Kernel]:
     _remove_outputs(design, context.regions.values())
     for region in context.regions.values():
         region.write(cast(Solution, region.schedule))
-    for kernel in kernels:
-        ir.remove(kernel.op, CYCLE_TIME)
-        if is_chosen:
-            mlir = ir_of(kernel.op)
-            kernel.op.attributes[CYCLE_TIME] = mlir.FloatAttr.get_f64(context.options.cycle_time)
+    record_options((kernel.op for kernel in kernels), context.options, is_chosen)
     return kernels
 
 

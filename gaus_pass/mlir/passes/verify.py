@@ -3,8 +3,9 @@
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
-from gaus_pass.mlir.design.clocks import use_recorded_cycle_time
 from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, options_for
+from gaus_pass.mlir.design.reading import Design
+from gaus_pass.mlir.design.recording import recorded_options
 from gaus_pass.mlir.design.sharing import check_shares, read_shares
 from gaus_pass.mlir.passes.definition import Pass, PassRun
 from gaus_pass.model.costs import length
@@ -15,19 +16,31 @@ from gaus_pass.model.verify import verify
 
 def run_verify(run: PassRun) -> list[Kernel]:
     """Returns the kernels, inner ones first, with the schedules that were checked."""
-    context = run.context
-    context.reads_schedules = True
-    use_recorded_cycle_time(run.roots, run.adapters, context)
-    design = run.read_design()
-    shares = read_shares(design)
-    evaluation = Evaluation(design, context, _Recorded(context), shares)
-    kernels = evaluation.build()
-    context.diagnostics += design.demands.ignored(context.regions.values())
-    evaluation.schedule(context.regions.values())
-    for region in context.regions.values():
-        region.check_recorded()
-    check_shares(kernels, shares, context)
-    return kernels
+    return [kernel for kernel, _ in verified(run)]
+
+
+def verified(run: PassRun) -> list[tuple[Kernel, PassContext]]:
+    """The same, each with a context that has the options with which it was scheduled."""
+    tops = (
+        top for root in run.roots for top in ir.outermost(root, lambda op: op.name in run.adapters)
+    )
+    found = []
+    for options, roots in recorded_options(list(tops), run.context.options).items():
+        context = run.context.fresh()
+        context.options, context.diagnostics = options, run.context.diagnostics
+        context.reads_schedules = True
+        design = Design(roots, run.adapters, context)
+        shares = read_shares(design)
+        evaluation = Evaluation(design, context, _Recorded(context), shares)
+        kernels = evaluation.build()
+        context.diagnostics += design.demands.ignored(context.regions.values())
+        evaluation.schedule(context.regions.values())
+        for region in context.regions.values():
+            region.check_recorded()
+        check_shares(kernels, shares, context)
+        run.context.regions |= context.regions
+        found += [(kernel, context) for kernel in kernels]
+    return found
 
 
 class _Recorded:

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from gaus_pass.analysis import dataflow
-from gaus_pass.analysis.dataflow import Accesses, Allowance, Task
+from gaus_pass.analysis.dataflow import Accesses, Allowance, StreamTask
 from tests.dialect_adapters.software.random_tasks import FIFO, check
 from tests.dialect_adapters.software.snippets import function, loop
 
@@ -37,7 +37,7 @@ def test_skipping_periods_changes_nothing(seed, monkeypatch):
             if end == str(index)
         ]
         accesses = [Accesses(*end, rng.randint(0, 6), tuple(axes)) for end in ends]
-        every.append(Task(stride + 7, (), accesses))
+        every.append(StreamTask(stride + 7, (), accesses))
     depths = [rng.choice((1, 2, 5, 60, 900)) for _ in range(3)]
     quick = dataflow.simulate(every, depths, Allowance(10**9))
     monkeypatch.setattr(dataflow._Simulation, "_skip", lambda *_: False)

@@ -63,11 +63,11 @@ def test_one_argument_may_alias(scheduled, stated, ii):
     assert scheduled(function(loop(SCALE), B=memory)).ii == [ii]
 
 
-@pytest.mark.parametrize(("second", "warns"), [("%A", True), ("%B", False)])
-def test_a_call_that_aliases_two_arguments_gets_a_warning(scheduled, second, warns):
+@pytest.mark.parametrize(("second", "ii"), [("%A", 5), ("%B", 1)])
+def test_a_call_that_aliases_two_arguments_orders_their_accesses(scheduled, second, ii):
     call = f"func.call @g(%A, {second}, %k) : ({WORDS}, {WORDS}, i32) -> ()"
-    found = scheduled(function(loop(SCALE), name="g") + function(call))
-    assert ("as if they did not alias" in found.diagnostics) == warns
+    body = loop("%x = A[i];%y = %x * %k;B[i + 1] = %y")
+    assert scheduled(function(body, name="g") + function(call)).ii == [ii]
 
 
 @pytest.mark.parametrize(("promised", "warns"), [(3, True), (4, False)])
@@ -120,10 +120,10 @@ def test_promises_settle_what_analysis_cannot(scheduled, promise, ii):
 
 
 def test_a_refuted_promise_is_not_used(scheduled):
-    body = loop("%x = A[i];%y = %x * %k;A[i + 1] = %y", attributes="parallel")
+    body = loop("%x = A[i];%y = %x * %k;A[i + 1] = %y", attributes="gaus.independent")
     found = scheduled(function(body))
     assert found.ii == [5]
-    assert "'parallel' is not used" in found.diagnostics
+    assert "'gaus.independent' is not used" in found.diagnostics
 
 
 def test_an_unknown_layout_is_taken_at_its_worst(scheduled):

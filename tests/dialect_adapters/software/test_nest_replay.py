@@ -3,7 +3,7 @@
 import pytest
 
 from dialect_adapters.software.analysis import banks, conflicts
-from dialect_adapters.software.analysis.linear import Linear
+from dialect_adapters.software.ir.affine import Affine
 from gaus_pass import mlir
 from gaus_pass.mlir import ir
 from gaus_pass.options import Options
@@ -36,7 +36,7 @@ def test_a_nest_gives_the_sequential_result_within_its_ports(seed, parse):
 
 def test_the_replay_notices_banks_that_meet(parse, monkeypatch):
     def by_constants_alone(self, indices):
-        return [index and Linear((), index.constant) for index in indices]
+        return [index and Affine((), index.constant) for index in indices]
 
     monkeypatch.setattr(banks.Banks, "_relative", by_constants_alone)
     assert not all(replays(seed, parse) for seed in range(120))

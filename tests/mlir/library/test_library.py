@@ -7,6 +7,7 @@ import pytest
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.library import OperatorBuilder, load_library
 from gaus_pass.model.errors import OptionError
+from gaus_pass.model.problem import Resource
 
 MANUAL = Path(__file__).parents[3] / "docs" / "libraries.md"
 
@@ -37,7 +38,8 @@ def test_each_field_comes_from_the_most_specific_entry(library_of):
         "arith.*" = { latency = 9, occupancy = 4, delay = 0.25 }
         "arith.muli" = { latency = 7, occupancy = 2 }
         "arith.muli:i8" = { latency = 5 }""")
-    assert library.describe("arith.muli", "i8") == (5, 0.25, 0, ("multiplier", 0, 8), 2, False)
+    unit = Resource("multiplier", 0, 8)
+    assert library.describe("arith.muli", "i8") == (5, 0.25, 0, unit, 2, False)
     assert library.describe("arith.muli", "vector<4xi8>").latency == 5
     assert library.describe("arith.muli", "i16").latency == 7
     assert library.describe("arith.addi", "i8").latency == 9

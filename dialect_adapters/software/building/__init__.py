@@ -1,1 +1,0 @@
-"""`gaus-lower`: builds a scheduled function as a module with the ports of Vitis HLS."""

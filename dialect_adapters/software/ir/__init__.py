@@ -1,0 +1,1 @@
+"""The kernel IR: a function as plain Python objects, for scheduling, rewriting and building."""

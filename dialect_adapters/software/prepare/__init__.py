@@ -1,1 +1,0 @@
-"""`gaus-prepare`: rewrites a function so that it pipelines well, and keeps its results."""

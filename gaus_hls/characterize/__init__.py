@@ -1,0 +1,1 @@
+"""`gaus-characterize`: measures operators on a device, and writes their library."""

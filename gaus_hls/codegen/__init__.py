@@ -1,0 +1,1 @@
+"""Builds scheduled kernels as hardware: their control, their datapath and its binding."""

@@ -1,0 +1,169 @@
+"""Builds loads, stores, the ops on streams, and the views through which they see a memory."""
+
+import math
+from collections.abc import Hashable, Sequence
+
+from dialect_adapters.software.analysis.streams import fifo_number, word_type
+from dialect_adapters.software.analysis.widths import ADDRESS_BITS
+from dialect_adapters.software.directives.memories import bank_layout, kind_of
+from dialect_adapters.software.ir.affine import Affine
+from dialect_adapters.software.ir.operations import Kind, Opcode
+from dialect_adapters.software.ir.program import Op, Value
+from dialect_adapters.software.ir.types import ShapedType
+from dialect_adapters.software.problem.graph import address_key
+from gaus_hls.codegen.control import Timed
+from gaus_hls.codegen.frames import Frame
+from gaus_hls.codegen.memories import Address, BankedMemory, Store, Stream, locate
+from gaus_hls.codegen.units import Issue
+from gaus_hls.rtl.indices import Index
+from gaus_hls.rtl.netlist import ONE, Signal, compare, concat, constant, select
+from gaus_pass.mlir import IRError
+
+
+def build_reference(frame: Frame, step: Op, time: int) -> list[Timed]:
+    """The results of an op that makes a memref, or tells its size."""
+    call, opcode = frame.call, step.opcode
+    if step.kind is Kind.DEALLOCATE:
+        return []
+    if (memory := call.analyses.memories.origins.get(step.result)) is not None:
+        return [Timed(call.stores.reference(call.store(step, memory)[0]))]
+    source = step.operands[0]
+    reference, parts = frame.read(source, time), ShapedType.of(source.type)
+    if opcode in (Opcode.DIM, Opcode.RANK):
+        dim = frame.read(step.operands[-1], time).number
+        size = len(parts.shape) if opcode is Opcode.RANK else dict(enumerate(parts.shape)).get(dim)  # type: ignore[arg-type]
+        if size is None:
+            raise IRError(step, "'memref.dim' can be built only for a static size")
+        return [Timed(constant(size, call.width(step, step.result)))]
+    if source in call.stores.owned and parts.layout.startswith("strided"):
+        raise IRError(step, "a view of an argument that has strides cannot be built")
+    if opcode in (Opcode.CAST, Opcode.RESHAPE):
+        return [call.timed(source)]
+    if opcode is None:
+        message = f"'{step.name}' cannot be built; use subview, expand_shape or collapse_shape"
+        raise IRError(step, message)
+    if source.stream:  # Its offset is the number of a FIFO.
+        offset = _offset(reference) + _fifo(frame, source, tuple(step.offsets), time)
+    elif opcode is Opcode.SUBVIEW:
+        offset = _position(step, source, reference, [frame.index(e, time) for e in step.offsets])
+    else:
+        offset = frame.index(step.offsets[0], time)
+    made = concat(reference[ADDRESS_BITS:], offset.bits(ADDRESS_BITS))
+    return frame.staged([made], time, frame.region.timing(step)[1])
+
+
+def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
+    call, does, task = frame.call, step.definition, frame.timeline.task
+    _check(frame, step)
+    reference, predicate = frame.read(step.memref, time), frame.predicate(step, time)
+    data = frame.read(step.stored, time) if does.writes else None
+    stores, (place, scheduler), words = call.behind(step, step.memref), frame.sharing(step), []
+    for store in stores:
+        number = call.stores.numbers[store]
+        is_chosen = compare("eq", reference[ADDRESS_BITS:], number) if len(stores) > 1 else ONE
+        issue = Issue(
+            frame.timeline, time, predicate & is_chosen, scheduler.groups.get(place), step
+        )
+        address = _address(frame, step, store, time)
+        if isinstance(store, Stream):
+            store.width, store.least_width = call.stores.widths(step, word_type(step))
+            words.append((is_chosen, store.access(issue, address, data), 0))
+        elif not frame.region.timing(step)[1]:
+            raise IRError(
+                step, "an access to a memory can be built only with a latency of 1 or more"
+            )
+        else:
+            assert isinstance(store, BankedMemory)
+            word_ = store.access(issue, address, data, _banks(scheduler, place, store))
+            words.append((task.delayed(is_chosen, 1), word_, 1))
+    if data or not step.results:
+        return [Timed(constant(0, call.width(step, each))) for each in step.results]
+    chosen = call.narrowed(step.result, select(each[:2] for each in words))
+    return [frame.timeline.result(chosen, time, words[0][2])]
+
+
+def _check(frame: Frame, step: Op) -> None:
+    if step.definition.kind is Kind.UPDATE:
+        raise IRError(step, f"'{step.name}' cannot be built; write a load, the op and a store")
+    if step.definition.writes and len(step.operands) < 2:
+        raise IRError(step, f"'{step.name}' writes a stream, but is given no word")
+    if any(each.is_memory for each in ([step.stored] if step.definition.writes else step.results)):
+        raise IRError(step, "a memory cannot be built as a word of a memory or a stream")
+    analyses = frame.call.analyses
+    kinds = (
+        kind_of(ShapedType.of(e.type), analyses.program.frontend)
+        for e in analyses.memories.behind(step.memref)
+    )
+    if (
+        step.results
+        and frame.region.timing(step)[1] > 1
+        and "gaus.latency" in step.attributes
+        and "dram" in kinds
+    ):
+        raise IRError(
+            step,
+            "a load from DRAM cannot be built with this latency: the port takes its word in the "
+            "cycle after the read",
+        )
+
+
+def _banks(frame: Frame, position: int, store: Store) -> frozenset[Hashable] | None:
+    """The schedule's own names for the banks, unless it took one memory for two."""
+    host, passed = frame.call.analyses.memories.host, frame.call.passed
+    names = {host(memory).name for memory, stores in passed.items() if store in stores}
+    held = frame.region.ports.held.get(position, ())
+    return frozenset(e.name for e in held if e.of in names) or None if len(names) == 1 else None
+
+
+def _address(frame: Frame, step: Op, store: Store, time: int) -> Address:
+    found: list[Address] = frame.addresses.setdefault((address_key(step), store), [])
+
+    def build(start: int) -> list[Signal]:
+        found[:] = [locate(store.layout, _subscripts(frame, step, store, start))]
+        return [found[0].bits, *found[0].banks.values()]
+
+    is_timed = address_key(step) in frame.region.control
+    bits, *chosen = (
+        frame.control(address_key(step), store, time, build) if is_timed else build(time)
+    )
+    return Address(
+        dict(zip(found[0].banks, chosen, strict=True)), bits, bits if is_timed else found[0].source
+    )
+
+
+def _subscripts(frame: Frame, step: Op, store: Store, time: int) -> list[Index]:
+    target, shape = step.memref, store.layout.shape
+    reference, seen = frame.read(target, time), ShapedType.of(target.type)
+    if isinstance(store, Stream):
+        is_whole = target.stream is not None and target.stream.shape == shape
+        if is_whole and reference[:ADDRESS_BITS].number == 0:
+            return [frame.index(each, time) for each in step.expressions[: len(shape)]]
+        position = _offset(reference) + _fifo(frame, target, step.expressions, time)
+    else:
+        subscripts = [frame.index(each, time) for each in step.expressions]
+        is_alike = len(seen.shape) == len(shape) and seen.shape[1:] == shape[1:]
+        is_alike &= not seen.layout or bank_layout(seen) is not None
+        if target in frame.call.stores.owned or (is_alike and reference[:ADDRESS_BITS].number == 0):
+            return subscripts
+        position = _position(step, target, reference, subscripts)
+    return store.layout.subscripts(position.within(0, math.prod(shape) - 1))
+
+
+def _fifo(frame: Frame, array: Value, subscripts: tuple[Affine, ...], time: int) -> Index:
+    return frame.index(fifo_number(array.stream, subscripts), time) if array.stream else Index()
+
+
+def _offset(reference: Signal) -> Index:
+    return Index.of(reference[:ADDRESS_BITS], 0, (1 << ADDRESS_BITS) - 1)
+
+
+def _position(step: Op, memref: Value, reference: Signal, subscripts: Sequence[Index]) -> Index:
+    """The place of an element in row-major order of the whole memory."""
+    parts = ShapedType.of(memref.type)
+    is_known = (
+        not parts.layout or parts.layout.startswith("strided") or bank_layout(parts) is not None
+    )
+    if None in parts.strides or not is_known:
+        raise IRError(step, "a view of a memory can be built only if its strides are static")
+    scaled = (each * (n or 0) for each, n in zip(subscripts, parts.strides, strict=True))
+    return sum(scaled, _offset(reference))

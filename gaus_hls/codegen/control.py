@@ -1,0 +1,156 @@
+"""When things happen: the valid bits of a region, and the registers that carry its values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from gaus_hls.codegen.binding import Inner, Scope
+from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, wire
+
+_MAX_SHIFTS = 8  # A longer wait is a counter.
+
+
+class Task:
+    """All that stops together when one of its streams is full or empty."""
+
+    def __init__(self, parent: Task | None, can_stall: bool) -> None:
+        self._stalled = wire() if can_stall else ZERO
+        self.enable: Signal = (parent.enable if parent else ONE) & ~self._stalled
+        self.stalls: list[Signal] = []
+        self._was_enabled = register(self.enable, name="was_enabled")
+
+    def delayed(self, signal: Signal, cycles: int) -> Signal:
+        for _ in range(cycles):
+            signal = register(signal, self.enable, name="delayed")
+        return signal
+
+    def caught(self, data: Signal) -> Signal:
+        """`data` is there for one clock cycle after an enabled one. This keeps it over a stall."""
+        return kept(self._was_enabled, data, ONE)
+
+    def flag(self, sets: Signal, clears: Signal, name: str) -> Signal:
+        """A bit that `sets` raises, and otherwise `clears` lowers."""
+        state = wire()
+        state.assign(register(sets | (state & ~clears), self.enable, 0, name))
+        return state
+
+    def finish(self) -> None:
+        if self._stalled is not ZERO:
+            self._stalled.assign(any_of(self.stalls))
+
+
+@dataclass(eq=False)
+class Timed:
+    """A value that is on `signal` in cycle `time` of each iteration of `timeline`.
+
+    Without a timeline, it stays on its signal for as long as anything may read it.
+    """
+
+    signal: Signal
+    timeline: Timeline | None = None
+    time: int = 0
+    registers: list[Signal] = field(default_factory=list)
+    held: Signal | None = None
+
+
+class Timeline:
+    """The cycles of one region. `start` is high in cycle 0 of each iteration."""
+
+    def __init__(self, task: Task, length: int, ii: int | None, has_waits: bool) -> None:
+        self.task, self.length, self.ii, self.has_waits = task, length, ii, has_waits
+        self.scope, self.start = Scope(ii), wire()
+        #: For each timeline around this one, the cycle of that from which its values are needed.
+        self._entries: dict[Timeline, int] = {}
+        self._cycles: dict[int, Signal] = {0: self.start}
+        self._waiting: list[Signal] = []
+
+    def lies_in(self, outer: Timeline, start: int) -> None:
+        self._entries = {each: time + (start > 0) for each, time in outer._entries.items()}
+        self._entries[outer] = start
+
+    def holds(self, scope: Scope, start: int, cycles: int) -> None:
+        self.scope.inner.append(Inner(start, cycles, scope))
+
+    def at(self, time: int) -> Signal:
+        """High while an iteration is in that cycle, and so all through a stall."""
+        if time not in self._cycles:
+            self._cycles[time] = wire()
+        return self._cycles[time]
+
+    def wait(self, go: Signal, done: Signal) -> None:
+        """No later cycle begins between `go` and `done`."""
+        self._waiting.append(self.task.flag(go, done, "waiting") & ~done)
+
+    def result(self, signal: Signal, start: int, latency: int) -> Timed:
+        """What an op that starts in `start` puts on `signal`. A wait does not stop the op."""
+        if not (self.has_waits and latency):
+            return Timed(signal, self, start + latency)
+        return Timed(kept(self.task.delayed(self.at(start), latency), signal, self.task.enable))
+
+    def read(self, value: Timed, time: int) -> Signal:
+        """`value` as it is in cycle `time` of this timeline."""
+        owner = value.timeline
+        if owner is None or value.signal.number is not None:
+            return value.signal
+        if owner is self:
+            assert time >= value.time
+            age = time - value.time
+            return self._register(value, -(-age // self.ii) if self.ii else min(age, 1))
+        since = self._entries[owner] + (time > 0) if owner in self._entries else owner.length
+        return owner.held(value, since)
+
+    def held(self, value: Timed, since: int) -> Signal:
+        """One of its values, from cycle `since` of the latest iteration until the next one."""
+        if since > value.time:
+            return self._register(value, 1)
+        value.held = value.held or mux(self.at(value.time), value.signal, self._register(value, 1))
+        return value.held
+
+    def outcome(self, value: Timed) -> Timed:
+        """`value` for the region around, once this one has ended."""
+        owner = value.timeline
+        is_outer = owner is None or owner in self._entries
+        return value if is_outer else Timed(owner.held(value, owner.length))  # type: ignore[union-attr]
+
+    def finish(self) -> None:
+        is_free = ~any_of(self._waiting)
+        times, bit = sorted(self._cycles), self.start
+        for before, time in pairwise(times):
+            bit = self.later(bit, time - before, self.task.enable & is_free)
+            self._cycles[time].assign(bit & is_free)
+
+    def _register(self, value: Timed, count: int) -> Signal:
+        """Each register of a chain keeps the value for II cycles."""
+        chain = value.registers
+        while len(chain) < count:
+            loads = self.at(value.time + len(chain) * (self.ii or 0)) & self.task.enable
+            chain.append(register(chain[-1] if chain else value.signal, loads, name="value"))
+        return chain[count - 1] if count else value.signal
+
+    def later(self, pulse: Signal, cycles: int, enable: Signal) -> Signal:
+        while cycles:
+            # A counter can follow only one iteration at a time.
+            span = min(cycles, self.ii or cycles)
+            if span > _MAX_SHIFTS:
+                left = wire((span - 1).bit_length())
+                left.assign(
+                    register(
+                        mux(pulse, span - 1, left - left.any().resized(left.width)),
+                        enable,
+                        0,
+                        "left",
+                    )
+                )
+                pulse = compare("eq", left, 1)
+            else:
+                span = 1
+            pulse, cycles = register(pulse, enable, 0, "valid"), cycles - span
+        return pulse
+
+
+def kept(arrives: Signal, data: Signal, enable: Signal) -> Signal:
+    """`data` while it `arrives`, and from then on."""
+    if arrives.number or data.number is not None:
+        return data
+    return mux(arrives, data, register(data, arrives & enable, name="kept"))

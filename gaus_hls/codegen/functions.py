@@ -1,0 +1,116 @@
+"""Builds a function as a module, which takes one call at a time or is pipelined."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from dialect_adapters.software.analysis.program import Analyses
+from dialect_adapters.software.problem.regions import BodyRegion
+from gaus_hls.codegen.binding import Scope
+from gaus_hls.codegen.control import Task, Timed
+from gaus_hls.codegen.frames import Call, Frame
+from gaus_hls.codegen.hardware import Hardware
+from gaus_hls.codegen.memories import BankedMemory, Store
+from gaus_hls.codegen.regions import build_function, build_steps
+from gaus_hls.codegen.storage import Stores
+from gaus_hls.interfaces.ap import ApInterface
+from gaus_hls.interfaces.protocol import Handshake, Interface
+from gaus_hls.rtl.netlist import Signal, compare, mux, register, wire
+from gaus_pass.mlir import IRError, PassContext
+
+#: Each call is built anew, so a deep tree of calls can be far larger than its text.
+MAX_STEPS = 1_000_000
+
+
+class FunctionHardware(Hardware):
+    """`arguments` has, for each, its memory or its stream, or else its port."""
+
+    make_interface: Callable[[str], Interface] = ApInterface
+
+    def __init__(self, regions: Sequence[BodyRegion], context: PassContext) -> None:
+        own = [each for each in regions if each.body.parent is None]
+        analyses, function = own[0].analyses, own[0].analyses.function
+        _check(analyses)
+        interface = type(self).make_interface(function.symbol)
+        super().__init__(interface.module, context, interface.may_stall)
+        #: What the schedule promises for one run.
+        self.cycles = own[0].cycles if len(own) == 1 else None
+        #: For a pipelined function, the cycles between calls.
+        self.ii = own[0].schedule.ii
+        call = Call(analyses, self, stores := Stores(self, interface))
+        self.arguments: list[Store | Signal] = []
+        for position, value in enumerate(function.body.arguments):
+            if (memory := analyses.memories.origins.get(value)) is not None:
+                self.arguments.append(store := stores.create(function, memory, position))
+                call.passed[memory], call.values[value] = [store], Timed(stores.reference(store))
+                stores.owned.add(value)
+            else:
+                width, bits = stores.widths(function, value.type)
+                self.arguments.append(port := interface.scalar(position, bits))
+                call.values[value] = Timed(port.resized(width, is_signed=True))
+        task = self.task(None, None if analyses.is_dataflow else analyses.effect)
+        build = self._pipelined if self.ii else self._one_at_a_time
+        handshake, scope = build(call, own, task, interface.start)
+        types = function.operation.attributes["function_type"].value.results
+        bits_ = (stores.widths(function, str(each))[1] for each in types)
+        results = [each[:n] for each, n in zip(handshake.results, bits_, strict=False)]
+        interface.finish(handshake._replace(results=results))
+        self.finish(scope)
+        if self.ii != own[0].schedule.ii:
+            context.warn(
+                function,
+                f"the hardware takes a call every {self.ii} cycles, and not every "
+                f"{own[0].schedule.ii}: it is ready only once it has read its memories",
+            )
+
+    def _one_at_a_time(
+        self, call: Call, regions: Sequence[BodyRegion], task: Task, start: Signal
+    ) -> tuple[Handshake, Scope]:
+        is_busy = wire()
+        go = register(start & ~is_busy, task.enable, 0, "go")
+        done, results, scope = build_function(call, regions, task, go, None)
+        is_busy.assign(task.flag(start & ~is_busy, done, "busy"))
+        return Handshake(done, ~(is_busy | start), done, [each.signal for each in results]), scope
+
+    def _pipelined(
+        self, call: Call, regions: Sequence[BodyRegion], task: Task, start: Signal
+    ) -> tuple[Handshake, Scope]:
+        """Calls in flight share units by their cycle modulo II, so they start in step."""
+        (region,), ii, enable = regions, self.ii or 1, task.enable
+        length, accepts = region.iteration_cycles(), wire()
+        timeline = self.timeline(region.owner, task, length, ii, has_waits=False)
+        for value, timed in call.values.items():
+            taken = register(timed.signal, accepts & enable, name="argument")
+            call.values[value] = Timed(taken, timeline)
+        build_steps(frame := Frame(call, region, timeline))
+        results = [frame.read(each, length) for each in region.body.yields]
+        # Once the function is ready, its caller may refill the memories that it reads.
+        memories = (each.transfers for each in self.arguments if isinstance(each, BankedMemory))
+        times = [t.issue.time for each in memories if not all(t.data for t in each) for t in each]
+        is_ready = timeline.at(max(times)) if times else accepts
+        self.ii = -(-(max(times, default=-1) + 2) // ii) * ii
+        span = max(length + 1, ii - 1)
+        left, phase = wire(span.bit_length()), wire(max(ii - 1, 1).bit_length())
+        is_busy, is_due = left.any(), compare("eq", phase, ii - 1)
+        may_accept = start & (~is_busy | is_due)
+        accepts.assign(
+            may_accept & ~task.flag(accepts, is_ready, "reading") if times else may_accept
+        )
+        counted = mux(accepts, span, left - is_busy.resized(left.width))
+        left.assign(register(counted, enable, 0, "left"))
+        phase.assign(register(mux(accepts | is_due, 0, phase + 1), enable, 0, "phase"))
+        timeline.start.assign(register(accepts, enable, 0, "go"))
+        done = timeline.at(length) & enable
+        return Handshake(done, ~(is_busy | start), is_ready & enable, results), timeline.scope
+
+
+def _check(analyses: Analyses) -> None:
+    @cache
+    def size(each: Analyses) -> int:
+        return len(each.steps) + sum(map(size, each.callees.values()))
+
+    if (total := size(analyses)) > MAX_STEPS:
+        message = f"with each of its calls built anew, this has {total:,} ops"
+        raise IRError(analyses.function, f"{message}, but at most {MAX_STEPS:,} are built")
+    for body in analyses.function.blocks:
+        if body.end.name == "func.return" and any(each.is_memory for each in body.yields):
+            raise IRError(body.end, "a module cannot return a memory; pass that as an argument")

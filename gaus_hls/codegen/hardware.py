@@ -1,0 +1,95 @@
+"""The hardware of one kernel while it is built: its module, its units, and their binding."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import Protocol
+
+from dialect_adapters.software.analysis.effects import Effect
+from gaus_hls.codegen.binding import Binding, BindingError, Bound, Scope, bind
+from gaus_hls.codegen.binding_check import check_binding
+from gaus_hls.codegen.control import Task, Timeline
+from gaus_hls.codegen.units import Units
+from gaus_hls.rtl.cores import Cores
+from gaus_hls.rtl.netlist import Module, Signal
+from gaus_hls.rtl.pipelining import pipelined
+from gaus_pass.mlir.adapter.protocol import PassContext
+from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.ir.diagnostics import IRError
+from gaus_pass.mlir.library import Library, Operator
+
+MAX_STAGES = 4096
+_WIRING = frozenset({"concat", "constant", "extract", "input", "replicate"})
+
+
+class Bindable(Protocol):
+    def build(self, binding: Binding) -> Iterable[Bound]:
+        """Connects what was asked of it, now that each use has its instance."""
+
+
+class Hardware:
+    def __init__(self, module: Module, context: PassContext, memories_stall: bool = False) -> None:
+        self._memories_stall = memories_stall
+        self.module, self.library = module, context.library
+        self._cores = context.shared(Cores, lambda: cores_for(self.library))
+        self.units = Units(self._cores, module)
+        #: Each module that the user must supply, with an op that needs it.
+        self.externals: dict[str, Operation] = {}
+        self.parts: list[Bindable] = [self.units]
+        #: Each unit and port, once it is finished.
+        self.bound: list[Bound] = []
+        self._controls: list[Task | Timeline] = []
+
+    def task(self, parent: Task | None, effect: Effect | None = None) -> Task:
+        """One that has that effect."""
+        can_stall = effect is not None and bool(
+            effect.pushes or effect.pops or (self._memories_stall and effect.memories)
+        )
+        self._controls.append(task := Task(parent, can_stall))
+        return task
+
+    def timeline(
+        self, owner: Operation, task: Task, length: int, ii: int | None, has_waits: bool
+    ) -> Timeline:
+        check_depth(owner, length // ii if ii else 0, "this pipeline has")
+        self._controls.append(timeline := Timeline(task, length, ii, has_waits))
+        return timeline
+
+    def staged(self, signals: Sequence[Signal], latency: int, task: Task) -> Sequence[Signal]:
+        """The logic since the last registers, with so many more registers spread through it."""
+        if not latency:
+            return signals
+        return pipelined(signals, latency + 1, task.enable, self._cores.delay, False)
+
+    def finish(self, root: Scope) -> None:
+        try:
+            check_binding(root, binding := bind(root))
+        except BindingError as error:
+            raise IRError(error.use.origin, f"this op cannot be built: {error}") from None
+        self.bound = [each for part in self.parts for each in part.build(binding)]
+        for control in self._controls:
+            control.finish()
+
+
+def check_depth(op: Operation, stages: int, subject: str) -> None:
+    if stages > MAX_STAGES:
+        raise IRError(op, f"{subject} {stages:,} stages, but at most {MAX_STAGES:,} are built")
+
+
+def cores_for(library: Library) -> Cores:
+    return Cores(partial(_delay, cache(library.without_clock().describe)), library.multiplier_bits)
+
+
+def _delay(describe: Callable[[str, str], Operator | None], signal: Signal) -> float:
+    """That of one node of a core. An operator that takes cycles counts with all of them."""
+    if signal.op in _WIRING:
+        return 0.0
+    masks = [each.mask for each in signal.inputs]
+    if signal.op in ("and", "or", "xor") and any(each.number is not None for each in signal.inputs):
+        return 0.0
+    if signal.op == "or" and not masks[0] & masks[1]:
+        return 0.0
+    name, width = f"comb.{signal.op}", max(masks).bit_length()
+    if signal.op == "icmp" and signal.parameter in ("eq", "ne"):
+        name = "comb.parity"  # a tree of gates, and no carry chain
+    operator = describe(name, f"i{max(width, 1)}")
+    return operator.delay * max(operator.latency, 1) if operator else 0.0

@@ -1,0 +1,1 @@
+"""The search of `gaus-prepare`: it tries rewrites, and asks the scheduler what they gain."""

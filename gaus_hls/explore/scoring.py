@@ -1,0 +1,233 @@
+"""Asks the scheduler how many cycles a candidate takes."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple, cast
+
+from dialect_adapters.software.analysis.calls import Program, limit_to_ports
+from dialect_adapters.software.analysis.ranges import most_trips
+from dialect_adapters.software.ir.affine import Atom, Compound
+from dialect_adapters.software.ir.operations import Kind, Opcode
+from dialect_adapters.software.ir.program import Block, Function, Op, Value, walk
+from dialect_adapters.software.ir.reading import decode
+from dialect_adapters.software.problem.regions import BodyRegion
+from dialect_adapters.software.problem.tree import Tree
+from gaus_hls.transforms.editing import Draft, loops
+from gaus_hls.transforms.legalize import legalized
+from gaus_pass.design.workload import Workload
+from gaus_pass.mlir import PassContext, Region, ir
+from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.design.evaluation import Evaluation, options_for
+from gaus_pass.mlir.design.reading import Adapters, Design
+from gaus_pass.model.errors import ProblemError, UnschedulableError
+from gaus_pass.model.schedule import Solution
+from gaus_pass.options import unit_counts
+from gaus_pass.solver.budget import Budget
+
+NOMINAL_TRIPS = 100  # of a loop whose trips have no bound
+
+
+class Score(NamedTuple):
+    #: Infinite if there is no schedule, and an estimate unless `is_exact`.
+    cycles: float = math.inf
+    is_exact: bool = False
+    #: What decides between equal cycles: the work done, the bits carried, and the longest chain.
+    cost: tuple[float, ...] = ()
+    #: The directives that are not carried out.
+    unmet: frozenset[str] = frozenset()
+    #: The numbers of the loops that the scheduler flattened.
+    flattened: tuple[int, ...] = ()
+    ii: int = 0
+    #: Whether all its loops are one pipeline that takes an iteration in every cycle.
+    is_ideal: bool = False
+
+    def beats(self, other: "Score") -> bool:
+        if other.cycles == math.inf:
+            return self.cycles < math.inf or self.cost < other.cost
+        is_sound = self.unmet <= other.unmet and self.is_exact >= other.is_exact
+        return is_sound and (self.cycles, self.cost) < (other.cycles, other.cost)
+
+
+class Scorer:
+    """Schedules functions beside their callees, and solves each distinct problem once."""
+
+    def __init__(
+        self, module: Operation, program: Program, context: PassContext, adapters: Adapters
+    ) -> None:
+        self._module, self._program = module, program
+        self._context, self._adapters = context, adapters
+        self._options = replace(
+            context.options_at(module), objective="latency", explain=False, time_limit=None
+        )
+        self._workload = Workload(Budget(self._options.effort))
+        #: The functions that stand in place of those of the module.
+        self.replaced: dict[str, Draft] = {}
+        #: The work of each function that is finished, which a call to it counts.
+        self.work_of: dict[str, float] = {}
+        self._describe = cache(
+            lambda name, kind: context.library.describe(name, ir.type_text(kind))
+        )
+        self._scores: dict[Hashable, Score] = {}
+
+    def score(self, function: Draft, may_flatten: bool = True) -> Score:
+        key = fingerprint(function), may_flatten or self._options.flatten
+        if key not in self._scores:
+            self._scores[key] = self._schedule(function, key[1])._replace(cost=self._cost(function))
+        return self._scores[key]
+
+    def of_function(self, name: str, *, as_given: bool) -> Score:
+        """The score of a function of the module, with its callees as they are now."""
+        given = self._program.functions[name]
+        return self._schedule(given if as_given else self.replaced.get(name, given), False)
+
+    def latency(self, op: Op) -> int:
+        typed = (
+            op.operands if op.opcode in (Opcode.CMPI, Opcode.CMPF) else op.results
+        ) or op.operands
+        operator = self._describe(op.name, typed[0].type if typed else "")
+        return int(operator.latency) if operator else 0
+
+    def submit(self, region: Region) -> None:
+        """Most problems are known, and the others too small to be solved side by side."""
+
+    def schedule(self, region: Region) -> Solution:
+        task = self._workload.add(region.problem, options_for(region, self._options))
+        return self._workload.solution(task)
+
+    def _schedule(self, subject: Function, may_flatten: bool) -> Score:
+        pending = [function := self._legal(subject)]
+        every = [op for _, op in loops(function.body)]
+        functions = {subject.symbol: function}
+        for name in (op.callee for each in pending for op in walk([each]) if op.callee):
+            if name in self._program.functions and name not in functions:
+                latest = self.replaced.get(name) or self._program.functions[name]
+                pending.append(functions.setdefault(name, self._legal(latest)))
+        for each in (each for each in pending if isinstance(each, Draft)):
+            self._complete(each)
+        context = self._context.fresh()
+        context.options = replace(self._options, flatten=may_flatten or self._options.flatten)
+        program = context.shared(
+            (Program, self._module), lambda: Program(functions, self._program.symbols, context)
+        )
+        program.frontend = self._program.frontend
+        program.follow_calls({each.operation for each in pending})
+        try:
+            walks = [[op.operation for op in walk([each])] for each in pending]
+            design = Design([], self._adapters, context, walks)
+            pool = dict.fromkeys(design.kernel_ops, unit_counts(context.options.pool))
+            evaluation = Evaluation(design, context, self, pool)
+            regions = cast(list[BodyRegion], evaluation.build()[0].regions)
+            evaluation.schedule(context.regions.values())
+            for region in context.regions.values():
+                region.check(cast(Solution, region.schedule))
+        except (UnschedulableError, ProblemError):
+            return Score()
+        nests = [region.nest.loops for region in regions if region.nest]
+        outermost = [nest[0] for nest in nests if len(nest) > 1]
+        ii = max((region.schedule.ii or 0 for region in regions), default=0)
+        return Score(
+            _cycles(regions[-1]),
+            regions[-1].cycles is not None,
+            unmet=Tree.of(function, program, context).unmet.union(*(e.unmet for e in regions)),
+            flattened=tuple(number for number, loop in enumerate(every) if loop in outermost),
+            ii=ii,
+            is_ideal=ii == 1 and len(nests) == 1 and len(nests[0]) == len(every),
+        )
+
+    def _legal(self, function: Function) -> Function:
+        return legalized(function) if isinstance(function, Draft) else function
+
+    def _complete(self, function: Draft) -> None:
+        """Makes it what reading it from MLIR would give."""
+        for op in (each for each in walk([function]) if each.kind is Kind.CONTAINER):
+            op.kind = op.definition.kind
+            decode(op)
+        if not function.is_called:
+            limit_to_ports(function, self._context.library.index_bits)
+
+    def _cost(self, function: Draft) -> tuple[float, ...]:
+        depth: dict[Value, int] = {}
+        carried = 0
+        for op in walk(function.body.ops):
+            longest = max((depth.get(value, 0) for value in op.operands), default=0)
+            depth.update(dict.fromkeys(op.results, longest + (self._weight(op) > 0)))
+            carried += sum(each.width or 0 for each in op.results) if op.kind is Kind.FOR else 0
+        return self._work(function.body), carried, max(depth.values(), default=0)
+
+    def _work(self, block: Block) -> float:
+        return sum(
+            self._weight(op) + (_runs(op) * sum(map(self._work, op.blocks)) if op.blocks else 0)
+            for op in block.ops
+        )
+
+    def _weight(self, op: Op) -> float:
+        if op.definition.is_wiring or op.kind in (Kind.APPLY, Kind.IF):
+            return 0
+        if (name := op.callee) is not None:
+            return 1 + self.work_of.get(name, 0)
+        is_shift = op.opcode in (Opcode.SHLI, Opcode.SHRSI, Opcode.SHRUI)
+        return 0 if is_shift and op.operands[1].constant is not None else 1 + self.latency(op)
+
+
+def fingerprint(function: Draft) -> Hashable:
+    """Equal for two functions that differ only in their names and their locations."""
+    numbers: dict[Value, str] = {}
+
+    def name(atom: Atom) -> str:
+        if isinstance(atom, Compound):
+            return f"{atom.operator}({atom.left.text(name)}, {atom.right.text(name)})"
+        return numbers.get(atom) or numbers.setdefault(atom, f"%{len(numbers)}:{atom.type}")
+
+    def of(block: Block) -> Hashable:
+        arguments = tuple(map(name, block.arguments))
+        ops = tuple(
+            (
+                op.kind is Kind.FOR or op.name,
+                *map(name, (*op.operands, *op.results)),
+                *(each.text(name) for each in op.expressions),
+                op.marks,
+                *([id(op.verbatim)] if op.verbatim is not None else op.attributes.items()),
+                *map(of, op.blocks),
+            )
+            for op in block.ops
+        )
+        return arguments, ops, tuple(map(name, block.yields)), block.successors
+
+    if function.key is None:
+        own = {
+            n: each
+            for n, each in function.attributes.items()
+            if n not in ("sym_name", "function_type")
+        }
+        stated = tuple(tuple(each.items()) for each in (own, *function.argument_attributes))
+        aliases = tuple((each.storages, each.stream) for each in function.body.arguments)
+        whole = (
+            stated,
+            aliases,
+            tuple(function.hosts.items()),
+            function.aligned,
+            function.is_called,
+            of(function.body),
+        )
+        function.key = frozenset([whole])  # Unlike a tuple, a set keeps its hash.
+    return function.key
+
+
+def _runs(op: Op) -> float:
+    count = most_trips(op) if op.kind is Kind.FOR else 1
+    return NOMINAL_TRIPS if count == math.inf else count
+
+
+def _cycles(region: BodyRegion) -> float:
+    if (cycles := region.cycles) is not None:
+        return cycles
+    trips = region.trips
+    if trips is None:
+        levels = [each.most_trips for each in region.nest.iterations] if region.nest else [None]
+        trips = math.prod(NOMINAL_TRIPS if count is None else count for count in levels)
+    parts = [region.inner[body] for step in region.waits for body in step.bodies]
+    parts += (region.inner[step] for step in region.waits if step in region.inner)
+    once = region.iteration_cycles() + sum(map(_cycles, parts))
+    return region.setup + (trips - 1) * (region.schedule.ii or once) + once

@@ -1,0 +1,1 @@
+"""`gaus-prepare`, `gaus-lower` and `--gaus-compile`, which register by entry point."""

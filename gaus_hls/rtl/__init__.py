@@ -1,0 +1,1 @@
+"""Netlists, and the operators as logic. It knows nothing of schedules."""

@@ -1,0 +1,93 @@
+"""Integer operators as combinational logic."""
+
+from gaus_hls.rtl.netlist import ONE, ZERO, Signal, binary, compare, concat, constant, mux
+
+
+def add(a: Signal, b: Signal, subtracts: Signal) -> list[Signal]:
+    if subtracts.number is not None:
+        return [a - b if subtracts.number else a + b]
+    return [(concat(a, ONE) + concat(b ^ subtracts.repeated(b.width), subtracts))[1:]]
+
+
+def multiply(a: Signal, b: Signal) -> list[Signal]:
+    return [binary("mul", a, b)]
+
+
+def order(a: Signal, b: Signal, is_signed: Signal) -> list[Signal]:
+    """Whether a < b, whether a = b, the lesser, and the greater."""
+    less = compare("ult", *(concat(each[-1] ^ is_signed, each[:-1]) for each in (a, b)))
+    return [less, compare("eq", a, b), mux(less, a, b), mux(less, b, a)]
+
+
+def shift(a: Signal, amount: Signal, is_left: Signal, is_signed: Signal) -> list[Signal]:
+    if is_left.number is not None and is_signed.number is not None:
+        if (count := amount.number) is not None and not is_left.number:
+            kept = a[min(count, a.width - is_signed.number) :]
+            return [kept.resized(a.width, bool(is_signed.number))]
+        if count is not None:
+            return [a << min(count, a.width)]
+        return [
+            binary("shl" if is_left.number else "shrs" if is_signed.number else "shru", a, amount)
+        ]
+    filled = concat(is_signed & a[-1], mux(is_left, a.reversed(), a))
+    shifted = binary("shrs", filled, amount.resized(filled.width))[:-1]
+    return [mux(is_left, shifted.reversed(), shifted)]
+
+
+def divide(a: Signal, b: Signal, is_signed: Signal, up: Signal, down: Signal) -> list[Signal]:
+    """The quotient, rounded towards zero unless `up` or `down`, and the remainder."""
+    signs = [is_signed & each[-1] for each in (a, b)]
+    dividend, divisor = negated_if(signs[0], a), negated_if(signs[1], b)
+    rest, bits = constant(0, 0), list[Signal]()
+    for position in reversed(range(a.width)):
+        rest = concat(rest, dividend[position])
+        fits, rest = subtract_if_it_fits(rest, divisor[: rest.width], ~divisor[rest.width :].any())
+        bits.append(fits)
+    is_negative = signs[0] ^ signs[1]
+    is_raised = mux(is_negative, down, up) & rest.any()
+    # -(q + 1) is ~q, so one addition both rounds and negates.
+    quotient = (concat(*bits) ^ is_negative.repeated(a.width)) + (is_raised ^ is_negative).resized(
+        a.width
+    )
+    return [quotient, negated_if(signs[0], rest)]
+
+
+def subtract_if_it_fits(
+    rest: Signal, divisor: Signal, may_fit: Signal = ONE
+) -> tuple[Signal, Signal]:
+    """One step of a restoring division."""
+    difference = concat(ZERO, rest) - divisor.resized(rest.width + 1)
+    fits = ~difference[-1] & may_fit
+    return fits, mux(fits, difference[:-1], rest)
+
+
+def negated_if(condition: Signal, value: Signal) -> Signal:
+    return (value ^ condition.repeated(value.width)) + condition.resized(value.width)
+
+
+def leading_zeros(value: Signal) -> Signal:
+    """Of a value that is not zero. Any other gives an unspecified count."""
+    levels = max((value.width - 1).bit_length(), 1)
+    padded = concat(value, constant(-1, (1 << levels) - value.width))
+    parts = [(padded[bit], constant(0, 0)) for bit in range(padded.width)]
+    for _ in range(levels):
+        pairs = zip(parts[1::2], parts[::2], strict=True)
+        parts = [(high | low, concat(~high, mux(high, h, w))) for (high, h), (low, w) in pairs]
+    return parts[0][1]
+
+
+def shifted_left(value: Signal, amount: Signal) -> Signal:
+    for bit in reversed(range(amount.width)):
+        value = mux(amount[bit], value << min(1 << bit, value.width), value)
+    return value
+
+
+def shifted_right(value: Signal, amount: Signal) -> tuple[Signal, Signal]:
+    """The result, and whether a bit that is set was shifted out."""
+    levels, sticky = min(value.width.bit_length(), amount.width), ZERO
+    beyond = amount[levels:].any()
+    for bit in reversed(range(levels)):
+        moves = amount[bit] | beyond
+        sticky |= moves & value[: 1 << bit].any()
+        value = mux(moves, value >> (1 << bit), value)
+    return value, sticky

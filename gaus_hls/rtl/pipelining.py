@@ -1,0 +1,104 @@
+"""Cuts combinational logic into stages: first for the shortest period, then for the fewest bits."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from gaus_hls.rtl.netlist import Signal, register
+from gaus_pass.model.builder import ProblemBuilder
+from gaus_pass.options import SolverOptions
+from gaus_pass.solver.solve import solve
+
+Delay = Callable[[Signal], float]
+_STATE = ("read", "register", "wire")
+_EFFORT = 0.2
+_PRECISION = 0.01  # of the period, as a share
+
+
+def rebuilt(outputs: Sequence[Signal], replace: Callable[[Signal], Signal]) -> list[Signal]:
+    """The same logic, with what `replace` gives in place of each node."""
+    images: dict[Signal, Signal] = {}
+    for node in in_order(outputs):
+        images[node] = replace(_like(node, [images.get(each, each) for each in node.inputs]))
+    return [images.get(each, each) for each in outputs]
+
+
+def pipelined(
+    outputs: Sequence[Signal], latency: int, enable: Signal, delay: Delay, has_last_register: bool
+) -> list[Signal]:
+    """`outputs` in `latency` stages, each of which ends in a register, but maybe for the last."""
+    nodes = in_order(outputs)
+    stage = _stages(nodes, outputs, latency, {e: delay(e) if _sources(e) else 0.0 for e in nodes})
+    chains: dict[Signal, list[Signal]] = {}
+
+    def at(node: Signal, wanted: int) -> Signal:
+        if node.op == "constant":
+            return node
+        chain = chains[node]
+        while len(chain) <= wanted - stage[node]:
+            chain.append(register(chain[-1], enable, name=f"stage{stage[node] + len(chain)}"))
+        return chain[wanted - stage[node]]
+
+    for node in nodes:
+        chains[node] = [_like(node, [at(each, stage[node]) for each in _sources(node)])]
+    return [at(each, latency - (not has_last_register)) for each in outputs]
+
+
+def _like(node: Signal, inputs: Sequence[Signal]) -> Signal:
+    copy = Signal(node.op, node.width, inputs, node.parameter) if inputs else node
+    copy.mask = node.mask
+    return copy
+
+
+def _sources(node: Signal, leaves: Collection[str] = _STATE) -> Sequence[Signal]:
+    return () if node.op in leaves else node.inputs
+
+
+def in_order(outputs: Sequence[Signal], leaves: Collection[str] = _STATE) -> list[Signal]:
+    """All but the constants, each after its inputs. It does not look behind `leaves`."""
+    done: dict[Signal, None] = {}
+    pending = [each for each in outputs if each.op != "constant"]
+    while pending:
+        inputs = _sources(pending[-1], leaves)
+        if missing := [each for each in inputs if each not in done and each.op != "constant"]:
+            pending += missing
+        else:
+            done[pending.pop()] = None
+    return list(done)
+
+
+def _stages(
+    nodes: Sequence[Signal], outputs: Sequence[Signal], count: int, delays: dict[Signal, float]
+) -> dict[Signal, int]:
+    low, high = max(delays.values(), default=0.0), sum(delays.values())
+    if count == 1 or not high:
+        return dict.fromkeys(nodes, 0)
+    while high - low > _PRECISION * high:
+        middle = (low + high) / 2
+        low, high = (
+            (low, middle) if _stages_needed(nodes, delays, middle) <= count else (middle, high)
+        )
+    builder, index = ProblemBuilder(), dict[Signal, int]()
+    for node in nodes:
+        index[node] = builder.add_operation(
+            latency=0,
+            bits=node.mask.bit_count() if node.op != "replicate" else 2,
+            deadline=None if _sources(node) else 0,
+            incoming_delay=delays[node],
+        )
+        for source in dict.fromkeys(each for each in _sources(node) if each in index):
+            builder.add_dependence(index[source], index[node])
+    end = builder.add_operation(latency=0, bits=0, release=count - 1)
+    for output in dict.fromkeys(each for each in outputs if each in index):
+        builder.add_dependence(index[output], end)
+    options = SolverOptions(
+        cycle_time=high * 1.0001, max_latency=count - 1, effort=_EFFORT, device="cpu"
+    )
+    return dict(zip(nodes, solve(builder.build(), options).start.tolist(), strict=False))
+
+
+def _stages_needed(nodes: Sequence[Signal], delays: dict[Signal, float], period: float) -> int:
+    ends: dict[Signal, tuple[int, float]] = {}
+    for node in nodes:
+        stage, time = max((ends[each] for each in _sources(node) if each in ends), default=(0, 0.0))
+        fits = time + delays[node] <= period
+        ends[node] = (stage, time + delays[node]) if fits else (stage + 1, delays[node])
+    return 1 + max(stage for stage, _ in ends.values())

@@ -1,0 +1,59 @@
+"""Puts the bodies of callees in place of their calls."""
+
+from collections.abc import Mapping
+
+from dialect_adapters.software.ir.operations import Kind
+from dialect_adapters.software.ir.program import Block, Op, clone, walk
+from gaus_hls.transforms.editing import Builder, Draft, Environment, replace_op
+from gaus_hls.transforms.unroll import asks_for_pipeline
+
+MAX_INLINED_OPS = 64  # of a callee that nothing asks to inline
+
+
+def inline_asked(function: Draft, callees: Mapping[str, Draft]) -> None:
+    """A pipeline cannot hold a callee's loops, so they must come where they can be unrolled."""
+
+    def visit(block: Block, in_pipeline: bool) -> None:
+        for op in list(block.ops):
+            callee = _inlinable(op, callees)
+            has_loops = callee and any(each.kind is Kind.FOR for each in walk(callee.body.ops))
+            if callee and in_pipeline and has_loops:
+                _inline(function, block, op, callee)
+            for inner in op.blocks:
+                visit(inner, in_pipeline or asks_for_pipeline(op))
+
+    visit(function.body, asks_for_pipeline(function))
+
+
+def inline(function: Draft, environment: Environment) -> None:
+    """Inlines small callees. The calls at the top of a dataflow function are tasks, and stay."""
+    callees = environment.callees
+
+    def visit(block: Block) -> None:
+        for op in list(block.ops):
+            callee = _inlinable(op, callees)
+            is_task = function.is_dataflow and block is function.body
+            if callee and not is_task and sum(1 for _ in walk(callee.body.ops)) <= MAX_INLINED_OPS:
+                _inline(function, block, op, callee)
+            for inner in op.blocks:
+                visit(inner)
+
+    visit(function.body)
+
+
+def _inlinable(call: Op, callees: Mapping[str, Draft]) -> Draft | None:
+    """The callee, unless that or the call has directives, which would lose their place."""
+    callee = callees.get(call.callee or "")
+    if callee is None or callee.is_dataflow or asks_for_pipeline(callee):
+        return None
+    names = (*call.attributes, *callee.attributes)
+    return None if any(n.startswith("gaus.") or n == "no_inline" for n in names) else callee
+
+
+def _inline(function: Draft, block: Block, call: Op, callee: Draft) -> None:
+    images = dict(zip(callee.body.arguments, call.operands, strict=True))
+    builder = Builder(call.location)
+    builder.ops = clone(callee.body.ops, images)
+    builder.alias(call.results, [images[value] for value in callee.body.yields])
+    replace_op(block, call, *builder.ops)
+    function.note(call, f"inlined '@{callee.symbol}'")

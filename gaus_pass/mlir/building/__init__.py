@@ -1,1 +1,0 @@
-"""What adapters share when `gaus-lower` turns their ops into hardware."""

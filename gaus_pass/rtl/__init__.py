@@ -1,1 +1,0 @@
-"""Hardware that keeps a schedule: netlists, operators, binding and control. It needs no MLIR."""

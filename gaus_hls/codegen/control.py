@@ -84,9 +84,13 @@ class Timeline:
 
     def result(self, signal: Signal, start: int, latency: int) -> Timed:
         """What an op that starts in `start` puts on `signal`. A wait does not stop the op."""
-        if not (self.has_waits and latency):
+        if not (self.has_waits and latency) or signal.number is not None:
             return Timed(signal, self, start + latency)
-        return Timed(kept(self.task.delayed(self.at(start), latency), signal, self.task.enable))
+        arrives = self.task.delayed(self.at(start), latency)
+        stored = register(signal, arrives & self.task.enable, name="kept")
+        # Later cycles read the register alone, so that no path leads to them through the op.
+        owner = None if self.ii else self
+        return Timed(mux(arrives, signal, stored), owner, start + latency, [stored])
 
     def read(self, value: Timed, time: int) -> Signal:
         """`value` as it is in cycle `time` of this timeline."""

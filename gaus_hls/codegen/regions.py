@@ -194,6 +194,7 @@ def _simple(frame: Frame, step: Op, time: int) -> list[Timed]:
         results = build_operation(step, operands, issue, timing, call.hardware, width)
     for value, timed in zip(step.results, results, strict=True):
         timed.signal = call.narrowed(value, timed.signal)
+        timed.registers = [call.narrowed(value, each) for each in timed.registers]
     return results
 
 

@@ -208,3 +208,13 @@ def test_a_promise_does_not_cover_the_buffer_of_a_demoted_value(check_hardware):
       return %r : i32
     }}"""
     assert check_hardware(text, "rewrites=demote", arguments={0: 3, 1: 1}).words[1] == [3**12]
+
+
+@pytest.mark.parametrize("visibility", ["public", "private"])
+def test_a_public_function_says_that_one_call_slows_it_for_all(scheduled, visibility):
+    text = f"""{shifting(attributes=visibility)}
+    func.func @f(%a: {ROW}) {{
+      call @shift(%a, %a) : ({ROW}, {ROW}) -> ()
+      return
+    }}"""
+    assert ("alias in every call" in scheduled(text).diagnostics) == (visibility == "public")

@@ -121,8 +121,11 @@ class Conflicts:
             is_apart = any(axis.first != axis.second and not any(axis.moduli) for axis in constant)
             return 1 if self._is_called_again and not is_apart else None
         if (question, trusting) not in self._distance:
-            levels = range(len(nest.loops))
-            found = [self._carried(question, nest, level, trusting) for level in levels]
+            found: list[int | None] = []
+            for level in reversed(range(len(nest.loops))):
+                # No distance is less than 1, but a promise must still be checked.
+                if 1 not in found or self._promises.get(nest.loops[level]):
+                    found.append(self._carried(question, nest, level, trusting))
             self._distance[question, trusting] = min(filter(None, found), default=None)
         return self._distance[question, trusting]
 
@@ -176,6 +179,10 @@ class Conflicts:
 
         loop, meeting = nest.iterations[level], question.meeting(later)
         trips = later(loop.counter) - loop.counter
+        # Most often a subscript is the loop's variable, and isl need not be asked.
+        zeros = (parts[0] for formula, parts in meeting if formula == "{0} = 0")
+        if any(each.terms and each == trips * each.terms[-1][1] for each in zeros):
+            return None
         facts = [
             *self._facts,
             *(fact.mapped(later) for fact in self._facts),

@@ -104,7 +104,7 @@ def _formula(
                     formulas.append(f"{own} = {atom.operator}({left}, {right})")
         return names[atom]
 
-    for formula, parts in facts:
+    for formula, parts in dict.fromkeys(facts):
         formulas.append(formula.format(*[f"({each.text(name)})" for each in parts]))
     return names, f"({') and ('.join(formulas)})"
 

@@ -11,7 +11,7 @@ from dialect_adapters.software.ir.operations import LOOPS
 from dialect_adapters.software.ir.program import Function, Op
 from dialect_adapters.software.ir.types import ShapedType
 from dialect_adapters.software.problem.regions import BodyRegion
-from gaus_pass.mlir import Diagnostic, PassContext
+from gaus_pass.mlir import Diagnostic, PassContext, ir
 from gaus_pass.support.spelling import did_you_mean
 
 _OF_AN_ARGUMENT = (*MEMORY_ATTRIBUTES, MAY_ALIAS)
@@ -22,6 +22,7 @@ def check_function(analyses: Analyses, context: PassContext) -> None:
     for op, message in (
         *_directives(analyses),
         *_arguments(analyses.function),
+        *_aliases(analyses.function),
         *_memories(analyses),
         *_loops_of_branches(analyses.function),
         *_ports_at_calls(analyses),
@@ -53,6 +54,13 @@ def _directives(analyses: Analyses) -> _Warnings:
     yield from ((function, message) for message in unsupported_directives(function, "function"))
     for loop in (step for step in analyses.steps if step.kind in LOOPS):
         yield from ((loop, message) for message in unsupported_directives(loop, "loop"))
+
+
+def _aliases(function: Function) -> _Warnings:
+    """One schedule serves all calls, so the callers of a public function pay for this one."""
+    shared = " and ".join(f"'{name}'" for name in sorted(function.hosts))
+    if shared and ir.string(function, "sym_visibility") != "private":
+        yield function, f"a call may pass one memory as {shared}, so they alias in every call"
 
 
 def _arguments(function: Function) -> _Warnings:

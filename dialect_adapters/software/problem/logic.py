@@ -140,8 +140,8 @@ class Logic:
     def read_data(self, banks: int) -> float:
         """The wires and the multiplexers behind a load that may read from so many banks."""
         effect = self._analyses.effect
-        # A block RAM has a fixed place, from which its word travels as long as through a select.
-        return self.choice(banks) + self.select * (1 + bool(effect.pushes or effect.pops))
+        wire = self._gates(2)  # A block RAM has a fixed place, far from most logic.
+        return wire + self.choice(banks) + self.select * bool(effect.pushes or effect.pops)
 
     def choice(self, count: int) -> float:
         """A multiplexer of so many words."""

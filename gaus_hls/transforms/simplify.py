@@ -30,9 +30,9 @@ def simplify(function: Draft, _: Environment) -> None:
 
 def simplified(function: Draft) -> Draft:
     """A copy that shares no op with `function`."""
-    folder = _Folder(function.body)
+    folder = _Folder(function.body, function.is_dataflow)
     while folder.is_unfinished:
-        folder = _Folder(folder.body)
+        folder = _Folder(folder.body, function.is_dataflow)
     _remove_unused(folder.body)
     return function.with_body(folder.body)
 
@@ -40,7 +40,8 @@ def simplified(function: Draft) -> Draft:
 class _Folder:
     """Builds a new `body`. Constants, and indices that need no loop, move to its top level."""
 
-    def __init__(self, body: Block) -> None:
+    def __init__(self, body: Block, has_tasks: bool) -> None:
+        self._has_tasks = has_tasks
         self._images: dict[Value, Value] = {}
         #: The indices that an affine op may take, and the values that are affine in those.
         self._valid, self._affine = set[Value](), set[Value]()
@@ -174,7 +175,8 @@ class _Folder:
         if not is_fixed(op) and most_trips(op) == 0:
             self._bind(old.results, op.operands)
             return
-        if not is_fixed(op) and least_trips(op) == most_trips(op) == 1 and len(op.lower) == 1:
+        is_kept = is_fixed(op) or (self._has_tasks and out is self.body.ops)
+        if not is_kept and least_trips(op) == most_trips(op) == 1 and len(op.lower) == 1:
             (builder := Builder(op.location)).apply(op.lower[0])
             self._bind(old.body.arguments, [*self._pure(builder.ops[0], out, seen), *op.operands])
             self._ops(old.body.ops, out, seen)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dialect_adapters.software.analysis.ranges import most_trips
 from dialect_adapters.software.ir.affine import Affine, Constraint
-from dialect_adapters.software.ir.operations import LOOPS, Kind
+from dialect_adapters.software.ir.operations import LOOPS, Kind, definition_of
 from dialect_adapters.software.ir.program import Block, Op, Value, clone, walk
 from dialect_adapters.software.ir.types import INDEX
 from gaus_hls.transforms.editing import (
@@ -102,8 +102,20 @@ def _unroll_all(function: Draft, block: Block, factors: dict[Op, int]) -> None:
             else:
                 count = int(most_trips(op))
                 builder.alias(op.results, _copies(builder, op, first, count, op.operands, op.upper))
-            replace_op(block, op, *builder.ops)
+            is_task = function.is_dataflow and block is function.body
+            replace_op(block, op, *([_one_task(op, builder.ops)] if is_task else builder.ops))
             function.note(op, f"unrolled a loop by {factor}" if factor else "unrolled a loop fully")
+
+
+def _one_task(loop: Op, ops: Sequence[Op]) -> Op:
+    """Side by side, the copies would be tasks that share the loop's streams."""
+    images: dict[Value, Value] = {}
+    body = Block(ops=clone(ops, images), terminator=Op(definition_of("scf.yield"), loop.location))
+    body.yields, scope = (
+        [images[each] for each in loop.results],
+        definition_of("scf.execute_region"),
+    )
+    return Op(scope, loop.location, [], list(loop.results), blocks=[body], kind=Kind.CONTAINER)
 
 
 def _by_factor(builder: Builder, loop: Op, first: Affine, factor: int) -> None:

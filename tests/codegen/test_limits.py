@@ -78,3 +78,19 @@ def test_a_load_from_dram_is_not_sampled_before_its_latency(gaus_opt):
 def test_a_limited_unit_leaves_time_for_its_multiplexer(check_hardware, clock):
     options = f"library=ecp5 cycle-time={clock} units=multiplier:1"
     assert check_hardware(SCALE, options).fault is None
+
+
+@pytest.mark.parametrize(("trips", "options"), [(5, "unroll=2"), (5, "unroll=0"), (1, "")])
+def test_a_loop_that_is_a_task_stays_one_task(check_hardware, trips, options):
+    stream = "memref<i32> {gaus.stream = 2}"
+    text = f"""func.func @f(%in: {stream}, %x: i32) -> i32 attributes {{gaus.dataflow}} {{
+      %r = affine.for %i = 0 to {trips} iter_args(%s = %x) -> i32 {{
+        %a = memref.load %in[] : memref<i32>
+        %b = memref.load %in[] : memref<i32>
+        %d = arith.subi %a, %b : i32
+        %t = arith.addi %s, %d : i32
+        affine.yield %t : i32
+      }}
+      return %r : i32
+    }}"""
+    assert check_hardware(text, options).fault is None

@@ -172,3 +172,19 @@ def test_a_nest_at_the_end_of_the_integers_is_not_skewed_past_it(check_hardware)
       return
     }}"""
     assert check_hardware(text, 'rewrites="skew{factor=2}"', arguments={1: 9}).words == [[9] * 9]
+
+
+def test_a_counter_may_bound_the_loop_that_raises_it(check_hardware):
+    text = """func.func @f() -> i32 {
+      %zero = arith.constant 0 : i32
+      %one = arith.constant 1 : i32
+      %r = affine.for %i = 0 to 4 iter_args(%n = %one) -> i32 {
+        %m = scf.for %j = %zero to %n step %one iter_args(%k = %n) -> i32 : i32 {
+          %more = arith.addi %k, %one : i32
+          scf.yield %more : i32
+        }
+        affine.yield %m : i32
+      }
+      return %r : i32
+    }"""
+    assert check_hardware(text).words == [[16]]

@@ -197,6 +197,8 @@ def _sources(value: Value) -> list[Value]:
     found: Sequence[Value] = ()
     if op.kind in BRANCHES:
         found = [block.yields[op.results.index(value)] for block in op.blocks]
+    elif op.kind is Kind.FOR and value is op.iv:
+        found = op.inputs[len(op.operands) :]
     elif op.is_pure or op.kind in (Kind.FOR, Kind.PARALLEL):
         found = op.inputs
     return [each for each in found if each.width]
@@ -215,6 +217,7 @@ def _interval(value: Value) -> Interval | None:
     if op.kind is Kind.FOR and value is not op.iv:
         if not op.body.yields:  # A rewrite is still building the loop.
             return None
+        value.interval = whole(value.width)  # The bounds of an inner loop may rest on it.
         return _of_carried(op, (op.results if value.producer else op.carried).index(value))
     if lower := _bounds_of(value, is_upper=False):
         steps = next(axis.step for axis in op.axes if axis.variable is value)

@@ -188,3 +188,19 @@ def test_a_counter_may_bound_the_loop_that_raises_it(check_hardware):
       return %r : i32
     }"""
     assert check_hardware(text).words == [[16]]
+
+
+@pytest.mark.parametrize("columns", [4, 5, 8])
+def test_the_address_of_a_local_memory_wraps_at_its_own_width(check_hardware, columns):
+    table = f"memref<3x{columns}xi8>"
+    rows = [list(range(row * columns, (row + 1) * columns)) for row in range(3)]
+    text = f"""memref.global "private" constant @t : {table} = dense<{rows}>
+    func.func @f(%o: memref<3xi8>) {{
+      %t = memref.get_global @t : {table}
+      affine.for %i = 0 to 3 {{
+        %v = affine.load %t[2 - %i, %i + 1] : {table}
+        affine.store %v, %o[%i] : memref<3xi8>
+      }}
+      return
+    }}"""
+    assert check_hardware(text).words == [[rows[2][1], rows[1][2], rows[0][3]]]

@@ -1,9 +1,13 @@
 """Builds a function as a module, which takes one call at a time or is pipelined."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
 from dialect_adapters.software.analysis.program import Analyses
+from dialect_adapters.software.directives.memories import PORT_NAME, RESULT, count_of
+from dialect_adapters.software.ir.program import Function
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_hls.codegen.binding import Scope
 from gaus_hls.codegen.control import Task, Timed
@@ -24,13 +28,13 @@ MAX_STEPS = 1_000_000
 class FunctionHardware(Hardware):
     """`arguments` has, for each, its memory or its stream, or else its port."""
 
-    make_interface: Callable[[str], Interface] = ApInterface
+    make_interface: Callable[[str, Sequence[str]], Interface] = ApInterface
 
     def __init__(self, regions: Sequence[BodyRegion], context: PassContext) -> None:
         own = [each for each in regions if each.body.parent is None]
         analyses, function = own[0].analyses, own[0].analyses.function
         _check(analyses)
-        interface = type(self).make_interface(function.symbol)
+        interface = type(self).make_interface(function.symbol, _argument_names(function))
         super().__init__(interface.module, context, interface.may_stall)
         #: What the schedule promises for one run.
         self.cycles = own[0].cycles if len(own) == 1 else None
@@ -55,6 +59,11 @@ class FunctionHardware(Hardware):
         results = [each[:n] for each, n in zip(handshake.results, bits_, strict=False)]
         interface.finish(handshake._replace(results=results))
         self.finish(scope)
+        #: The name that each port would have if no argument had one.
+        self.ports_by_position = interface.name_ports()
+        counts = Counter([self.module.clock, *(name for name, _, _ in self.module.ports)])
+        for name in (each for each in counts if counts[each] > 1):
+            raise IRError(function, f"two ports would be called '{name}'; rename an argument")
         if self.ii != own[0].schedule.ii:
             context.warn(
                 function,
@@ -101,6 +110,20 @@ class FunctionHardware(Hardware):
         timeline.start.assign(register(accepts, enable, 0, "go"))
         done = timeline.at(length) & enable
         return Handshake(done, ~(is_busy | start), is_ready & enable, results), timeline.scope
+
+
+def _argument_names(function: Function) -> list[str]:
+    names = []
+    for position, stated in enumerate(function.argument_attributes):
+        name = f"arg{position}"
+        if RESULT in stated:
+            name = f"result{count_of(function, RESULT, stated[RESULT])}"
+        if PORT_NAME in stated:
+            if not re.fullmatch(r'"[A-Za-z_]\w*"', text := str(stated[PORT_NAME]), re.ASCII):
+                raise IRError(function, f"'{PORT_NAME}' must be a name in ASCII, not {text}")
+            name = text[1:-1]
+        names.append(name)
+    return names
 
 
 def _check(analyses: Analyses) -> None:

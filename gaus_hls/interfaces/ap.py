@@ -1,5 +1,7 @@
 """The ports of Vitis HLS: `ap_ctrl_hs`, `ap_memory` and `ap_fifo`."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gaus_hls.interfaces.protocol import Handshake, PortRequest, PortResponse
@@ -9,7 +11,8 @@ from gaus_hls.rtl.netlist import ZERO, Module, Signal, constant, wire
 class ApInterface:
     may_stall = False
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, arguments: Sequence[str]) -> None:
+        self._arguments = arguments
         self.module = module = Module(name, clock="ap_clk")
         module.reset, self.start = module.input("ap_rst"), module.input("ap_start")
         self._status = {name: wire() for name in ("ap_done", "ap_idle", "ap_ready")}
@@ -33,6 +36,13 @@ class ApInterface:
             self.module.output(
                 "ap_return" if len(results) == 1 else f"ap_return_{position}", result
             )
+
+    def name_ports(self) -> list[str]:
+        ports, by_position = self.module.ports, [name for name, _, _ in self.module.ports]
+        for index, (name, *rest) in enumerate(ports):
+            named = re.sub(r"^arg(\d+)", lambda found: self._arguments[int(found[1])], name)
+            ports[index] = named, *rest  # type: ignore[assignment]
+        return by_position
 
 
 @dataclass

@@ -65,3 +65,6 @@ class Interface(Protocol):
 
     def finish(self, handshake: Handshake) -> None:
         """Called before any bank or channel is connected."""
+
+    def name_ports(self) -> list[str]:
+        """Called last. Gives the ports their arguments' names, and returns those by position."""

@@ -39,7 +39,7 @@ class Bench:
     def write(self, top: str, layouts: Sequence[BankLayout], settings: BenchSettings) -> None:
         """`top` is the module's name in Verilog."""
         groups: dict[str, list[Any]] = {"memory": [], "stream": [], "scalar": []}
-        for position, (name, kind, element, _) in enumerate(self._data.parameters):
+        for position, (name, kind, element, *_) in enumerate(self._data.parameters):
             given = [call[position] for call in self._data.calls]
             common = {"name": name, "width": 8 * element.size}
             if kind == "scalar":

@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,21 @@ from numpy.typing import NDArray
 
 from gaus_hls.passes.flow import flow_options
 from gaus_hls.sim.data import read_array
+from gaus_hls.sim.originals import original_of
 from gaus_hls.sim.session import Plan, SimVerdict, simulate
 from gaus_hls.sim.signals import pass_on_endings
 from gaus_hls.sim.simulators import PROGRAMS
 from gaus_pass.mlir import Diagnostic
-from gaus_pass.mlir.ir.source import Source
 from gaus_pass.model.errors import OptionError
 from gaus_pass.options import Rewriting
-from gaus_pass.tools.command import Parser, check_apart, run_command, write_output
+from gaus_pass.tools.command import (
+    Parser,
+    add_input_arguments,
+    check_apart,
+    read_input,
+    run_command,
+    write_output,
+)
 from gaus_pass.tools.driver import Driver, Output
 
 _MOST_RUNS = 1000
@@ -39,10 +47,9 @@ def _parser() -> argparse.ArgumentParser:
         "gaus-sim", description="Simulates a kernel's hardware beside a sequential run."
     )
     add = parser.add_argument
-    add("input", nargs="?", default="-", metavar="FILE", help="MLIR. Default: stdin.")
+    add_input_arguments(parser)
     add("--options", default="", help="Options of --gaus-compile.")
     add("--no-prepare", action="store_true", help="Schedule the loops as they are written.")
-    add("--top", metavar="NAME", help="The function. Default: the one that no other calls.")
     add(
         "--arg",
         action="append",
@@ -82,7 +89,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(flags: argparse.Namespace) -> int:
-    plan, source = _plan(flags), Source.read(flags.input)
+    plan, source = _plan(flags), read_input(flags)
+    plan = replace(plan, original=original_of(source))
     driver = Driver([], Output(), allow_unregistered=flags.allow_unregistered_dialect)
     driver.reports.prepare(plan.options)
     check_apart("report", driver.reports.files, [flags.input])
@@ -174,7 +182,8 @@ def _saved(verdict: SimVerdict, folder: Path) -> dict[str, bytes]:
                 parts = parameter.element.pack(words).view(np.uint64)
                 words = parts.reshape(*words.shape, parts.shape[1])
             np.save(file := io.BytesIO(), words)
-            files[str(folder / f"{name}.npy")] = file.getvalue()
+            stem = name if parameter.result is None else f"result{parameter.result}"
+            files[str(folder / f"{stem}.npy")] = file.getvalue()
     return files
 
 

@@ -159,7 +159,7 @@ def _checked(
     function: Operation, position: int, parameter: Parameter, array: Words | None
 ) -> Words | None:
     """The user's data in the argument's own type and shape."""
-    _, kind, element, stated = parameter
+    _, kind, element, stated, _ = parameter
     if array is None and None in stated:
         raise IRError(function, f"argument {position} has a dynamic size; give it with --arg")
     if (math.prod(filter(None, stated)) if array is None else array.size) > MAX_WORDS:

@@ -15,6 +15,7 @@ from gaus_hls.sim.banks import BankLayout
 from gaus_hls.sim.bench import BENCH, Bench, BenchSettings, Outputs
 from gaus_hls.sim.comparison import compare
 from gaus_hls.sim.data import Stimulus, choose_data
+from gaus_hls.sim.originals import Original
 from gaus_hls.sim.reference.protocol import Reference, Words
 from gaus_hls.sim.signals import cleaning_up
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
@@ -49,6 +50,7 @@ class Plan:
     has_waveform: bool = False
     #: For inexact words. With None, the reference states it.
     tolerance: float | None = None
+    original: Original | None = None
 
 
 class SimVerdict(NamedTuple):
@@ -103,6 +105,7 @@ def simulate(
     # An unrolled loop takes many iterations in a cycle.
     iterations = min(plan.most_cycles + 1024 * (promised or 0), 2**62)
     reference = _reference(function, hardware, prepares, iterations)
+    reference = plan.original(reference) if plan.original else reference
     data = choose_data(function, reference, plan.data, plan.seed, plan.runs)
     limit = plan.most_cycles if promised is None or plan.stalls else 2 * promised + 100
     limit += hardware.ii or 0
@@ -120,7 +123,8 @@ def simulate(
             progress("simulate", (len(log["DONE"]) + share) / plan.runs)
         log.get(word, []).append(rest)
 
-    ports = {port: (signal.width, is_output) for port, signal, is_output in hardware.module.ports}
+    named = zip(hardware.ports_by_position, hardware.module.ports, strict=True)
+    ports = {name: (signal.width, is_output) for name, (_, signal, is_output) in named}
     with cleaning_up(), _folder(folder) as place:
         (place / "kernel.sv").write_text(verilog)
         bench = Bench(ports, data, place)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from threading import Lock
 
@@ -47,7 +48,7 @@ def sweep_source(
     source: Source, vary: Axes, options: Options, executor: Executor | None, unregistered: bool
 ) -> Sweep:
     """Text that does not parse is an error of the sweep, and not of each point."""
-    source = Source(source.path, source.data)  # A worker may not see the file.
+    source = replace(source, is_whole_file=False)  # A worker may not see the file.
     with _parsed(source, unregistered):
         pass
     return run_sweep(partial(_measure, source, unregistered), vary, options, executor)
@@ -108,9 +109,12 @@ def _luts(kernel: Kernel, library: Library) -> int:
 def _parsed(source: Source, unregistered: bool) -> Iterator[Operation]:
     """The module. Errors leave as text with their place, since IR cannot leave its process."""
     with _BINDINGS_LOCK:
-        context = circt_context(source.data)
+        context = circt_context(source.mlir)
         context.allow_unregistered_dialects = unregistered
         with entered(context):
+            for each in source.diagnostics(context):
+                if each.severity == "error":
+                    raise ProblemError(f"{source.place(each.location)}: {each.message}")
             try:
                 yield source.parse(context).operation
             except ir_of(context).MLIRError as error:

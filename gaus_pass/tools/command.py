@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import NoReturn
 
+from gaus_pass.mlir.ir.frontends import InputOptions
+from gaus_pass.mlir.ir.source import Source
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.support.files import replacing
 from gaus_pass.support.guard import INTERRUPTED, run_guarded
@@ -15,6 +17,18 @@ from gaus_pass.support.guard import INTERRUPTED, run_guarded
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise OptionError(message)
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", nargs="?", default="-", metavar="FILE", help="MLIR, .c or .pt2. Default: stdin.")
+    add("--top", metavar="NAME", help="The function. Default: the one that no other calls.")
+    add("-I", action="append", default=[], metavar="FOLDER", help="Where C's headers are.")
+    add("-D", action="append", default=[], metavar="NAME=VALUE", help="Define a macro of C.")
+
+
+def read_input(flags: argparse.Namespace) -> Source:
+    return Source.of_input(flags.input, InputOptions(flags.top, tuple(flags.I), tuple(flags.D)))
 
 
 def run_command(

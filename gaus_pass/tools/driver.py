@@ -84,10 +84,12 @@ class Driver:
     ) -> tuple[T | None, list[Diagnostic]]:
         """Calls `work` with a function that parses `source`, and the list for its diagnostics."""
         diagnostics = self._compiler.diagnostics
-        diagnostics.clear()
+        diagnostics[:] = source.diagnostics(self._context)
         self.reports.source = source
+        if _has_error(diagnostics):
+            return None, list(diagnostics)
         result = None
-        load_dialects(self._context, source.data)
+        load_dialects(self._context, source.mlir)
         with (
             entered(self._context),
             self._context.attach_diagnostic_handler(self._hear),

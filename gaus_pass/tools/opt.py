@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
-from gaus_pass.mlir.ir.source import SPLIT_MARKER, Source
+from gaus_pass.mlir.ir.source import SPLIT_MARKER
 from gaus_pass.mlir.passes.pass_options import describe
 from gaus_pass.mlir.passes.pipeline import Element, parse_pipeline
 from gaus_pass.mlir.passes.registry import PASSES, load_pass
@@ -16,7 +16,14 @@ from gaus_pass.options import Options
 from gaus_pass.support.extensions import load, registered
 from gaus_pass.support.files import check_writable
 from gaus_pass.support.spelling import did_you_mean
-from gaus_pass.tools.command import Parser, check_apart, run_command, write_output
+from gaus_pass.tools.command import (
+    Parser,
+    add_input_arguments,
+    check_apart,
+    read_input,
+    run_command,
+    write_output,
+)
 from gaus_pass.tools.driver import Driver, Output
 from gaus_pass.tools.expectations import mismatches
 
@@ -74,7 +81,7 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
     if flags.o != "-":
         check_writable(flags.o)
     check_apart("report", driver.reports.files, (flags.input, flags.o))
-    source = Source.read(flags.input)
+    source = read_input(flags)
     results, failed = [], False
     for part in source.split() if flags.split_input_file else [source]:
         result, diagnostics = driver.process(part)
@@ -99,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Schedules MLIR for high-level synthesis. Flags take one dash or two.",
         add_help=False,
     )
-    parser.add_argument("input", nargs="?", default="-", metavar="FILE", help="Default: stdin.")
+    add_input_arguments(parser)
     parser.add_argument("-o", default="-", metavar="FILE", help="Replaced only on success.")
     parser.add_argument(
         "--export-ssp",
@@ -120,17 +127,17 @@ def _parse_arguments(arguments: Sequence[str]) -> tuple[argparse.Namespace, list
         flag = re.fullmatch(r"--?([^-=][^=]*)(=(.*))?", argument, re.DOTALL)
         name, value = (flag[1], flag[3]) if flag else ("", None)
         if (
-            name in ("o", "pass-pipeline")
+            name in ("o", "top", "pass-pipeline")
             and value is None
             and (value := next(pending, None)) is None
         ):
             raise OptionError(f"'{argument}' needs a value")
         if argument == "--":
             ordinary += [argument, *pending]
-        elif not flag:
+        elif not flag or argument.startswith(("-I", "-D")):
             ordinary.append(argument)
-        elif name == "o":
-            ordinary.append(f"-o={value}")
+        elif name in ("o", "top"):
+            ordinary.append(f"-o={value}" if name == "o" else f"--top={value}")
         elif name == "export-ssp":
             ordinary.append(f"--{name}={value or ''}")
         elif name in _SWITCHES or name == "h":

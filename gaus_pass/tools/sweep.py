@@ -11,7 +11,6 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from gaus_pass.design.sweep import MAX_POINTS, Sweep
-from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.passes.pass_options import parse_options
 from gaus_pass.mlir.sweeping import sweep_source
 from gaus_pass.model.errors import GausError, OptionError
@@ -20,7 +19,14 @@ from gaus_pass.report.front import front_table, sweep_csv, sweep_plot
 from gaus_pass.support.files import check_writable, write_file
 from gaus_pass.support.guard import die_with_parent
 from gaus_pass.support.threads import core_count
-from gaus_pass.tools.command import Parser, check_apart, run_command, write_output
+from gaus_pass.tools.command import (
+    Parser,
+    add_input_arguments,
+    check_apart,
+    read_input,
+    run_command,
+    write_output,
+)
 
 _NUMBER = r"\s*([0-9]{1,18}(?:\.[0-9]{1,18})?)\s*"
 _RANGE = re.compile(rf"{_NUMBER}(?:\.\.{_NUMBER}(?::{_NUMBER})?)?")
@@ -37,7 +43,7 @@ def _run(flags: argparse.Namespace) -> int:
     if len(axes) < len(flags.vary):
         raise OptionError("--vary names one thing twice")
     _check_outputs(flags)
-    source = Source.read(flags.input)
+    source = read_input(flags)
     with _executor(flags.jobs, flags.dask) as executor:
         result = sweep_source(source, axes, options, executor, flags.allow_unregistered_dialect)
     for point in result.points:
@@ -53,7 +59,7 @@ def _run(flags: argparse.Namespace) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = Parser("gaus-sweep", description="Prints the Pareto front of gaus-schedule's options.")
     add = parser.add_argument
-    add("input", nargs="?", default="-", metavar="FILE", help="MLIR. Default: stdin.")
+    add_input_arguments(parser)
     add(
         "--vary",
         action="append",

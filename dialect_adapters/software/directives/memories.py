@@ -19,6 +19,8 @@ from gaus_pass.model.problem import MAX_CYCLES
 
 PORT_ATTRIBUTES = ("gaus.ports", "gaus.read_ports", "gaus.write_ports")
 PARTITION, STREAM = "gaus.partition", "gaus.stream"
+#: On an argument: what the names of its ports begin with, and which result it stands for.
+PORT_NAME, RESULT = "gaus.port", "gaus.result"
 MEMORY_ATTRIBUTES = (*PORT_ATTRIBUTES, PARTITION, STREAM)
 
 _EXAMPLE = '[{dim = 0, kind = "cyclic", factor = 4}]'

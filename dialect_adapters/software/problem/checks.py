@@ -5,7 +5,12 @@ from graphlib import CycleError, TopologicalSorter
 
 from dialect_adapters.software.analysis.aliases import MAY_ALIAS
 from dialect_adapters.software.analysis.program import Analyses
-from dialect_adapters.software.directives.memories import MEMORY_ATTRIBUTES, unsupported_in_memory
+from dialect_adapters.software.directives.memories import (
+    MEMORY_ATTRIBUTES,
+    PORT_NAME,
+    RESULT,
+    unsupported_in_memory,
+)
 from dialect_adapters.software.directives.reading import unsupported_directives
 from dialect_adapters.software.ir.operations import LOOPS
 from dialect_adapters.software.ir.program import Function, Op
@@ -14,7 +19,7 @@ from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir import Diagnostic, PassContext, ir
 from gaus_pass.support.spelling import did_you_mean
 
-_OF_AN_ARGUMENT = (*MEMORY_ATTRIBUTES, MAY_ALIAS)
+_OF_AN_ARGUMENT = (*MEMORY_ATTRIBUTES, MAY_ALIAS, PORT_NAME, RESULT)
 _Warnings = Iterator[tuple[Op, str]]
 
 
@@ -66,7 +71,8 @@ def _aliases(function: Function) -> _Warnings:
 def _arguments(function: Function) -> _Warnings:
     for position, value in enumerate(function.body.arguments):
         for name in function.argument_attributes[position]:
-            if name.startswith("gaus.") and not (name in _OF_AN_ARGUMENT and value.is_memref):
+            is_read = name == PORT_NAME or (name in _OF_AN_ARGUMENT and value.is_memref)
+            if name.startswith("gaus.") and not is_read:
                 known = name in _OF_AN_ARGUMENT
                 advice = ", which is no memref" if known else did_you_mean(name, _OF_AN_ARGUMENT)
                 yield function, f"'{name}' has no effect on %arg{position}{advice}"

@@ -73,7 +73,10 @@ class NativeReference:
         if value in aliases.streams:
             return Parameter(f"arg{position}", "stream", element, fifo_shape(value))
         kind: Literal["memory", "scalar"] = "memory" if is_reference(value.type) else "scalar"
-        return Parameter(f"arg{position}", kind, element, shape_of(value.type))
+        described = ir.attribute(self._function, "arg_attrs")
+        is_result = described is not None and "gaus.result" in described[position]
+        result = described[position]["gaus.result"].value if is_result else None
+        return Parameter(f"arg{position}", kind, element, shape_of(value.type), result)
 
     def _in_port(self, element: ElementType, signs: str, position: int) -> ElementType:
         """Allo's `signs` have a letter for each argument or result."""

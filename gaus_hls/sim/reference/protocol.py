@@ -21,6 +21,8 @@ class Parameter(NamedTuple):
     kind: Literal["scalar", "memory", "stream"]
     element: ElementType
     shape: tuple[int | None, ...] = ()
+    #: Of an argument that stands for a result of the source: the position of that.
+    result: int | None = None
 
     @property
     def parts(self) -> list[str]:

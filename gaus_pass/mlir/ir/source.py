@@ -5,16 +5,18 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from gaus_pass.mlir.bindings import Context, Location, ir_of
 from gaus_pass.mlir.ir.diagnostics import Diagnostic
+from gaus_pass.mlir.ir.frontends import InputOptions, Position, Translation
 from gaus_pass.mlir.ir.stand_ins import key_stand_ins, type_stand_ins
 from gaus_pass.mlir.ir.syntax import Edit, edited, unedited_offset, unescape
-from gaus_pass.model.errors import GausError
+from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.support.extensions import load, registered
 from gaus_pass.support.files import NOT_UTF_8
 from gaus_pass.support.guard import in_circt
 
@@ -31,14 +33,6 @@ _BROKEN_REFERENCE = re.compile(rb'(?m)^[^"\n]*?operation<\s*@[\w$.]+(?:::@[\w$.]
 _REFUSED_KEY = re.compile(r"custom op '(.*?)' inherent attribute '(.*?)' cannot be parsed from")
 
 
-class Position(NamedTuple):
-    """A place in a file; lines and columns count from 1."""
-
-    file: str
-    line: int
-    column: int
-
-
 @dataclass(frozen=True)
 class Source:
     """The text or bytecode of `path`, or one part of it that begins at `first_line`."""
@@ -47,8 +41,22 @@ class Source:
     data: bytes
     first_line: int = 1
     is_whole_file: bool = False
+    options: InputOptions = InputOptions()  # noqa: RUF009 (it is frozen)
+    #: What a frontend made of it, unless it is MLIR that CIRCT reads.
+    translation: Translation | None = None
     # The edits that the parser needed, by line. They shift the columns of its locations.
     _edits: dict[int, list[Edit]] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def of_input(cls, path: str, options: InputOptions) -> "Source":
+        """Reads a command's input, through the frontend that its suffix chooses."""
+        if place := registered("frontends").get(Path(path).suffix[1:].lower()):
+            data = Path(path).read_bytes()
+            translation = load(place, "the frontend")(path, data, options)
+            return cls(path, data, options=options, translation=translation)
+        if options.includes or options.defines:
+            raise OptionError(f"-I and -D are for a .c file, and not for '{path}'")
+        return replace(cls.read(path), options=options)
 
     @classmethod
     def read(cls, path: str) -> "Source":
@@ -67,6 +75,18 @@ class Source:
         """Whether this is bytecode, which has no lines."""
         return self.data.startswith(_BYTECODE_MAGIC)
 
+    @property
+    def mlir(self) -> bytes:
+        return self.translation.text if self.translation else self.data
+
+    def diagnostics(self, context: Context) -> list[Diagnostic]:
+        """Those of its frontend."""
+        at = ir_of(context).Location.file
+        messages = self.translation.messages if self.translation else ()
+        return [
+            Diagnostic(kind, text, at(*place, context=context)) for kind, text, place in messages
+        ]
+
     @cached_property
     def text(self) -> str:
         """The text without a byte order mark. Bytecode has none."""
@@ -83,7 +103,7 @@ class Source:
 
     def split(self) -> Iterator["Source"]:
         """The parts between lines that begin with `// -----`."""
-        if self.is_bytecode:
+        if self.is_bytecode or self.translation:
             yield self
             return
         line = self.first_line
@@ -93,6 +113,8 @@ class Source:
 
     def parse(self, context: Context) -> Any:
         """The `Module`. The context's diagnostic handler hears of any error."""
+        if self.translation:
+            return ir_of(context).Module.parse(self.mlir, context)
         if self.is_bytecode and _UNTYPED_SOURCE.search(self.data):
             raise GausError(
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "

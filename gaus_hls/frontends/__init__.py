@@ -1,0 +1,1 @@
+"""From PyTorch, `linalg` and C to the loops that the flow takes."""

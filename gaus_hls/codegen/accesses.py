@@ -90,16 +90,11 @@ def _check(frame: Frame, step: Op) -> None:
     if any(each.is_memory for each in ([step.stored] if step.definition.writes else step.results)):
         raise IRError(step, "a memory cannot be built as a word of a memory or a stream")
     analyses = frame.call.analyses
-    kinds = (
-        kind_of(ShapedType.of(e.type), analyses.program.frontend)
-        for e in analyses.memories.behind(step.memref)
+    types = (ShapedType.of(each.type) for each in analyses.memories.behind(step.memref))
+    is_slow = (
+        step.results and frame.region.timing(step)[1] > 1 and "gaus.latency" in step.attributes
     )
-    if (
-        step.results
-        and frame.region.timing(step)[1] > 1
-        and "gaus.latency" in step.attributes
-        and "dram" in kinds
-    ):
+    if is_slow and any(kind_of(each, analyses.program.frontend) == "dram" for each in types):
         raise IRError(
             step,
             "a load from DRAM cannot be built with this latency: the port takes its word in the "

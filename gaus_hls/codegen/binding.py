@@ -150,10 +150,8 @@ def _own_holders(scope: Scope) -> dict[Shared, list[_Holder]]:
             holders[use.resource].append(groups[key])
         holder = groups[key]
         holder.absorb(_Holder([use], allowed=use.allowed, sources=set(use.sources)))
-        holder.cycles, holder.latency = (
-            max(holder.cycles, use.cycles),
-            max(holder.latency, use.latency),
-        )
+        holder.cycles = max(holder.cycles, use.cycles)
+        holder.latency = max(holder.latency, use.latency)
         holder.banks = (
             None if use.banks is None or holder.banks is None else holder.banks | use.banks
         )

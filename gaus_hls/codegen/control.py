@@ -138,14 +138,8 @@ class Timeline:
             span = min(cycles, self.ii or cycles)
             if span > _MAX_SHIFTS:
                 left = wire((span - 1).bit_length())
-                left.assign(
-                    register(
-                        mux(pulse, span - 1, left - left.any().resized(left.width)),
-                        enable,
-                        0,
-                        "left",
-                    )
-                )
+                lowered = left - left.any().resized(left.width)
+                left.assign(register(mux(pulse, span - 1, lowered), enable, 0, "left"))
                 pulse = compare("eq", left, 1)
             else:
                 span = 1

@@ -135,12 +135,7 @@ class Frame:
         if branch.operands:
             holds = self.read(branch.operands[0], time)
         else:
-            [holds] = self.control(
-                branch,
-                0,
-                time,
-                lambda at: [all_hold(branch.constraints, lambda v: self.leaf(v, at))],
-            )
+            [holds] = self.control(branch, 0, time, lambda at: [self._holds(branch, at)])
         return ~holds if side else holds
 
     def sharing(self, step: Op, path: tuple[Op, ...] = ()) -> tuple[int, "Frame"]:
@@ -155,6 +150,9 @@ class Frame:
         ports = self.region.ports
         groups = enumerate((*ports.bundles, *ports.exclusive))
         return {position: (self, number) for number, group in groups for position in group}
+
+    def _holds(self, branch: Op, time: int) -> Signal:
+        return all_hold(branch.constraints, lambda value: self.leaf(value, time))
 
     def _case(self, guard: Guard, time: int) -> Signal:
         chosen = self.leaf(guard.branch.operands[0], time)

@@ -21,11 +21,8 @@ def build_loop(
 ) -> tuple[Signal, list[Timed]]:
     """Returns when it is done, and its results, which `outer` may read from its cycle `end` on."""
     region, timeline, call, go = frame.region, frame.timeline, frame.call, entry.go
-    loops, test, carried = (
-        region.nest.loops if region.nest else (loop,),
-        region.body.test,
-        region.body.carried,
-    )
+    loops = region.nest.loops if region.nest else (loop,)
+    test, carried = region.body.test, region.body.carried
     ii, enable = timeline.ii or timeline.length, timeline.task.enable
     _check_fresh_buffers(loop, carried)
     counting = None if test else count(frame, loops, entry)

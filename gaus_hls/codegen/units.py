@@ -59,10 +59,13 @@ class _User:
     issue: Issue
     request: Request
     external: External | None
-    latency: int
+    timing: Timing
     active: Signal
     outputs: list[Signal]
-    has_input_register: bool
+
+    @property
+    def latency(self) -> int:
+        return self.timing.latency
 
 
 class Units:
@@ -89,30 +92,14 @@ class Units:
         # Chained ops take units in their own order, so that the multiplexers close no loop.
         sources = frozenset(enumerate(request.operands) if timing.latency else ())
         cycles = timing.occupancy if external else 1  # Our own cores take an op in every cycle.
-        use = Use(
-            resource,
-            issue.time,
-            cycles,
-            timing.latency,
-            None,
-            None,
-            issue.group,
-            sources,
-            issue.origin,
-        )
+        use = Use(resource, issue.time, cycles, timing.latency, origin=issue.origin)
+        use.group, use.sources = issue.group, sources
         issue.timeline.scope.uses.append(use)
         widths = external.results if external else _output_widths(request)
         active = issue.active if external or issue.group else issue.timeline.at(issue.time)
-        user = _User(
-            issue,
-            request,
-            external,
-            timing.latency,
-            active,
-            list(map(wire, widths)),
-            timing.has_input_register,
+        user = self._users[use] = _User(
+            issue, request, external, timing, active, [*map(wire, widths)]
         )
-        self._users[use] = user
         return request.finish(user.outputs)
 
     def build(self, binding: Binding) -> Iterator[Bound]:
@@ -152,14 +139,11 @@ class Units:
             self._module.kept.append(instance := Instance(module, label, [enable, valid, *inputs]))
             outputs = dict(enumerate(instance.outputs))
         elif latency:
-            stages = latency
-            if latency > 1 and all(
-                user.has_input_register for user in users if user.latency == latency
-            ):
-                inputs, stages = (
-                    [register(each, enable, name="operand") for each in inputs],
-                    latency - 1,
-                )
+            quickest = (user.timing for user in users if user.latency == latency)
+            is_registered = latency > 1 and all(each.has_input_register for each in quickest)
+            if is_registered:
+                inputs = [register(each, enable, name="operand") for each in inputs]
+            stages = latency - is_registered
             module = self._cores.of(first.request.core, inputs, flags, used, stages)
             fed = [s for i, s in enumerate(inputs) if i < len(inputs) - flags or s.number is None]
             outputs = dict(zip(used, Instance(module, label, [enable, *fed]).outputs, strict=True))

@@ -14,10 +14,10 @@ from dialect_adapters.software.ir.program import Block, Function, Op, Value, wal
 from dialect_adapters.software.ir.reading import decode
 from dialect_adapters.software.problem.regions import BodyRegion
 from dialect_adapters.software.problem.tree import Tree
-from gaus_hls.transforms.editing import Draft, loops
+from gaus_hls.transforms.editing import Draft, loops, without
 from gaus_hls.transforms.legalize import legalized
 from gaus_pass.design.workload import Workload
-from gaus_pass.mlir import PassContext, Region, ir
+from gaus_pass.mlir import PassContext, Region
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.evaluation import Evaluation, options_for
 from gaus_pass.mlir.design.reading import Adapters, Design
@@ -66,9 +66,7 @@ class Scorer:
         self.replaced: dict[str, Draft] = {}
         #: The work of each function that is finished, which a call to it counts.
         self.work_of: dict[str, float] = {}
-        self._describe = cache(
-            lambda name, kind: context.library.describe(name, ir.type_text(kind))
-        )
+        self._describe = cache(context.library.describe)
         self._scores: dict[Hashable, Score] = {}
 
     def score(self, function: Draft, may_flatten: bool = True) -> Score:
@@ -83,10 +81,7 @@ class Scorer:
         return self._schedule(given if as_given else self.replaced.get(name, given), False)
 
     def latency(self, op: Op) -> int:
-        typed = (
-            op.operands if op.opcode in (Opcode.CMPI, Opcode.CMPF) else op.results
-        ) or op.operands
-        operator = self._describe(op.name, typed[0].type if typed else "")
+        operator = self._describe(op.name, op.type_name)
         return int(operator.latency) if operator else 0
 
     def submit(self, region: Region) -> None:
@@ -127,13 +122,15 @@ class Scorer:
         nests = [region.nest.loops for region in regions if region.nest]
         outermost = [nest[0] for nest in nests if len(nest) > 1]
         ii = max((region.schedule.ii or 0 for region in regions), default=0)
+        # Loops whose iterations take a single cycle gain nothing by being flattened.
+        is_dense = regions[-1].cycles == math.prod(map(most_trips, every))
         return Score(
             _cycles(regions[-1]),
             regions[-1].cycles is not None,
             unmet=Tree.of(function, program, context).unmet.union(*(e.unmet for e in regions)),
             flattened=tuple(number for number, loop in enumerate(every) if loop in outermost),
             ii=ii,
-            is_ideal=ii == 1 and len(nests) == 1 and len(nests[0]) == len(every),
+            is_ideal=ii == 1 and len(nests) == 1 and (len(nests[0]) == len(every) or is_dense),
         )
 
     def _legal(self, function: Function) -> Function:
@@ -196,21 +193,11 @@ def fingerprint(function: Draft) -> Hashable:
         return arguments, ops, tuple(map(name, block.yields)), block.successors
 
     if function.key is None:
-        own = {
-            n: each
-            for n, each in function.attributes.items()
-            if n not in ("sym_name", "function_type")
-        }
+        own = without(function.attributes, "sym_name", "function_type")
         stated = tuple(tuple(each.items()) for each in (own, *function.argument_attributes))
         aliases = tuple((each.storages, each.stream) for each in function.body.arguments)
-        whole = (
-            stated,
-            aliases,
-            tuple(function.hosts.items()),
-            function.aligned,
-            function.is_called,
-            of(function.body),
-        )
+        hosts = tuple(function.hosts.items()), function.aligned
+        whole = stated, aliases, hosts, function.is_called, of(function.body)
         function.key = frozenset([whole])  # Unlike a tuple, a set keeps its hash.
     return function.key
 

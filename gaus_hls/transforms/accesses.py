@@ -115,9 +115,9 @@ def _is_stored(block: Block, element: ElementRef) -> bool:
 
 
 def _differ(one: Affine, other: Affine) -> bool:
+    if one.terms == other.terms:
+        return one.constant != other.constant
     difference = one - other
-    if not difference.terms:
-        return difference.constant != 0
     if difference.constant % math.gcd(*(factor for _, factor in difference.terms)):
         return True
     return least(difference) > 0 or most(difference) < 0

@@ -17,13 +17,9 @@ def balance(function: Draft, environment: Environment) -> None:
     """A chain of one associative op becomes a tree that takes its earliest operands first."""
     counts = Counter([*uses(function.body.ops), *function.body.yields])
     for block in blocks(function.body):
-        carried = [
-            v
-            for v in block.arguments
-            if block is not function.body
-            and not (v.owner and v.owner.kind is Kind.FOR and v is v.owner.iv)
-        ]
-        ready = dict.fromkeys(carried, _LATE)
+        owner = block.arguments[0].owner if block.arguments else None
+        carried = owner.carried if owner and owner.kind is Kind.FOR else block.arguments
+        ready = dict.fromkeys(carried if block is not function.body else (), _LATE)
         inner = _inner_nodes(block, counts)
         ops: list[Op] = []
         for op in block.ops:

@@ -15,11 +15,8 @@ from gaus_hls.transforms.editing import (
 def demote(function: Draft, _: Environment) -> None:
     """Each value that an inner loop carries gets a buffer of one word."""
     for block, loop in loops(function.body):
-        if (
-            not loop.results
-            or not all(has_zero(each.type) for each in loop.results)
-            or is_fixed(loop)
-        ):
+        words = loop.results
+        if not words or is_fixed(loop) or not all(has_zero(each.type) for each in words):
             continue
         before, top, end, after = (Builder(loop.location) for _ in range(4))
         parts = zip(loop.operands, loop.carried, loop.body.yields, loop.results, strict=True)

@@ -1,6 +1,8 @@
 """The distances at which the ops of a band of loops can touch the same thing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ from dialect_adapters.software.analysis.effects import Place, Subscript
 from dialect_adapters.software.analysis.polyhedra import Fact, Polyhedra
 from dialect_adapters.software.ir.affine import Affine, Constraint
 from dialect_adapters.software.ir.operations import Kind
-from dialect_adapters.software.ir.program import Op, Value, defined
+from dialect_adapters.software.ir.program import Op, defined
 from gaus_hls.transforms.accesses import ElementRef, is_access
 
 #: Each row gives one new loop variable in terms of the old ones.
@@ -76,23 +78,45 @@ class LoopBand:
 
     def among(self, places: Places) -> Iterator[Dependence]:
         """One for each different set of distances."""
-        return self._of(combinations_with_replacement(places, 2), set())
+        return self._of(_pairs(places), set())
 
-    def between(self, first: Places, second: Places) -> Iterator[Dependence]:
-        return self._of(product(first, second), None)
+    def between(self, *groups: Places) -> Iterator[Dependence]:
+        """From an op of one group to an op of a later one."""
+        places = [each for group in groups for each in group]
+        number = {op: index for index, group in enumerate(groups) for op, _ in group}
+        return self._of((e for e in _pairs(places) if number[e[0][0]] < number[e[1][0]]), None)
 
     def _of(self, pairs: Iterable[Places], seen: set[Question] | None) -> Iterator[Dependence]:
         for (one, first), (other, second) in pairs:
-            if not _conflict(one, other):
-                continue
             question = Question.about(first, second)
             if not (question.is_refuted() or (seen is not None and question in seen)):
                 (set() if seen is None else seen).add(question)
-                facts = question.meeting(lambda each: each.substitute(self._twin))
+                facts = question.meeting(lambda each: each.renamed(self._twins))
                 yield Dependence(one, other, self._distances, tuple(facts))
 
-    def _twin(self, value: Value) -> Value:
-        return self._twins.get(value, value)
+
+def _pairs(places: Places) -> Iterator[Places]:
+    """Those that may conflict, in order. Two of one view do only if the GCD test allows."""
+    strides = defaultdict[tuple[object, int], int](int)
+    for _, (view, subscripts, _) in places:
+        for dim, (at, modulus) in enumerate(subscripts):
+            strides[view, dim] = math.gcd(strides[view, dim], modulus, *(n for _, n in at.terms))
+    # By what they touch, and then by the residues of their subscripts.
+    groups = defaultdict[Hashable, dict[Hashable, list[int]]](dict)
+    for position, (op, (view, subscripts, _)) in enumerate(places):
+        pairs = ((at.constant, strides[view, dim]) for dim, (at, _) in enumerate(subscripts))
+        residues = tuple(number % stride if stride else number for number, stride in pairs)
+        key = op.kind, view or (None if op.kind is Kind.UNKNOWN else op.memref)
+        groups[key].setdefault(residues if view else (), []).append(position)
+    found = set[tuple[int, int]]()
+    for ones, others in combinations_with_replacement(groups.values(), 2):
+        (one, first), (other, second) = (places[next(iter(e.values()))[0]] for e in (ones, others))
+        if _conflict(one, other):
+            is_one_view = first.view is not None and first.view is second.view
+            keys = zip(ones, ones, strict=True) if is_one_view else product(ones, others)
+            for a, b in (pair for i, j in keys for pair in product(ones[i], others.get(j, ()))):
+                found.add((min(a, b), max(a, b)))
+    return ((places[a], places[b]) for a, b in sorted(found))
 
 
 def _conflict(one: Op, other: Op) -> bool:

@@ -1,7 +1,6 @@
 """Splits a loop into several."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Block, Op, clone, defined, uses, walk
@@ -52,13 +51,14 @@ def _parts(loop: Op, shared: set[Op]) -> list[list[Op]]:
     position = {op: index for index, op in enumerate(walk(loop.body.ops))}
     #: Bit j of entry i says that group i must not run after group j.
     reaches = [1 << index for index in range(len(groups))]
-    for one, other in combinations(range(len(groups)), 2):
-        for each in nest.between(places[one], places[other]):
-            is_ahead = position[each.first] < position[each.second]
-            if not reaches[one] >> other & 1 and each.occurs("{0} >= 0" if is_ahead else "{0} > 0"):
-                reaches[one] |= 1 << other
-            if not reaches[other] >> one & 1 and each.occurs("{0} < 0" if is_ahead else "{0} <= 0"):
-                reaches[other] |= 1 << one
+    number = {op: index for index, group in enumerate(places) for op, _ in group}
+    for each in nest.between(*places):
+        one, other = number[each.first], number[each.second]
+        is_ahead = position[each.first] < position[each.second]
+        if not reaches[one] >> other & 1 and each.occurs("{0} >= 0" if is_ahead else "{0} > 0"):
+            reaches[one] |= 1 << other
+        if not reaches[other] >> one & 1 and each.occurs("{0} < 0" if is_ahead else "{0} <= 0"):
+            reaches[other] |= 1 << one
     for middle in range(len(groups)):
         reaches = [each | reaches[middle] if each >> middle & 1 else each for each in reaches]
     pending: dict[int, list[Op]] = {}

@@ -116,6 +116,9 @@ def _remove_overwritten(block: Block, later: dict[ElementRef, None]) -> dict[Ele
             if (element := ElementRef.of(op)) in later:
                 block.ops.remove(op)
             later[element] = None
+        elif op.kind is Kind.LOAD:
+            element = ElementRef.of(op)
+            later = {each: None for each in later if not each.may_be(element)}
         elif op.kind is Kind.IF:
             then, otherwise = (_remove_overwritten(side, dict(later)) for side in op.blocks)
             later = {each: None for each in then if each in otherwise}

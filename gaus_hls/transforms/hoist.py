@@ -11,12 +11,8 @@ def hoist(function: Draft, _: Environment) -> None:
         for loop in [op for op in block.ops if op.kind is Kind.FOR and not is_fixed(op)]:
             varying, moved = defined([loop]), []
             for op in loop.body.ops:
-                if (
-                    op.is_pure
-                    and op.kind is not Kind.APPLY
-                    and op.is_speculatable
-                    and varying.isdisjoint(op.inputs)
-                ):
+                is_movable = op.is_pure and op.is_speculatable and op.kind is not Kind.APPLY
+                if is_movable and varying.isdisjoint(op.inputs):
                     varying.difference_update(op.results)
                     moved.append(op)
             if moved:

@@ -49,39 +49,26 @@ class _Legalizer:
         kind, builder, replaced = op.definition.kind, self._builder, self._replaced
         if replaced:
             op.operands = [replaced.get(each, each) for each in op.operands]
-            op.expressions = tuple(
-                e.substitute(lambda v: replaced.get(v, v)) for e in op.expressions
-            )
+            op.expressions = tuple(each.renamed(replaced) for each in op.expressions)
         is_counted, is_affine = op.kind is Kind.FOR, all(map(self._is_valid, op.expressions))
         is_stream = kind in ACCESSES and any(e.stream for e in origins_of(op.memref) or ())
         if op.kind is not Kind.CONTAINER or kind is Kind.IF:
-            op.kind = (
-                Kind.UNKNOWN
-                if op.verbatim and len(op.regions)
-                else Kind.STREAM
-                if is_stream
-                else kind
-            )
+            is_opaque = op.verbatim and len(op.regions)
+            op.kind = Kind.UNKNOWN if is_opaque else Kind.STREAM if is_stream else kind
         if kind is Kind.APPLY and not is_affine:
             replaced[op.result] = self._extreme(op.expressions, op.definition.opcode)
             return
         is_affine &= kind is not Kind.UPDATE and not (kind is Kind.IF and op.operands)
-        dialect, terminator = (
-            "affine" if is_affine else "memref" if kind in ACCESSES else "scf",
-            None,
-        )
+        dialect = "affine" if is_affine else "memref" if kind in ACCESSES else "scf"
+        terminator = None
         if is_counted or kind is Kind.IF or (kind in ACCESSES and not op.verbatim):
             op.definition = definition_of(f"{dialect}.{op.name.partition('.')[2]}")
             terminator = f"{dialect}.yield"
             if not is_affine:
                 self._spell_out(op)
         if op.name in ("affine.apply", "affine.for", "affine.parallel"):
-            own = (
-                op.body.arguments[: len(op.body.arguments) - len(op.operands) * is_counted]
-                if op.blocks
-                else op.results
-            )
-            self._dimensions.update(own)
+            own = op.body.arguments if op.blocks else op.results
+            self._dimensions.update(own[: len(own) - len(op.operands) * is_counted])
         # Allo's marks have had their effect, and must not reach what a rewrite has made signed.
         for value in (each for each in marked_operands(op, self._function) if each.type != "i1"):
             plain = builder.add("arith.bitcast", [value], value.type).result
@@ -155,11 +142,8 @@ class _Legalizer:
     def _scaled(self, value: Value, factor: int) -> Value:
         if factor < 1 or factor.bit_count() > 1:
             return self._builder.binary(Opcode.MULI, value, factor)
-        return (
-            self._builder.binary(Opcode.SHLI, value, factor.bit_length() - 1)
-            if factor > 1
-            else value
-        )
+        shift = factor.bit_length() - 1
+        return self._builder.binary(Opcode.SHLI, value, shift) if shift else value
 
     def _is_valid(self, expression: Affine) -> bool:
         symbols = self._symbols

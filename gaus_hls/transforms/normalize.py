@@ -51,11 +51,8 @@ def normalized(function: Function, program: Program) -> Draft:
     visit(function.body)
     fields = {name: getattr(function, name) for name in (*Op.__slots__, *Function.__slots__)}
     draft = Draft(**fields, is_dataflow=program.is_dataflow(function))
-    draft.attributes, draft.origin, draft.is_called = (
-        _attributes(function),
-        None,
-        function in program.called,
-    )
+    draft.is_called = function in program.called
+    _detached(draft)
     return simplified(draft)
 
 
@@ -64,11 +61,8 @@ def _normalized(op: Op, program: Program) -> list[Op]:
     is_known = origin.context.is_registered_operation(op.name)
     if op.verbatim is not None or not is_known or op.definition.kind is Kind.STREAM:
         is_on_streams = op.verbatim is None and kind in (Kind.STREAM, Kind.ALLOCATE)
-        op.kind, op.verbatim, op.origin = (
-            Kind.STREAM if is_on_streams else Kind.UNKNOWN,
-            origin,
-            None,
-        )
+        op.kind = Kind.STREAM if is_on_streams else Kind.UNKNOWN
+        op.verbatim, op.origin = origin, None
         return [op]
     _detached(op)
     # What a user has timed by hand stays as it is.

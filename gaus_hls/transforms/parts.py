@@ -63,9 +63,6 @@ class Part:
 
 
 def _memory_attributes(value: Value) -> dict[str, Attribute]:
-    stated = (
-        value.producer.attributes
-        if value.producer and value.is_memref and not value.producer.verbatim
-        else {}
-    )
+    op = value.producer
+    stated = op.attributes if op and value.is_memref and not op.verbatim else {}
     return {name: text for name, text in stated.items() if name in MEMORY_ATTRIBUTES}

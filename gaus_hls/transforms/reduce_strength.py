@@ -31,11 +31,8 @@ def reduce_strength(function: Draft, _: Environment) -> None:
 
 def _rewritten(builder: Builder, op: Op) -> Value | None:
     is_product = op.opcode is Opcode.MULI
-    if (
-        not (op.definition.may_trap or is_product)
-        or len(op.operands) != 2
-        or (op.result.width or 0) < 2
-    ):
+    is_binary = len(op.operands) == 2 and (op.operands[0].width or 0) >= 2
+    if not (is_binary and (op.definition.may_trap or is_product)):
         return None
     x, other = op.operands
     if is_product:
@@ -89,11 +86,8 @@ def _unsigned(builder: Builder, x: Value, divisor: int) -> Value:
             return binary(Opcode.SHRUI, _upper_half(builder, "ui", x, magic), shift)
     # The multiplier has one bit too many, which an addition makes up for.
     high = _upper_half(builder, "ui", x, (1 << width + log) // divisor + 1)
-    return binary(
-        Opcode.SHRUI,
-        binary(Opcode.ADDI, binary(Opcode.SHRUI, binary(Opcode.SUBI, x, high), 1), high),
-        log - 1,
-    )
+    half = binary(Opcode.SHRUI, binary(Opcode.SUBI, x, high), 1)
+    return binary(Opcode.SHRUI, binary(Opcode.ADDI, half, high), log - 1)
 
 
 def _signed(builder: Builder, x: Value, divisor: int) -> Value:
@@ -102,14 +96,12 @@ def _signed(builder: Builder, x: Value, divisor: int) -> Value:
     if size == 1:
         quotient = x
     elif size.bit_count() == 1:
-        quotient = binary(
-            Opcode.SHRSI, binary(Opcode.ADDI, x, binary(Opcode.SHRUI, sign, width - log)), log
-        )
+        bias = binary(Opcode.SHRUI, sign, width - log)
+        quotient = binary(Opcode.SHRSI, binary(Opcode.ADDI, x, bias), log)
     else:
         high = _upper_half(builder, "si", x, (1 << width + log - 1) // size + 1)
-        quotient = binary(
-            Opcode.SUBI, binary(Opcode.SHRSI, binary(Opcode.ADDI, high, x), log - 1), sign
-        )
+        floor = binary(Opcode.SHRSI, binary(Opcode.ADDI, high, x), log - 1)
+        quotient = binary(Opcode.SUBI, floor, sign)
     return quotient if divisor > 0 else binary(Opcode.SUBI, builder.integer(0, x.type), quotient)
 
 

@@ -1,6 +1,7 @@
 """Keeps the words of a sliding window in registers."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
 from dialect_adapters.software.analysis.ranges import is_in_bounds, least_trips
 from dialect_adapters.software.ir.affine import Affine
@@ -14,6 +15,7 @@ from gaus_hls.transforms.editing import (
     add_carried,
     add_result,
     become_alias,
+    holds_loops,
     is_fixed,
     loops,
     replace_op,
@@ -26,11 +28,7 @@ def reuse_words(function: Draft, _: Environment) -> None:
     """A load of what an earlier iteration has loaded or stored takes that from a shift register."""
     for block, loop in loops(function.body):
         footprint, varying = MemoryUse([loop]), defined([loop]) - {loop.iv}
-        if (
-            is_fixed(loop)
-            or len(loop.lower) > 1
-            or any(op.kind is Kind.FOR for op in walk(loop.body.ops))
-        ):
+        if is_fixed(loop) or len(loop.lower) > 1 or holds_loops(loop):
             continue
         plain = [
             (ElementRef.of(op), op, op.operands[0] if op.kind is Kind.STORE else op.result)
@@ -39,13 +37,16 @@ def reuse_words(function: Draft, _: Environment) -> None:
         ]
         order = {op: position for position, op in enumerate(walk(loop.body.ops))}
         stores = [(ElementRef.of(op), order[op]) for op in footprint.stores]
+        alike = defaultdict(list)
+        for each in plain:
+            alike[_shape(loop, each[0])].append(each)
         before = Builder(loop.location)
         for element, load, _word in plain:
             if load.kind is not Kind.LOAD or footprint.renews(element.memref):
                 continue
             sources = (
                 (distance, -order[op], value)
-                for source, op, value in plain
+                for source, op, value in alike[_shape(loop, element)]
                 if (distance := _distance(loop, source, element))
             )
             if (nearest := min(sources, key=lambda each: each[:2], default=None)) is None:
@@ -64,11 +65,14 @@ def reuse_words(function: Draft, _: Environment) -> None:
             function.note(loop, "reused words from earlier iterations")
 
 
+def _shape(loop: Op, element: ElementRef) -> Hashable:
+    """Equal for two elements that differ only in the offsets of what moves with the loop."""
+    return element.memref, *(at.terms if at.factor(loop.iv) else at for at in element.at)
+
+
 def _distance(loop: Op, source: ElementRef, wanted: ElementRef) -> int | None:
     """After how many iterations `wanted` is the element that `source` is now."""
-    pairs = list(zip(source.at, wanted.at, strict=False))
-    if source.memref is not wanted.memref or any(have.terms != want.terms for have, want in pairs):
-        return None
+    pairs = zip(source.at, wanted.at, strict=True)
     gaps = [(have.constant - want.constant, want.factor(loop.iv)) for have, want in pairs]
     distance = next((gap // stride for gap, stride in gaps if stride), 0)
     if not 0 < distance <= MAX_WINDOW or any(gap != distance * stride for gap, stride in gaps):

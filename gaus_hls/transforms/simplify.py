@@ -69,7 +69,7 @@ class _Folder:
         self._images.update(zip(values, images, strict=True))
 
     def _expression(self, old: Affine, is_subscript: bool) -> Affine:
-        moved = old.substitute(self._images.__getitem__)
+        moved = old.renamed(self._images)
         if all(v.constant is None and v not in self._affine for v in moved.leaves()):
             return tidied(moved)
         return self._forms.subscript(moved) if is_subscript else self._forms.exact(moved)

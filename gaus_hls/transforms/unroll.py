@@ -111,10 +111,8 @@ def _one_task(loop: Op, ops: Sequence[Op]) -> Op:
     """Side by side, the copies would be tasks that share the loop's streams."""
     images: dict[Value, Value] = {}
     body = Block(ops=clone(ops, images), terminator=Op(definition_of("scf.yield"), loop.location))
-    body.yields, scope = (
-        [images[each] for each in loop.results],
-        definition_of("scf.execute_region"),
-    )
+    body.yields = [images[each] for each in loop.results]
+    scope = definition_of("scf.execute_region")
     return Op(scope, loop.location, [], list(loop.results), blocks=[body], kind=Kind.CONTAINER)
 
 

@@ -1,6 +1,7 @@
 """Lower bounds on II and length from resource limits."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -42,23 +43,22 @@ def least_length(windows: Windows) -> int:
 def check_capacity(windows: Windows) -> None:
     """Raises `InfeasibleError` if some holders of a resource outnumber the slots left to them."""
     problem = windows.problem
+    relative = cache(lambda: list(_relative_windows(windows)))
     for index, limit, holders in limited(problem):
         demand = int(problem.occupancy[holders].sum())
         if windows.ii is not None and demand > limit * windows.ii:
             raise causes.overused(problem, index, demand, holders.tolist())
-        for earliest, latest in _windows(windows, holders):
+        others = relative() if len(holders) > 1 else []
+        for earliest, latest in ((windows.earliest, windows.latest), *others):
             overrun, queued = _queue(problem, holders, limit, earliest, -latest)
             if overrun > 0:
                 raise causes.crowded(problem, index, queued.tolist(), earliest, latest)
 
 
-def _windows(windows: Windows, holders: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """The windows' windows, then those relative to operations that recurrences return to."""
-    yield windows.earliest, windows.latest
+def _relative_windows(windows: Windows) -> Iterator[tuple[Ints, Ints]]:
+    """The windows relative to each of some operations that recurrences return to."""
     source, target, lag = windows.graph.edges()
     closing = np.flatnonzero(lag < 0)
-    if len(holders) < 2 or not len(closing):
-        return
     slack = windows.earliest[target[closing]] - windows.earliest[source[closing]] - lag[closing]
     anchors = dict.fromkeys(target[closing[np.argsort(slack, kind="stable")]].tolist())
     for anchor in list(anchors)[:_MOST_ANCHORS]:

@@ -17,7 +17,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 # For how many steps, of about a microsecond each, a process interprets before it loads Numba.
-_INTERPRETED_STEPS = 250_000
+_INTERPRETED_STEPS = 750_000  # These take about as long as loading Numba does.
 _STEPS_UNDER_A_LIMIT = 3_000_000  # before it waits for the compiler in spite of a time limit
 
 

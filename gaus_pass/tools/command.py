@@ -1,6 +1,7 @@
 """What `gaus-opt` and `gaus-sweep` share: a guarded process, and errors without a traceback."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -12,6 +13,9 @@ from gaus_pass.mlir.ir.source import Source
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.support.files import replacing
 from gaus_pass.support.guard import INTERRUPTED, run_guarded
+
+# With Python's default of 700, a search spends a fifth of its time looking for garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,6 +42,7 @@ def run_command(
     if sys.stderr is None:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (it lasts as long as the process)
     if arguments is None:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return run_guarded(program, partial(run_command, program, run, sys.argv[1:]))
     try:
         return run(arguments)

@@ -117,10 +117,8 @@ class Banks:
     def count(self, access: int, memref: str) -> int:
         """How many banks an access may choose among."""
         shape = tuple(size or MAX_WORK for size in ShapedType.of(memref).shape)
-        layout, pairs = (
-            Layout.of(shape, self._partitions),
-            zip(self._partitions, self._indices, strict=True),
-        )
+        layout = Layout.of(shape, self._partitions)
+        pairs = zip(self._partitions, self._indices, strict=True)
         moving = (p.dim for p, each in pairs if (index := each[access]) is None or index.terms)
         return math.prod(layout.sizes(dim)[0] for dim in moving)
 

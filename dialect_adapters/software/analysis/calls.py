@@ -124,8 +124,7 @@ class Program:
 
     def has_latency(self, op: Op) -> bool:
         """Whether a library or the op's own attributes say how long it takes."""
-        typed = op.results or op.operands
-        return self.library.has_latency(op, typed[0].type if typed else "")
+        return self.library.has_latency(op, op.type_name)
 
     def _straight_size(self, function: Function) -> int | None:
         size = 0

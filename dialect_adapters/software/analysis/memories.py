@@ -118,10 +118,8 @@ class Memories:
         if not (memory.stream or is_injective(memory.type)):
             return None
         host = self.host(memory)
-        is_aligned = host.name in self._function.aligned and (host.type, host.directives) == (
-            memory.type,
-            memory.directives,
-        )
+        is_alike = (host.type, host.directives) == (memory.type, memory.directives)
+        is_aligned = is_alike and host.name in self._function.aligned
         number = self._views.setdefault(host if is_aligned else memory, len(self._views))
         return View(number, 0, is_aligned or memory.name not in self._function.hosts)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 Operator = Literal["floordiv", "mod", "mul", "min", "max"]
@@ -146,6 +146,17 @@ class Affine(NamedTuple):
         if len(self.terms) == 1 and self.terms[0][1] == 1:
             return of(self.terms[0][0]) + self.constant
         return Affine.sum([(of(atom), factor) for atom, factor in self.terms], self.constant)
+
+    def renamed(self, images: Mapping[Atom, Atom]) -> Affine:
+        """As `substitute`, for the values in `images`. It is quick if they keep their order."""
+        terms, before = [], ()
+        for atom, factor in self.terms:
+            image = images.get(atom, atom)
+            if isinstance(atom, Compound) or image.order <= before:
+                return self.substitute(lambda value: images.get(value, value))
+            terms.append((image, factor))
+            before = image.order
+        return Affine(tuple(terms), self.constant)
 
     def where(self, value: Atom, becomes: Affine) -> Affine:
         return self.substitute(lambda leaf: becomes if leaf is value else leaf)

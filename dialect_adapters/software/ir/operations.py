@@ -3,13 +3,13 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum, StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 from functools import lru_cache
 
 from gaus_pass.mlir.library.operators import CONSTANTS
 
 
-class Kind(Enum):
+class Kind(IntEnum):  # A plain Enum is slow to hash.
     CONSTANT = auto()
     COMPUTE = auto()  # its results depend on its operands alone
     APPLY = auto()  # the greatest or least of its expressions, or just one

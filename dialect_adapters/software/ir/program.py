@@ -209,6 +209,15 @@ class Op:
         return self.results[0]
 
     @property
+    def type_name(self) -> str:
+        """The type by which a library knows it."""
+        by_operand = not self.results or self.opcode in (Opcode.CMPI, Opcode.CMPF)
+        typed = (
+            self.operands if by_operand or self.name.endswith(("cmp", "parity")) else self.results
+        )
+        return ir.type_text(typed[0].type) if typed else ""
+
+    @property
     def inputs(self) -> list[Value]:
         """What the op itself reads, without the ops inside it."""
         if not self.expressions:
@@ -355,12 +364,14 @@ class Function(Op):
     aligned: frozenset[str] = frozenset()
 
 
-def walk(ops: Iterable[Op]) -> Iterator[Op]:
+def walk(ops: Iterable[Op]) -> list[Op]:
     """Each op, and then those inside it."""
+    found = []
     for op in ops:
-        yield op
+        found.append(op)
         for block in op.blocks:
-            yield from walk(block.ops)
+            found += walk(block.ops)
+    return found
 
 
 def blocks(block: Block) -> Iterator[Block]:
@@ -375,7 +386,9 @@ def defined(ops: Iterable[Op]) -> set[Value]:
     """The values that `ops`, and all inside them, define."""
     found: set[Value] = set()
     for op in walk(ops):
-        found.update(op.results, *(block.arguments for block in op.blocks))
+        found.update(op.results)
+        for block in op.blocks:
+            found.update(block.arguments)
     return found
 
 
@@ -395,14 +408,10 @@ def captured(ops: Sequence[Op]) -> list[Value]:
 
 def clone(ops: Iterable[Op], images: dict[Value, Value]) -> list[Op]:
     """Copies of `ops`. `images` has the values that replace others, and gains the new ones."""
-
-    def image(value: Value) -> Value:
-        return images.get(value, value)
-
     return [
         op.like(
-            operands=list(map(image, op.operands)),
-            expressions=tuple([each.substitute(image) for each in op.expressions]),
+            operands=[images.get(each, each) for each in op.operands],
+            expressions=tuple([each.renamed(images) for each in op.expressions]),
             blocks=[clone_block(each, images) for each in op.blocks],
             results=fresh(op.results, images),
         )

@@ -250,12 +250,8 @@ class BodyProblem:
                     kinds[index] = frozenset(names), operator.occupancy
         call_of = [*range(len(steps)), *(part.call for part in self._parts)]
         edges = [(call_of[u], call_of[v]) for u, v, distance in self._order if not distance]
-        edges += [
-            pair
-            for first, *rest in ports.bundles
-            for o in rest
-            for pair in ((first, o), (o, first))
-        ]
+        ties = [(first, other) for first, *rest in ports.bundles for other in rest]
+        edges += (*ties, *((other, first) for first, other in ties))
         return propose_groups(steps, kinds, edges)
 
     def _dependences(self) -> list[tuple[int, int, int]]:

@@ -20,6 +20,7 @@ from gaus_pass.mlir import Diagnostic, PassContext, ir
 from gaus_pass.support.spelling import did_you_mean
 
 _OF_AN_ARGUMENT = (*MEMORY_ATTRIBUTES, MAY_ALIAS, PORT_NAME, RESULT)
+_SEVERAL_BLOCKS = "the function has several blocks"
 _Warnings = Iterator[tuple[Op, str]]
 
 
@@ -48,10 +49,7 @@ def _directives(analyses: Analyses) -> _Warnings:
     function, stated = analyses.function, analyses.function.directives
     if stated.dataflow and len(function.blocks) > 1:
         name = stated.spellings["dataflow"]
-        yield (
-            function,
-            f"dataflow, by '{name}', is not carried out: the function has several blocks",
-        )
+        yield function, f"dataflow, by '{name}', is not carried out: {_SEVERAL_BLOCKS}"
     for step in function.body.steps if analyses.is_dataflow else ():
         for name in ("gaus.release", "gaus.deadline", "gaus.after"):
             if name in step.attributes:

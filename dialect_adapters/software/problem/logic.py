@@ -57,20 +57,13 @@ class Logic:
         )
         self._delay = cache(self._delay_of)
 
-    def type_name(self, op: Op) -> str:
-        """The type by which a library knows `op`."""
-        by_operand = not op.results or op.opcode in (Opcode.CMPI, Opcode.CMPF)
-        typed = op.operands if by_operand or op.name.endswith(("cmp", "parity")) else op.results
-        if self.times_control and (width := self._analyses.widths.of_operator(op)):
-            return f"i{width}"
-        return ir.type_text(typed[0].type) if typed else ""
-
     def operator(self, op: Op, default: Operator | None = None) -> Operator:
         """With the op's own `gaus.latency`. If there is none, nor a `default`, this raises."""
         if self.times_control and (delay := self._as_logic(op)) is not None:
             own, stated = self.piece(delay), ir.integer(op, "gaus.latency")
             return own if stated is None else with_latency(own, stated)
-        return self.library.operator(op, default, self.type_name(op))
+        width = self._analyses.widths.of_operator(op) if self.times_control else None
+        return self.library.operator(op, default, f"i{width}" if width else op.type_name)
 
     def bits(self, values: Iterable[Value]) -> int:
         return sum(self.library.bits(value.type) for value in values)
@@ -192,11 +185,8 @@ class Logic:
 
     def _in_counters(self, expression: Affine) -> Affine:
         def image(value: Value) -> Affine | Value:
-            axes = (
-                value.owner.axes
-                if value.owner and not value.producer and value.owner.iterates
-                else []
-            )
+            loop = value.owner
+            axes = loop.axes if loop and not value.producer and loop.iterates else []
             axis = next((each for each in axes if each.variable is value), None)
             if axis is None or not counts_from_zero(axis):
                 return value
@@ -221,9 +211,8 @@ class Logic:
                 return self._sum(expression)
             return self._sum(Affine(expression.terms)) + self._gates(width_for(*span(expression)))
 
-        return max((delay(*each) for each in constraints), default=0) + self._gates(
-            len(constraints)
-        )
+        slowest = max((delay(*each) for each in constraints), default=0)
+        return slowest + self._gates(len(constraints))
 
     def _sum(self, expression: Affine, bits: int = INDEX_WIDTH) -> float:
         """A product by a constant is a sum of shifted copies, and the earliest are added first."""

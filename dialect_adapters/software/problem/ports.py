@@ -77,10 +77,7 @@ class MemoryPorts:
         """The cycles that each memory's accesses take on its busiest port, bundled at best."""
         busy = {}
         for memory, positions in self._accesses.items():
-            kinds, banks = [self._kind(each) for each in positions], self._banks.get(memory)
-            bundles = (
-                [[positions[i] for i in each] for each in banks.bundles(kinds)] if banks else []
-            )
+            bundles = self._bundles(memory, list(map(self._kind, positions)))
             busy[memory] = max(self._cycles(memory, bundles), default=1)
         return busy
 
@@ -91,13 +88,16 @@ class MemoryPorts:
     def bundled(self, round_of: Callable[[int], Hashable]) -> PortUse | None:
         """Accesses of an equal round form bundles. None if that relieves no port."""
         bundles = {}
-        for memory, banks in self._banks.items():
-            positions = self._accesses[memory]
-            kinds = [(self._kind(position), round_of(position)) for position in positions]
-            found = [[positions[index] for index in each] for each in banks.bundles(kinds)]
+        for memory in self._banks:
+            kinds = [(self._kind(each), round_of(each)) for each in self._accesses[memory]]
+            found = self._bundles(memory, kinds)
             if self._cycles(memory, found) < self._cycles(memory, []):
                 bundles[memory] = found
         return self._use(bundles) if bundles else None
+
+    def _bundles(self, memory: Memory, kinds: Sequence[Hashable]) -> list[list[int]]:
+        positions, banks = self._accesses[memory], self._banks.get(memory)
+        return [[positions[i] for i in each] for each in banks.bundles(kinds)] if banks else []
 
     def _use(self, bundles: dict[Memory, list[list[int]]]) -> PortUse:
         held = defaultdict[int, list[Resource]](list)
@@ -124,8 +124,7 @@ class MemoryPorts:
 
     def _kind(self, position: int) -> Hashable:
         step = self._steps[position]
-        typed = ir.type_text((step.results or step.operands)[0].type)
-        occupancy = self._library.operator(step, None, typed).occupancy
+        occupancy = self._library.operator(step, None, step.type_name).occupancy
         does = step.definition
         return does.reads, does.writes, ir.integer(step, "gaus.occupancy") or occupancy
 
@@ -138,20 +137,12 @@ class MemoryPorts:
             whole = whole._replace(kind="stream")
         # Each port has its cost once: in the total if there is one.
         cost = whole.cost if ports.total is None else 0
+        readers = [each for each in positions if self._steps[each].definition.reads]
+        writers = [each for each in positions if self._steps[each].definition.writes]
         kinds = (
             (name, ports.total, whole.cost, positions),
-            (
-                f"{name} reads",
-                ports.reads,
-                cost,
-                [p for p in positions if self._steps[p].definition.reads],
-            ),
-            (
-                f"{name} writes",
-                ports.writes,
-                cost,
-                [p for p in positions if self._steps[p].definition.writes],
-            ),
+            (f"{name} reads", ports.reads, cost, readers),
+            (f"{name} writes", ports.writes, cost, writers),
         )
         return [
             (whole._replace(name=name, limit=limit, cost=cost, of=memory.name), holders)

@@ -78,11 +78,8 @@ class BodyRegion(Region):
     def timing(self, step: Op | int) -> tuple[int, int, int]:
         """The start, the latency and the occupancy of a step, or of what has that position."""
         index, problem = step if isinstance(step, int) else self._positions[step], self.problem
-        return (
-            int(self.schedule.start[index]),
-            int(problem.latency[index]),
-            int(problem.occupancy[index]),
-        )
+        start = int(self.schedule.start[index])
+        return start, int(problem.latency[index]), int(problem.occupancy[index])
 
     def position(self, step: Op, path: tuple[Op, ...] = ()) -> int:
         """That of `step`, or of the access to which `path` leads within that straight call."""
@@ -130,12 +127,8 @@ class BodyRegion(Region):
     def outline(self) -> Outline | None:
         if self.owner != self.analyses.function.operation:
             return None
-        return Outline(
-            self.analyses.function.symbol,
-            self.cycles,
-            self.schedule.ii,
-            tuple(self._calls(1)),
-        )
+        name = self.analyses.function.symbol
+        return Outline(name, self.cycles, self.schedule.ii, tuple(self._calls(1)))
 
     def _calls(self, times: int | None) -> Iterable[CallCount]:
         times = None if times is None or self.trips is None else times * self.trips

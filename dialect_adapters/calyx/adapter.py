@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from dialect_adapters.calyx.compaction import Editor, compact, release_primitives
 from dialect_adapters.calyx.program import Components
-from dialect_adapters.calyx.sequences import COUNTS_CALLEES, ComponentTrees
+from dialect_adapters.calyx.sequences import ComponentTrees
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter
 from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.design.upgrade import COUNTS_CALLEES
 
 
 @dataclass(frozen=True, kw_only=True)

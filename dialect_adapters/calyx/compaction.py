@@ -14,11 +14,11 @@ from typing import Literal, NamedTuple
 
 from dialect_adapters.calyx.netlist import Cell, Netlist
 from dialect_adapters.calyx.program import ControlProgram, ControlStep
-from dialect_adapters.calyx.sequences import COUNTS_CALLEES
 from dialect_adapters.calyx.timing import GroupTiming
 from gaus_pass.mlir import Region, ir
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS
 from gaus_pass.mlir.bindings import Operation, Value, ir_of
+from gaus_pass.mlir.design.upgrade import COUNTS_CALLEES
 
 MAX_DEPTH = 16
 # Steps are merged if they agree in start, end and the path to done.

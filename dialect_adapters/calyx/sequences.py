@@ -16,12 +16,11 @@ from dialect_adapters.calyx.program import (
 from dialect_adapters.calyx.timing import declared_latency
 from gaus_pass.mlir import PassContext, Region, RegionBuilder, RegionNode, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
+from gaus_pass.mlir.design.upgrade import COUNTS_CALLEES, ignores_callee
 from gaus_pass.model.schedule import Schedule, Solution
 
 # Loops multiply their estimates, which must stay far below the limit on cycles.
 MAX_ESTIMATE = 2**24
-#: On a `seq` in which an invoke takes the time of its component. Otherwise it takes one cycle.
-COUNTS_CALLEES = "gaus.counts_callees"
 _MAX_CALL_DEPTH = 32
 
 
@@ -66,7 +65,9 @@ class ComponentTrees:
 
     def _callee_outline(self, step: ControlStep) -> list[ControlStep]:
         callee = self._components.instantiated_by(step.callee)
-        if callee is None or _declared(step) or not self._counts_callee(step.op):
+        if callee is None or _declared(step):
+            return []
+        if self._context.reads_schedules and ignores_callee(step.op, "calyx.seq"):
             return []
         if stated := component_latency(callee):
             self._callees[step] = stated
@@ -75,15 +76,6 @@ class ComponentTrees:
             self._callees[step] = outline[-1]
             return outline
         return []
-
-    def _counts_callee(self, invoke: Operation) -> bool:
-        around = (op for op in ir.ancestors(invoke) if op.name == "calyx.seq")
-        nearest = next(around, None)
-        return (
-            not self._context.reads_schedules
-            or nearest is None
-            or COUNTS_CALLEES in nearest.attributes
-        )
 
     def _build(
         self, sequence: ControlStep, steps: list[ControlStep], inner: Sequence[Region | None]

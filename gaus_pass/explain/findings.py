@@ -72,9 +72,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def units(problem: Problem, resource: int, count: int) -> str:
-    """`2 ports on '%A'` or `1 unit of 'mul'`. A memory is known by the accesses named after it."""
+    """`2 ports on '%A'` or `1 unit of 'mul'`."""
     name = problem.resources[resource].name
-    if all(f" {name}" in problem.names[op] for op in problem.holders(resource)):
+    if problem.resources[resource].kind != "unit":
         return f"{counted(count, 'port')} on '{name}'"
     return f"{counted(count, 'unit')} of '{name}'"
 

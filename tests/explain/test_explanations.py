@@ -129,3 +129,16 @@ def test_only_a_small_problem_gets_advice(count, advised):
     assert explanation.findings[0].message.startswith(f"II {count} is set by 1 unit of 'unit'")
     assert len(explanation.findings[0].notes) == min(count, 50)
     assert bool(explanation.advice) == advised
+
+
+def test_the_read_ports_of_a_memory_are_called_ports(scheduled):
+    text = """func.func @f(%a: memref<9xi32> {gaus.read_ports = 1}, %b: memref<8xi32>) {
+      affine.for %i = 0 to 8 {
+        %x = affine.load %a[%i] : memref<9xi32>
+        %y = affine.load %a[%i + 1] : memref<9xi32>
+        %s = arith.addi %x, %y : i32
+        affine.store %s, %b[%i] : memref<8xi32>
+      }
+      return
+    }"""
+    assert "II 2 is set by 1 port on '%arg0 reads'" in scheduled(text, "explain").diagnostics

@@ -1,5 +1,7 @@
 """Later passes build the problem that `gaus-schedule` built."""
 
+import re
+
 import pytest
 
 PRODUCT = """func.func @f(%x: i32, %y: i32) -> i32 {
@@ -44,3 +46,20 @@ def test_a_read_of_a_stream_cannot_move_before_an_earlier_write(gaus_opt):
 
     assert "gaus.start = 4" in gaus_opt(text(4), "--gaus-verify")
     assert "error" in gaus_opt(text(0), "--gaus-verify", fails=True)
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_time_control_that_is_asked_for_prevails_over_the_stored_schedule(gaus_opt, has_record):
+    text = """func.func @f(%a: memref<4000xi32>, %x: i32) {
+      affine.for %i = 0 to 40 { affine.for %j = 0 to 40 {
+        affine.store %x, %a[%i * 53 + %j * 7 + 3] : memref<4000xi32>
+      } }
+      return
+    }"""
+    options = "library=ecp5 cycle-time=10"
+    stored = gaus_opt(text, f"--gaus-schedule={options} time-control=false")
+    if not has_record:
+        stored = re.sub(r', gaus.scheduled_with = "[^"]*"', "", stored)
+    assert ("gaus.scheduled_with" in stored) == has_record
+    gaus_opt(stored, f"--gaus-verify={options}")
+    assert "error" in gaus_opt(stored, f"--gaus-verify={options} time-control=true", fails=True)

@@ -5,12 +5,11 @@ from dataclasses import replace
 from dialect_adapters.software.ir.operations import LOOPS, Kind
 from dialect_adapters.software.ir.program import Function, Op, walk
 from gaus_pass.mlir.bindings import Operation, ir_of
+from gaus_pass.mlir.design.upgrade import COUNTS_CALLEES, ignores_callee
 
 CYCLES = "gaus.cycles"
 #: On the outermost loop of a nest that runs as one pipeline.
 FLATTENED = "gaus.flattened"
-#: On a function whose calls take the cycles, and have the effects, of their callees.
-COUNTS_CALLEES = "gaus.counts_callees"
 #: On a function whose tasks run side by side.
 CONCURRENT = "gaus.concurrent"
 #: On ops in opposite sides of a branch. Those with one number share their unit or port.
@@ -44,7 +43,7 @@ def _upgrade(function: Function) -> None:
     """Says in today's terms what a schedule of the format eb6be1f relied on. It had no records."""
     for op in walk([function]):
         has_ii = "gaus.ii" in op.attributes
-        if op.kind is Kind.CALL and COUNTS_CALLEES not in function.attributes:
+        if op.kind is Kind.CALL and ignores_callee(op.operation, "func.func"):
             op.kind = Kind.UNKNOWN
         elif op.kind is Kind.PARALLEL and not has_ii:
             _direct(op, pipeline=False)

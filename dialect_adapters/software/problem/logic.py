@@ -53,7 +53,7 @@ class Logic:
         self._analyses, self.library = analyses, analyses.program.library
         self.cycle_time = options.cycle_time
         self.times_control = bool(
-            options.time_control and self.library.is_measured and self.cycle_time
+            options.time_control is not False and self.library.is_measured and self.cycle_time
         )
         self._delay = cache(self._delay_of)
 

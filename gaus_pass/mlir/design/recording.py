@@ -9,6 +9,7 @@ from pathlib import Path
 from gaus_pass.library.schema import SHIPPED, read_library
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, ir_of
+from gaus_pass.mlir.design.upgrade import UNRECORDED_OPTIONS
 from gaus_pass.mlir.ir.diagnostics import IRError, locate
 from gaus_pass.mlir.library.operators import builtin_library
 from gaus_pass.mlir.passes.pass_options import parse_values
@@ -18,8 +19,8 @@ from gaus_pass.options import LEAST, Options, option_text
 RECORD, DIGEST, CYCLE_TIME = "gaus.scheduled_with", "gaus.library_digest", "gaus.cycle_time"
 OUTPUTS = (RECORD, DIGEST, CYCLE_TIME)
 #: The options that decide whether a schedule is legal. `flatten` and `exclusive` have records.
+#: The default of each is None, so that any value that a user gives prevails over the record.
 _SHAPING = ("ii", "max_latency", "cycle_time", "units", "library", "pool", "time_control")
-_DEFAULTS = Options()
 
 
 def record_options(kernels: Iterable[Operation], options: Options, chose_clock: bool) -> None:
@@ -52,8 +53,7 @@ def recorded_options(
 
 def _options_of(op: Operation, given: Options) -> Options:
     try:
-        # Schedules from before there was a record gave control logic no time.
-        stated = ir.string(op, RECORD) if RECORD in op.attributes else "time-control=false"
+        stated = ir.string(op, RECORD) if RECORD in op.attributes else UNRECORDED_OPTIONS
         recorded = Options(**parse_values(stated or ""))
     except OptionError as error:
         raise IRError(op, f"in '{RECORD}': {error}") from None
@@ -66,7 +66,7 @@ def _options_of(op: Operation, given: Options) -> Options:
         raise IRError(op, message)
     if given.library in (None, recorded.library):
         _check_library(op, recorded.library)
-    unset = (n for n in _SHAPING if getattr(given, n) in (getattr(_DEFAULTS, n), LEAST))
+    unset = (name for name in _SHAPING if getattr(given, name) in (None, LEAST))
     return replace(given, **{name: getattr(recorded, name) for name in unset})
 
 

@@ -43,3 +43,11 @@ def test_without_sight_of_the_callers_any_two_cells_may_be_one(parse):
     run_schedule(PassRun(ir.operations(module.body)[:1], adapters_by_name(), context))
     assert [region.length for region in context.regions.values()] == [5]
     assert "run the pass on the module" in context.diagnostics[0].message
+
+
+def test_in_a_schedule_without_the_record_an_invoke_takes_one_cycle(parse):
+    mlir.schedule(module := parse(CALLER))
+    *_, sequence = (op for op in ir.walk(module.operation) if op.name == "calyx.seq")
+    assert mlir.verify(module).regions[-1].problem.latency[0] == 3
+    ir.remove(sequence, "gaus.counts_callees")
+    assert mlir.verify(module).regions[-1].problem.latency[0] == 1

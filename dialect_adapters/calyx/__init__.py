@@ -3,5 +3,3 @@
 from dialect_adapters.calyx.adapter import CalyxAdapter
 
 ADAPTERS = (CalyxAdapter(),)
-
-__all__ = ["ADAPTERS"]

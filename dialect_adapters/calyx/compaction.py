@@ -10,13 +10,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, count, pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from dialect_adapters.calyx.netlist import Cell, Netlist
 from dialect_adapters.calyx.program import ControlProgram, ControlStep
 from dialect_adapters.calyx.timing import GroupTiming
 from gaus_pass.mlir import Region, ir
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS
+from gaus_pass.mlir.adapter.rewriting import create
 from gaus_pass.mlir.bindings import Operation, Value, ir_of
 from gaus_pass.mlir.design.upgrade import COUNTS_CALLEES
 
@@ -37,13 +38,9 @@ class Editor:
 
     def container(self, name: str, before: Operation, **attributes: object) -> Operation:
         """A new op with one empty block."""
-        op = self._create(name, before, attributes=attributes, regions=1)
+        op = _create_before(before, name, attributes=attributes, regions=1)
         op.regions[0].blocks.append()
         return op
-
-    def append(self, container: Operation, op: Operation) -> None:
-        """Moves `op` to the end of `container`."""
-        ir.blocks(container)[0].append(op)
 
     def merge(self, groups: Sequence[Operation], before: Operation) -> Operation:
         """Adds one group that does all that `groups` do, and an enable of it `before` an op."""
@@ -52,7 +49,7 @@ class Editor:
         for key, value in ir.attributes(groups[0]).items():
             if all(key in each.attributes and each.attributes[key] == value for each in groups):
                 merged.attributes[key] = value
-        end = self._mlir.InsertionPoint(ir.blocks(merged)[0])
+        body = ir.blocks(merged)[0]
         done: list[Value] = []
         for group in groups:
             # Other enables may still need the group itself.
@@ -60,14 +57,12 @@ class Editor:
             *contents, terminator = ir.children(copy)
             done += [value for value in terminator.operands if value != self._true]
             for op in contents:
-                self.append(merged, op)
+                body.append(op)
             copy.erase()
-        with end, groups[0].location:
-            create = self._mlir.Operation.create
-            all_done = create("comb.and", results=[self._bit], operands=done).result
-            create("calyx.group_done", operands=[self._true, all_done])
-        reference = self._mlir.FlatSymbolRefAttr.get(name)
-        return self._create("calyx.enable", before, attributes={"groupName": reference})
+        end, location = self._mlir.InsertionPoint(body), groups[0].location
+        all_done = create("comb.and", end, location, done, [self._bit]).result
+        create("calyx.group_done", end, location, [self._true, all_done])
+        return _create_before(before, "calyx.enable", attributes={"groupName": f"@{name}"})
 
     def hold_until(self, assignment: Operation, signal: Value) -> None:
         """Replaces `assignment` by one that holds only while `signal` is low."""
@@ -76,7 +71,7 @@ class Editor:
         if guards:
             guard = self._logic("comb.and", assignment, guards[0], guard)
         operands, attributes = [port, source, guard], ir.attributes(assignment)
-        self._create("calyx.assign", assignment, operands=operands, attributes=attributes)
+        _create_before(assignment, "calyx.assign", operands, attributes=attributes)
         assignment.erase()
 
     @cached_property
@@ -86,17 +81,14 @@ class Editor:
         for op in ops:
             if op.name == "hw.constant" and ir.attribute(op, "value") == true:
                 return op.result
-        attributes = {"value": true}
-        return self._create(
-            "hw.constant", ops[0], results=[self._bit], attributes=attributes
-        ).result
+        return _create_before(ops[0], "hw.constant", (), [self._bit], {"value": true}).result
 
     def _logic(self, name: str, before: Operation, *operands: Value) -> Value:
-        return self._create(name, before, results=[self._bit], operands=operands).result
+        return _create_before(before, name, operands, [self._bit]).result
 
-    def _create(self, name: str, before: Operation, **parts: object) -> Operation:
-        place = self._mlir.InsertionPoint(before)
-        return self._mlir.Operation.create(name, loc=before.location, ip=place, **parts).operation
+
+def _create_before(op: Operation, name: str, *parts: Any, **named: Any) -> Operation:
+    return create(name, ir_of(op).InsertionPoint(op), op.location, *parts, **named)
 
 
 @dataclass(eq=False)
@@ -127,9 +119,8 @@ def in_sequence(items: list[Item], depth: int = 0) -> list[Item | Nesting]:
             parts += phase
         elif len(arms) > 1 and (depth < MAX_DEPTH or len(arms) == len(phase)):
             nested = [in_sequence(arm, depth + 1) for arm in arms]
-            parts.append(
-                Nesting("par", [a[0] if len(a) == 1 else Nesting("seq", a) for a in nested])
-            )
+            inner = [arm[0] if len(arm) == 1 else Nesting("seq", arm) for arm in nested]
+            parts.append(Nesting("par", inner))
         else:
             cut = _cheapest_cut(phase)
             pending += (_phases(phase[:cut]) + _phases(phase[cut:]))[::-1]
@@ -192,7 +183,7 @@ def compact(
             item_of[second].ordered.add(item_of[first])
         items = sorted(dict.fromkeys(item_of), key=lambda item: item.start)
         for part in in_sequence(items) if par else items:
-            editor.append(sequence.op, _build(part, static, editor))
+            ir.blocks(sequence.op)[0].append(_build(part, static, editor))
     # Only now, as an op's hash changes with its attributes.
     for step in program.steps:
         ir.remove(step.op, *OPERATION_OUTPUTS, *OWNER_OUTPUTS, COUNTS_CALLEES)
@@ -241,7 +232,7 @@ def _build(part: Item | Nesting, static: set[Operation], editor: Editor) -> Oper
     is_static = static.issuperset(ops)
     nest = editor.container(f"calyx.{'static_' if is_static else ''}{part.kind}", ops[0])
     for op in ops:
-        editor.append(nest, op)
+        ir.blocks(nest)[0].append(op)
     if is_static:
         static.add(nest)
     return nest
@@ -263,7 +254,8 @@ def release_primitives(program: ControlProgram, editor: Editor) -> None:
     bring two such groups together, so the first one gets the guard "not done" on its go port.
     """
     held: dict[tuple[GroupTiming, Cell], None] = {}
-    for earlier, later in _neighbours(program):
+    sequences = (step.children for step in program.steps if step.op.name == "calyx.seq")
+    for earlier, later in (pair for steps in sequences for pair in pairwise(steps)):
         needed = {cell for timing in _groups_at(later, 0) for cell in timing.starts}
         for timing in _groups_at(earlier, -1):
             if timing.awaits_all:
@@ -271,11 +263,6 @@ def release_primitives(program: ControlProgram, editor: Editor) -> None:
     for timing, cell in held:
         for assignment in timing.starts[cell]:
             editor.hold_until(assignment, timing.done[0])
-
-
-def _neighbours(program: ControlProgram) -> list[tuple[ControlStep, ControlStep]]:
-    sequences = (step.children for step in program.steps if step.op.name == "calyx.seq")
-    return [pair for steps in sequences for pair in pairwise(steps)]
 
 
 def _groups_at(step: ControlStep, end: int) -> list[GroupTiming]:

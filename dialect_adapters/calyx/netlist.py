@@ -208,16 +208,18 @@ def bindings_of(invoke: Operation) -> dict[str, str]:
         raise IRError(invoke, "'refCellsMap' must map names to cells") from None
 
 
+def instances(ops: Iterable[Operation]) -> dict[str | None, str | None]:
+    """The component of each instance among `ops`, by their names."""
+    found = (op for op in ops if op.name == "calyx.instance")
+    return {ir.string(op, "sym_name"): ir.string(op, "componentName") for op in found}
+
+
 def aliased_cells(module: Operation) -> dict[str, set[str]]:
     """For each component of `module`, the names of its cells that may alias one another."""
     calls = []
     for component in ir.outermost(module, lambda op: op.name == "calyx.component"):
         ops = ir.walk(component)
-        component_of = {
-            ir.string(op, "sym_name"): ir.string(op, "componentName")
-            for op in ops
-            if op.name == "calyx.instance"
-        }
+        component_of = instances(ops)
         caller = ir.string(component, "sym_name") or ""
         calls += [
             (caller, component_of.get(ir.string(op, "callee")) or "", bindings_of(op))

@@ -6,7 +6,7 @@ from functools import cache
 
 from dialect_adapters.calyx import effects
 from dialect_adapters.calyx.effects import CellEffects
-from dialect_adapters.calyx.netlist import Cell, Netlist, aliased_cells
+from dialect_adapters.calyx.netlist import Cell, Netlist, aliased_cells, instances
 from dialect_adapters.calyx.timing import STATIC, GroupTiming, Path, declared_latency
 from gaus_pass.mlir import PassContext, ir
 from gaus_pass.mlir.bindings import Operation
@@ -90,7 +90,7 @@ class ControlProgram:
             step.effects = effects.of_access(set(), op.operands, self.netlist)
             if "groupName" in op.attributes:
                 step.effects.include(self._effects_of(self.netlist.group_of(op)))
-            step.frozen = any(name in op.attributes for name in STATIC)
+            step.frozen = _is_static(op)
         else:
             step.effects.barrier = step.frozen = True
         return step
@@ -161,10 +161,9 @@ class Components:
         callees: dict[str | None, list[str | None]] = {}
         for name, component in self._by_name.items():
             ops = ir.walk(component)
-            instances = [op for op in ops if op.name == "calyx.instance"]
-            of = {ir.string(op, "sym_name"): ir.string(op, "componentName") for op in instances}
+            of = instances(ops)
             callees[name] = list(of.values())
-            static.update(ir.string(op, "componentName") for op in instances if _is_static(op))
+            static.update(instances(filter(_is_static, ops)).values())
             for invoke in (op for op in ops if op.name == "calyx.invoke"):
                 if any(map(_is_static, (invoke, *ir.ancestors(invoke)))):
                     static.add(of.get(ir.string(invoke, "callee")))

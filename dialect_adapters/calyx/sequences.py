@@ -137,15 +137,10 @@ def _region(sequence: ControlStep, cycles: dict[ControlStep, int], counts_callee
         reads, writes = set(step.effects.reads), set(step.effects.writes)
         (reads if step in movable else writes).update(cell.location for cell in cells[step])
         order.add(index, reads, writes, barrier=sequence.frozen or step.effects.barrier)
-    region = builder.region()
     # No option can make a second copy of a cell.
-    return _Sequence(
-        region.owner,
-        region.problem,
-        region.operations,
-        overrides={"units": None},
-        counts_callees=counts_callees,
-    )
+    ops, overrides = [step.op for step in steps], {"units": None}
+    problem = builder.build()
+    return _Sequence(sequence.op, problem, ops, overrides=overrides, counts_callees=counts_callees)
 
 
 @dataclass(eq=False, kw_only=True)

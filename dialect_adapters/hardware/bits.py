@@ -146,9 +146,8 @@ class BitFlow:
             fill = [first[-1] if name == "comb.shrs" else 0] * min(count, width)
             return (fill + first)[:width] if name == "comb.shl" else (first + fill)[len(fill) :]
         greatest = [sum(1 << n for n, bit in enumerate(each) if bit) for each in operands]
-        most = {"comb.add": sum(greatest), "comb.mul": prod(greatest)} | dict.fromkeys(
-            ("comb.divu", "comb.shru"), greatest[0]
-        )
+        most = {"comb.add": sum(greatest), "comb.mul": prod(greatest)}
+        most["comb.divu"] = most["comb.shru"] = greatest[0]
         top = most[name].bit_length() if name in most else width
         return [None if position < top else 0 for position in range(width)]
 
@@ -225,11 +224,8 @@ class Pieces:
         sources = []
         for position, bit in enumerate(self._flow.bits(value)):
             piece, index = self._homes.get(bit, (None, 0))
-            sources.append(
-                (piece, index - position, 0)
-                if piece and piece.last >= stage
-                else (None, 0, bit == 1)
-            )
+            is_held = piece and piece.last >= stage
+            sources.append((piece, index - position, 0) if is_held else (None, 0, bit == 1))
         runs, low = [], 0
         for (piece, shift), group in groupby(sources, lambda source: source[:2]):
             ones = [is_one for *_, is_one in group]

@@ -14,8 +14,10 @@ MAX_STAGES = 4096
 
 def check_buildable(region: Region, stall: Value | None) -> None:
     """Raises a located error unless stages with an input every cycle are faithful to `region`."""
+    if region.length > MAX_STAGES:
+        message = f"a pipeline takes at most {MAX_STAGES:,} cycles, not {region.length:,}"
+        raise IRError(region.owner, message)
     with locating(region.owner, region.operations):
-        _check_size(region)
         _check_units(region)
     kinds = _stage_kinds(region) if stall is not None else []
     starts, latencies = region.schedule.start.tolist(), region.problem.latency.tolist()
@@ -28,11 +30,6 @@ def check_buildable(region: Region, stall: Value | None) -> None:
                 f"this instance has a latency of {latency} but takes no !seq.clock; if it holds "
                 "those registers, put it in a pipeline.latency, and otherwise give it latency 0",
             )
-
-
-def _check_size(region: Region) -> None:
-    if region.length > MAX_STAGES:
-        raise ProblemError(f"a pipeline takes at most {MAX_STAGES:,} cycles, not {region.length:,}")
 
 
 def _check_units(region: Region) -> None:

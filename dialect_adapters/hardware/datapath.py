@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Protocol
 
 from dialect_adapters.hardware.bits import BitFlow
-from dialect_adapters.hardware.cores import CoreSource, cores_of
 from dialect_adapters.hardware.ports import PortDelays
 from gaus_pass.mlir import IRError, Region, ir
 from gaus_pass.mlir.adapter.region import MAX_NOTES
 from gaus_pass.mlir.bindings import Block, Operation, Value
 from gaus_pass.mlir.library import Library, Operator, OperatorBuilder
 from gaus_pass.mlir.library.ssp import OPERATOR_TYPE
+from gaus_pass.model.errors import GausError
+from gaus_pass.support.extensions import load, registered
 
 LATENCY = "pipeline.latency"
 # The bulk of a large design. These have one result, no region and no clock.
@@ -116,6 +118,24 @@ def is_clock(value: Value) -> bool:
     return str(value.type) == "!seq.clock"
 
 
+class CoreSource(Protocol):
+    """Operators that have their registers inside, which a measured library counts on."""
+
+    def module_for(self, op: Operation, stages: int, top: Operation) -> str | None:
+        """The symbol of a module with the ports clk, ce, in0, in1 and out, if there is a core."""
+
+    def flip_flops(self, op: Operation, stages: int) -> int:
+        """Those inside the core of `op`."""
+
+
+def cores_of(library: Library) -> CoreSource | None:
+    """The flow builds them. Without it, the registers lie behind each op, for retiming."""
+    if library.is_measured and (place := registered("flow").get("cores")):
+        with suppress(GausError):
+            return load(place, "the cores")(library)
+    return None
+
+
 class _DatapathBuilder(OperatorBuilder):
     def __init__(
         self, owner: Operation, library: Library, target_ii: int | None, flow: BitFlow | None
@@ -157,26 +177,23 @@ class _DatapathBuilder(OperatorBuilder):
         """Those that are held for as long as the value is. Pieces hold the others."""
         if self._flow is None:
             return self.library.bits(value.type)
-        groups, users = (
-            self._flow.groups(value),
-            frozenset(use.owner.operation for use in value.uses),
-        )
-        whole = groups.pop(users, 0)
+        groups = self._flow.groups(value)
+        whole = groups.pop(frozenset(use.owner.operation for use in value.uses), 0)
         if groups:
             self._divided[value] = latency, groups
         return whole
 
-    def _add_narrowed(self, op: Operation, flow: BitFlow | None) -> int:
+    def _add_narrowed(self, op: Operation) -> int:
         """A measured library gives an op the time of the logic that synthesis leaves of it."""
+        flow = self._flow
         if flow is None and not self.library.is_measured:
             return self.add_op(op)
         operator, properties = self.library.operator(op), dict[str, Any]()
         is_plain = self.library.is_measured and len(op.operands) == 2
         is_plain &= "gaus.latency" not in op.attributes and OPERATOR_TYPE not in op.attributes
         if is_plain and flow and (width := flow.working_width(op)) is not None:
-            operator = (
-                self.library.describe(op.name, f"i{width}") if width else None
-            ) or Operator()
+            narrowed = self.library.describe(op.name, f"i{width}") if width else None
+            operator = narrowed or Operator()
             properties = {
                 "latency": operator.latency,
                 "incoming_delay": operator.delay,
@@ -204,7 +221,7 @@ class _DatapathBuilder(OperatorBuilder):
         elif has_own_registers(op):
             self._add_results(op, self.add_op(op, bits=0))
         elif len(results := op.results) == 1:
-            self.producers[results[0]] = self._add_narrowed(op, self._flow)
+            self.producers[results[0]] = self._add_narrowed(op)
         else:
             used = (result for result in results if next(iter(result.uses), None) is not None)
             bits = sum(self.library.bits(result.type) for result in used)

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from dialect_adapters.hardware.bits import BitRun, Piece, Pieces
 from dialect_adapters.hardware.buildable import check_buildable
-from dialect_adapters.hardware.cores import cores_of
 from dialect_adapters.hardware.datapath import (
     LATENCY,
     body_of,
+    cores_of,
     dataflow_order,
     datapath_region,
     has_own_registers,
@@ -18,7 +18,8 @@ from dialect_adapters.hardware.datapath import (
 )
 from gaus_pass.mlir import PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS
-from gaus_pass.mlir.bindings import Attribute, Block, Operation, Value, ir_of
+from gaus_pass.mlir.adapter.rewriting import create, segments
+from gaus_pass.mlir.bindings import Attribute, Block, Operation, Type, Value, ir_of
 from gaus_pass.mlir.library import is_constant
 
 
@@ -53,15 +54,7 @@ class PipelineAdapter(TreeAdapter):
         ports = _ports(op)
         check_buildable(region, ports.stall)
         *arguments, enable = body_of(op).arguments
-        pipeline = build_pipeline(
-            region,
-            ports,
-            ir.attributes(op),
-            context,
-            before=op,
-            arguments=arguments,
-            enable=enable,
-        )
+        pipeline = build_pipeline(region, ports, ir.attributes(op), context, op, arguments, enable)
         for old, new in zip(op.results, pipeline.results, strict=True):
             old.replace_all_uses_with(new)
         op.erase()
@@ -80,7 +73,6 @@ def build_pipeline(
     ports: PipelineOperands,
     attributes: Mapping[str, Attribute],
     context: PassContext,
-    *,
     before: Operation,
     arguments: Sequence[Value],
     enable: Value | None = None,
@@ -124,37 +116,13 @@ def build_pipeline(
 def _create_pipeline(
     region: Region, ports: PipelineOperands, attributes: Mapping[str, Attribute], before: Operation
 ) -> Operation:
-    mlir = ir_of(before)
     terminator: Operation = region.operations[-1]
-    controls = ports[1:]
-    return _create(
-        "pipeline.scheduled",
-        mlir.InsertionPoint(before),
-        region.owner,
-        operands=[*ports.inputs, *(signal for signal in controls if signal is not None)],
-        results=[*(value.type for value in terminator.operands), ports.go.type],
-        segments=[len(ports.inputs), *(int(signal is not None) for signal in controls)],
-        attributes=attributes,
-        regions=1,
-    )
-
-
-def _create(
-    name: str,
-    where: Any,
-    origin: Operation,
-    *,
-    segments: Sequence[int] = (),
-    attributes: Mapping[str, Attribute] | None = None,
-    **parts: Any,
-) -> Operation:
-    """A new op at the insertion point `where`, with the location of `origin`."""
-    mlir = ir_of(origin)
-    named = dict(attributes or {})
-    if segments:
-        named["operandSegmentSizes"] = mlir.DenseI32ArrayAttr.get(segments)
-    created = mlir.Operation.create(name, attributes=named, loc=origin.location, ip=where, **parts)
-    return created.operation
+    inputs, *controls = ports
+    operands = [*inputs, *(signal for signal in controls if signal is not None)]
+    types = [*(value.type for value in terminator.operands), ports.go.type]
+    named = {**attributes, **segments(len(inputs), *(int(each is not None) for each in controls))}
+    point, location = ir_of(before).InsertionPoint(before), region.owner.location
+    return create("pipeline.scheduled", point, location, operands, types, named, regions=1)
 
 
 class _Stages:
@@ -167,6 +135,8 @@ class _Stages:
         pieces: Pieces,
     ) -> None:
         self._mlir = ir_of(pipeline)
+        self._integer = self._mlir.IntegerType.get_signless
+        self._outside = self._mlir.InsertionPoint(pipeline)
         self._pipeline, self._ports, self._enable = pipeline, ports, enable
         self._has_stallability = "stallability" in pipeline.attributes
         #: The ops whose work a core does. They are erased once nothing refers to them.
@@ -217,15 +187,17 @@ class _Stages:
         """Ends each stage, and returns the operands of `terminator` from the last."""
         last = len(self.blocks) - 1
         results = [self._seen_from(last, value, terminator) for value in terminator.operands]
-        _create("pipeline.return", self._ends[last], terminator, operands=results)
-        for block, successor in pairwise(self.blocks):
-            _create(
+        create("pipeline.return", self._ends[last], terminator.location, results)
+        named = {"clockGatesPerRegister": "[]", **segments(0, 0, 0)}
+        for end, successor in zip(self._ends, self.blocks[1:], strict=False):
+            create(
                 "pipeline.stage",
-                self._mlir.InsertionPoint(block),
-                self._pipeline,
+                end,
+                self._pipeline.location,
+                (),
+                (),
+                named,
                 successors=[successor],
-                segments=[0, 0, 0],
-                attributes={"clockGatesPerRegister": self._mlir.ArrayAttr.get([])},
             )
 
     def _seen_from(self, stage: int, value: Value, user: Operation) -> Value:
@@ -240,11 +212,8 @@ class _Stages:
         return self._joined[value, stage]
 
     def _run(self, run: BitRun, stage: int, user: Operation) -> Value:
-        kind = self._mlir.IntegerType.get_signless(run.width)
         if (piece := run.piece) is None:
-            value = {"value": self._mlir.Attribute.parse(f"{run.low} : {kind}")}
-            where = self._mlir.InsertionPoint(self._pipeline)
-            return _create("hw.constant", where, user, results=[kind], attributes=value).result
+            return self._constant(run.low, run.width, user)
         if piece not in self._packed and str(piece.value.type) == f"i{len(piece.positions)}":
             self._packed[piece] = self._homes[piece.value][:2]
         if piece not in self._packed:
@@ -254,97 +223,73 @@ class _Stages:
                 positions = [position for _, position in group]
                 parts.append(self._extract(whole, positions[0], len(positions), ready, user))
             self._packed[piece] = self._concat(parts, ready, user), ready
-        return self._extract(
-            self._carried(*self._packed[piece], stage, user), run.low, run.width, stage, user
-        )
+        packed = self._carried(*self._packed[piece], stage, user)
+        return self._extract(packed, run.low, run.width, stage, user)
 
     def _extract(self, value: Value, low: int, width: int, stage: int, user: Operation) -> Value:
-        if (kind := self._mlir.IntegerType.get_signless(width)) == value.type:
+        if (kind := self._integer(width)) == value.type:
             return value
-        named = {"lowBit": self._mlir.Attribute.parse(f"{low} : i32")}
-        where = self._ends[stage]
-        return _create(
-            "comb.extract", where, user, operands=[value], results=[kind], attributes=named
-        ).result
+        return self._add("comb.extract", stage, user, [value], kind, lowBit=f"{low} : i32")
 
     def _concat(self, parts: Sequence[Value], stage: int, user: Operation) -> Value:
         """The first part is the lowest."""
         if len(parts) == 1:
             return parts[0]
-        kind = self._mlir.IntegerType.get_signless(sum(int(str(each.type)[1:]) for each in parts))
-        return _create(
-            "comb.concat", self._ends[stage], user, operands=parts[::-1], results=[kind]
-        ).result
+        kind = self._integer(sum(int(str(each.type)[1:]) for each in parts))
+        return self._add("comb.concat", stage, user, parts[::-1], kind)
 
     def _carried(self, value: Value, home: int, stage: int, user: Operation) -> Value:
         if home == stage:
             return value
-        if (value, stage) not in self._sources:
-            self._sources[value, stage] = _create(
-                "pipeline.src", self._ends[stage], user, operands=[value], results=[value.type]
-            ).result
-        return self._sources[value, stage]
+        if (key := (value, stage)) not in self._sources:
+            self._sources[key] = self._add("pipeline.src", stage, user, [value], value.type)
+        return self._sources[key]
+
+    def _add(
+        self, name: str, stage: int, user: Operation, inputs: Any, kind: Type, **named: str
+    ) -> Value:
+        return create(name, self._ends[stage], user.location, inputs, [kind], named).result
+
+    def _constant(self, number: int, width: int, user: Operation) -> Value:
+        kind, value = self._integer(width), {"value": f"{number} : i{width}"}
+        return create("hw.constant", self._outside, user.location, (), [kind], value).result
 
     def _wrap(self, op: Operation, stage: int, cycles: int, registers: int) -> Operation:
         """Puts `op` in a `pipeline.latency`, with `registers` behind each of its results."""
-        mlir = self._mlir
-        wrapper = _create(
-            LATENCY,
-            self._ends[stage],
-            op,
-            results=op.results.types,
-            attributes={"latency": mlir.IntegerAttr.get(mlir.IntegerType.get_signless(32), cycles)},
-            regions=1,
-        )
+        types, named = op.results.types, {"latency": f"{cycles} : i32"}
+        wrapper = create(LATENCY, self._ends[stage], op.location, (), types, named, regions=1)
         body = wrapper.regions[0].blocks.append()
         body.append(op)
-        end = mlir.InsertionPoint(body)
-        values = list(op.results)
+        end, values = self._mlir.InsertionPoint(body), list(op.results)
         for _ in range(registers):
             values = [self._register(value, op, end) for value in values]
-        _create("pipeline.latency.return", end, op, operands=values)
+        create("pipeline.latency.return", end, op.location, values)
         return wrapper
 
     def _instance(self, op: Operation, core: str, stage: int) -> Operation:
-        parse = self._mlir.Attribute.parse
-        attributes = {
-            "instanceName": parse(f'"{op.name.rpartition(".")[2]}"'),
-            "moduleName": parse(core),
-            "argNames": parse('["clk", "ce", "in0", "in1"]'),
-            "resultNames": parse('["out"]'),
-            "parameters": parse("[]"),
+        named = {
+            "instanceName": f'"{op.name.rpartition(".")[2]}"',
+            "moduleName": core,
+            "argNames": '["clk", "ce", "in0", "in1"]',
+            "resultNames": '["out"]',
+            "parameters": "[]",
         }
-        operands = [self._ports.clock, self._running, *op.operands]
-        return _create(
-            "hw.instance",
-            self._ends[stage],
-            op,
-            operands=operands,
-            results=op.results.types,
-            attributes=attributes,
-        )
+        inputs, types = [self._ports.clock, self._running, *op.operands], op.results.types
+        return create("hw.instance", self._ends[stage], op.location, inputs, types, named)
 
-    def _register(self, value: Value, op: Operation, where: Any) -> Value:
+    def _register(self, value: Value, op: Operation, point: Any) -> Value:
         enables = [] if self._ports.stall is None else [self._running]
+        kind = "seq.compreg.ce" if enables else "seq.compreg"
         operands = [value, self._ports.clock, *enables]
-        name = self._mlir.StringAttr.get(f"{op.name.rpartition('.')[2]}_inner")
-        return _create(
-            "seq.compreg.ce" if enables else "seq.compreg",
-            where,
-            op,
-            operands=operands,
-            results=[value.type],
-            segments=[1] * len(operands) + [0, 0, 0],  # no reset, reset value or initial value
-            attributes={"name": name},
-        ).result
+        named = segments(*[1] * len(operands), 0, 0, 0)  # no reset, reset value or initial value
+        named["name"] = self._mlir.StringAttr.get(f"{op.name.rpartition('.')[2]}_inner")
+        return create(kind, point, op.location, operands, [value.type], named).result
 
     @cached_property
     def _running(self) -> Value:
         """The inverse of the stall signal."""
-        where, bit = self._mlir.InsertionPoint(self._pipeline), self._ports.go.type
-        value = {"value": self._mlir.IntegerAttr.get(bit, 1)}
-        one = _create("hw.constant", where, self._pipeline, results=[bit], attributes=value)
-        if self._ports.stall is None:
-            return one.result
-        operands = [self._ports.stall, one.result]
-        return _create("comb.xor", where, self._pipeline, operands=operands, results=[bit]).result
+        one, stall = self._constant(1, 1, self._pipeline), self._ports.stall
+        if stall is None:
+            return one
+        location = self._pipeline.location
+        return create("comb.xor", self._outside, location, [stall, one], [one.type]).result

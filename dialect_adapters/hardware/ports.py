@@ -37,18 +37,14 @@ def fresh_name(name: str, taken: set[str]) -> str:
 def port_delays(module: Operation, context: PassContext) -> PortDelays:
     delays = PortDelays({}, {})
     for port, position, name, value in _stated(module):
-        is_output = port.direction == "output"
-        if name not in (ARRIVAL, SETUP) or (name == SETUP) != is_output:
+        is_output, stated = port.direction == "output", f"'{name}' of the port '{port.name}'"
+        if name != (SETUP if is_output else ARRIVAL):
             advice = f"an input takes '{ARRIVAL}', and an output '{SETUP}'"
             context.warn(module, f"'{name}' has no effect on the port '{port.name}'; {advice}")
         elif type(value) not in (int, float) or not 0 <= value < 1e30:
-            raise IRError(
-                module, f"'{name}' of the port '{port.name}' must be a number of at least 0"
-            )
+            raise IRError(module, f"{stated} must be a number of at least 0")
         elif context.options_at(module).cycle_time is None:
-            context.warn(
-                module, f"'{name}' of the port '{port.name}' has no effect without a cycle-time"
-            )
+            context.warn(module, f"{stated} has no effect without a cycle-time")
         else:
             delays[is_output][position] = value * context.library.scale
     return delays

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from dialect_adapters.ssp.graph import ACYCLIC_CLASSES, CYCLIC_CLASSES, read_graph
+from dialect_adapters.ssp.graph import ACYCLIC_CLASSES, CYCLIC_CLASSES, LIMITED_CLASSES, read_graph
 from dialect_adapters.ssp.properties import PROPERTIES, Properties, properties_without
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, Region, RegionNode, TreeAdapter, ir
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
@@ -36,11 +36,8 @@ class SspAdapter(TreeAdapter):
         operations = ir.children(graphs[0])
         problem = read_graph(op, problem_class, operations)
         chaining = "Chaining" in problem_class
-        return [
-            RegionNode.of(
-                InstanceRegion(op, problem, operations, chaining=chaining, context=context)
-            )
-        ]
+        region = InstanceRegion(op, problem, operations, chaining=chaining, context=context)
+        return [RegionNode.of(region)]
 
     def reads_attribute(self, op: Operation, name: str) -> bool:
         return (op.name, name) in _ATTRIBUTES
@@ -86,7 +83,7 @@ class InstanceRegion(Region):
 
     def _rejected_by_circt(self) -> Iterator[str]:
         """Where CIRCT's verifier disagrees with ours about a legal schedule."""
-        if ir.string(self.owner, "problemName") in ("SharedOperatorsProblem", "ModuloProblem"):
+        if ir.string(self.owner, "problemName") in LIMITED_CLASSES:
             types = (op for op in self._resource_types() if Properties(op).integer("limit") == 0)
             used = {resource.name for resource in self.problem.resources}
             for name in sorted({ir.string(op, "sym_name") or "" for op in types} & used):
@@ -104,9 +101,8 @@ class InstanceRegion(Region):
 
     def _resource_types(self) -> Iterator[Operation]:
         libraries = (op for op in ir.children(self.owner) if op.name != "ssp.graph")
-        return (
-            op for each in libraries for op in ir.children(each) if op.name == "ssp.resource_type"
-        )
+        inside = (op for library in libraries for op in ir.children(library))
+        return (op for op in inside if op.name == "ssp.resource_type")
 
     def _broken_if_carried(self, cycle_time: float | None) -> str | None:
         """In this class only auxiliary dependences have distances, so they may stand for values."""

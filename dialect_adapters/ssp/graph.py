@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dialect_adapters.ssp.properties import PROPERTIES, Properties, Symbol, dependences
+from gaus_pass.analysis.graph import ranges
 from gaus_pass.mlir import IRError, RegionBuilder, ir
 from gaus_pass.mlir.adapter.builder import INPUT_ATTRIBUTES
 from gaus_pass.mlir.adapter.region import locating
@@ -27,6 +28,7 @@ from gaus_pass.support.spelling import did_you_mean
 
 ACYCLIC_CLASSES = ("Problem", "ChainingProblem", "SharedOperatorsProblem")
 CYCLIC_CLASSES = ("CyclicProblem", "ChainingCyclicProblem", "ModuloProblem")
+LIMITED_CLASSES = ("SharedOperatorsProblem", "ModuloProblem")
 _KIND_ATTRIBUTES = (PROPERTIES, *INPUT_ATTRIBUTES)
 
 
@@ -89,10 +91,8 @@ class TypeLibrary:
             raise IRError(operator, f"operator type @{name} has no latency")
         incoming, outgoing = properties.real("incDelay"), properties.real("outDelay")
         if "Chaining" in self._problem_class and None in (incoming, outgoing):
-            message = (
-                f"operator type @{name} needs incDelay and outDelay in a {self._problem_class}"
-            )
-            raise IRError(operator, message)
+            needs = f"needs incDelay and outDelay in a {self._problem_class}"
+            raise IRError(operator, f"operator type @{name} {needs}")
         occupancy = ir.integer(operator, "gaus.occupancy")
         keywords: dict[str, Any] = {
             "name": name,
@@ -116,7 +116,7 @@ class TypeLibrary:
             )
 
     def _check_unlimited(self, op: Operation, resources: list[Operation]) -> None:
-        if self._problem_class not in ("SharedOperatorsProblem", "ModuloProblem"):
+        if self._problem_class not in LIMITED_CLASSES:
             return
         for resource in resources:
             if Properties(resource).integer("limit"):
@@ -160,11 +160,8 @@ def _read_kinds(
     instance: Operation, problem_class: str, operations: list[Operation]
 ) -> tuple[Problem, Ints]:
     """A problem with one operation of each kind, and the index in it of each operation's kind."""
-    builder = RegionBuilder(
-        instance,
-        pipelined=problem_class in CYCLIC_CLASSES,
-        target_ii=ir.integer(instance, "gaus.target_ii"),
-    )
+    pipelined, target_ii = problem_class in CYCLIC_CLASSES, ir.integer(instance, "gaus.target_ii")
+    builder = RegionBuilder(instance, pipelined=pipelined, target_ii=target_ii)
     library = TypeLibrary(builder, problem_class)
     known: dict[tuple[object, ...], int] = {}
     kind = []
@@ -181,11 +178,9 @@ def _read_kinds(
 
 def _spread(holdings: Holdings, kind: Ints) -> Holdings:
     """Gives each operation the holdings of its kind, which are sorted by kind."""
-    first = np.searchsorted(holdings.operation, kind)
-    count = np.searchsorted(holdings.operation, kind, side="right") - first
-    operation = np.repeat(np.arange(len(kind)), count)
-    offset = np.arange(len(operation)) - (count.cumsum() - count)[operation]
-    return Holdings(operation, holdings.resource[first[operation] + offset])
+    owner = holdings.operation
+    operation, holding = ranges(owner.searchsorted(kind), owner.searchsorted(kind, "right"))
+    return Holdings(operation, holdings.resource[holding])
 
 
 def _read_names(operations: list[Operation]) -> dict[str, int]:

@@ -29,7 +29,7 @@ class Properties:
 
     def __init__(self, op: Operation) -> None:
         self._op = op
-        matches = (_PROPERTY.fullmatch(text) for text in _texts(op, PROPERTIES))
+        matches = (_PROPERTY.fullmatch(str(each)) for each in _elements(op, PROPERTIES))
         self._bodies = {match[1]: match[2] for match in matches if match}
 
     def integer(self, mnemonic: str) -> int | None:
@@ -70,7 +70,7 @@ class DependenceEntry(NamedTuple):
 def dependences(op: Operation) -> list[DependenceEntry]:
     """The dependences of `op` that are auxiliary or have properties."""
     found = []
-    for text in _texts(op, "dependences"):
+    for text in map(str, _elements(op, "dependences")):
         if not (match := _DEPENDENCE.fullmatch(text)):
             raise IRError(op, f"expected #ssp.dependence<...>, not {text}")
         operand, source, properties = match.groups()
@@ -92,10 +92,6 @@ def _elements(op: Operation, name: str) -> Iterable[Attribute]:
     if type(array).__name__ != "ArrayAttr":
         raise IRError(op, f"'{name}' must be an array, not {array}")
     return array
-
-
-def _texts(op: Operation, name: str) -> Iterable[str]:
-    return map(str, _elements(op, name))
 
 
 def _unsigned(op: Operation, mnemonic: str, digits: str) -> int:

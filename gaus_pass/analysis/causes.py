@@ -4,27 +4,23 @@ from typing import Any
 
 from gaus_pass.model.errors import InfeasibleError, ProblemError, UnschedulableError
 from gaus_pass.model.problem import Ints, Problem
+from gaus_pass.support.spelling import counted
 
 _MOST_NAMES = 8
 
 
 def zero_distance_cycle(problem: Problem, cycle: list[int]) -> ProblemError:
-    cycle = _from_first(cycle)
-    return ProblemError(
-        f"dependence cycle of distance 0: {_chain(problem, [*cycle, cycle[0]])}", cycle
-    )
+    cycle, chain = _around(problem, cycle)
+    return ProblemError(f"dependence cycle of distance 0: {chain}", cycle)
 
 
 def recurrence(problem: Problem, cycle: list[int], delay: int, distance: int) -> InfeasibleError:
-    cycle = _from_first(cycle)
-    chain = _chain(problem, [*cycle, cycle[0]])
+    cycle, chain = _around(problem, cycle)
     if distance == 0:
-        return InfeasibleError(
-            f"the separations along {chain} contradict each other by {_cycles(delay)}", cycle
-        )
-    return InfeasibleError(
-        f"the recurrence {chain} takes {_cycles(delay)} over distance {distance}", cycle
-    )
+        message = f"the separations along {chain} contradict each other by {_cycles(delay)}"
+    else:
+        message = f"the recurrence {chain} takes {_cycles(delay)} over distance {distance}"
+    return InfeasibleError(message, cycle)
 
 
 def missed_deadline(problem: Problem, path: list[int], earliest: int) -> InfeasibleError:
@@ -94,10 +90,12 @@ def _chain(problem: Problem, path: list[int]) -> str:
     return f"{_chain(problem, path[:half])} -> {skipped} -> {_chain(problem, path[-half:])}"
 
 
-def _from_first(cycle: list[int]) -> list[int]:
+def _around(problem: Problem, cycle: list[int]) -> tuple[list[int], str]:
+    """The cycle from its first operation on, and in words."""
     first = cycle.index(min(cycle))
-    return cycle[first:] + cycle[:first]
+    cycle = cycle[first:] + cycle[:first]
+    return cycle, _chain(problem, [*cycle, cycle[0]])
 
 
 def _cycles(count: int) -> str:
-    return "1 cycle" if count == 1 else f"{count} cycles"
+    return counted(count, "cycle")

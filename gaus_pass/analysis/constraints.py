@@ -63,9 +63,8 @@ class Constraints:
         if cycle_time is not None:
             source, target, distance = chain_breaks(problem, self.order, cycle_time)
             parts.append((source, target, problem.latency[source] + 1, distance))
-        self.source, self.target, self.delay, self.distance = map(
-            np.concatenate, zip(*parts, strict=True)
-        )
+        columns = map(np.concatenate, zip(*parts, strict=True))
+        self.source, self.target, self.delay, self.distance = columns
         busy = np.maximum(problem.latency, problem.occupancy)
         np.maximum.at(busy, self.source, self.delay)
         # One operation at a time fits in this many cycles, so no larger II changes anything.

@@ -144,16 +144,11 @@ class _Simulation:
     def _step(self) -> list[_Cursor]:
         """Goes on for one cycle with accesses, or else to the next cycle that has any."""
         moving, fired, refused, cycles = [], [], [], UNBOUNDED
+        words, depths = self._words, self._depths
         for index, cursors in self._running.items():
             clock = self._clocks[index]
             due = [cursor for cursor in cursors if cursor.due == clock]
-            blocked = [
-                cursor
-                for cursor in due
-                if not 0
-                <= self._words[cursor.stream] + cursor.change
-                <= self._depths[cursor.stream]
-            ]
+            blocked = [c for c in due if not 0 <= words[c.stream] + c.change <= depths[c.stream]]
             refused += blocked
             if not blocked:
                 moving.append(index)
@@ -169,7 +164,7 @@ class _Simulation:
         for index in moving:
             self._clocks[index] += cycles
         for cursor in fired:
-            self._words[cursor.stream] += cursor.change
+            words[cursor.stream] += cursor.change
             cursor.move_to(cursor.done + 1)
         return fired
 
@@ -180,28 +175,22 @@ class _Simulation:
     def _look_for_period(self, fired: Sequence[_Cursor]) -> None:
         """Compares with the states at earlier steps of the outermost axis that has just stepped."""
         steps = [
-            (size, cursor)
+            (size, count, cursor)
             for cursor in fired
-            for size, _, _ in cursor.axes
+            for size, count, _ in cursor.axes
             if not cursor.done % size
         ]
         if not steps:
             return
-        size, cursor = max(steps, key=lambda pair: pair[0])
+        size, count, cursor = max(steps, key=lambda step: step[0])
+        run = size * count
         state = self._snapshot()
         visits, last, anchor = self._seen.get((cursor, size), (0, state, state))
         if visits and (self._skip(last) or (anchor is not last and self._skip(anchor))):
             visits, state = 0, self._snapshot()
-        elif (
-            last.done[self._cursors.index(cursor)] // (run := size * self._count(cursor, size))
-            != cursor.done // run
-        ):
+        elif last.done[self._cursors.index(cursor)] // run != cursor.done // run:
             visits = 0
         self._seen[cursor, size] = visits + 1, state, anchor if visits & (visits + 1) else state
-
-    @staticmethod
-    def _count(cursor: _Cursor, size: int) -> int:
-        return next(count for each, count, _ in cursor.axes if each == size)
 
     def _skip(self, before: _Snapshot) -> bool:
         """Takes the time since `before` as a period, and repeats it as often as is certain."""

@@ -133,13 +133,8 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Inte
     origin = np.concatenate(([0], windows.earliest[movable]))
     first_use = len(width)
     source, target, lag = windows.graph.edges()
-    edges = [
-        (
-            variable_of[source],
-            variable_of[target],
-            lag + windows.earliest[source] - windows.earliest[target],
-        )
-    ]
+    lag = lag + windows.earliest[source] - windows.earliest[target]
+    edges = [(variable_of[source], variable_of[target], lag)]
 
     producer, user, distance, _ = problem.dependences.values()
     uses = Times(variable_of[user], windows.earliest[user] + distance * (windows.ii or 0))
@@ -165,13 +160,10 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Inte
     np.add.at(slope, summed.end.variable, summed.weight)
     np.subtract.at(slope, summed.begin.variable, summed.weight)
     for profile in (summed, *profiles):
-        if (
-            max(profile.cost, 1)
-            * profile.weight.astype(float)
-            @ (profile.end.at(width) - profile.begin.offset)
-            > 2**62
-        ):
+        longest = profile.end.at(width) - profile.begin.offset
+        if max(profile.cost, 1) * profile.weight.astype(float) @ longest > 2**62:
             raise ProblemError(f"the {objective} cost may not fit in 64 bits")
+    periods = (windows.ii or 1 + int(profile.end.at(width).max()) for profile in profiles)
     return IntegerProgram(
         windows=windows,
         variable_of=variable_of,
@@ -182,9 +174,7 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Inte
         constant=int(summed.weight @ (summed.end.offset - summed.begin.offset)),
         slope=slope * (width > 0),
         profiles=tuple(profiles),
-        period=max(
-            (windows.ii or 1 + int(profile.end.at(width).max()) for profile in profiles), default=1
-        ),
+        period=max(periods, default=1),
     )
 
 

@@ -107,13 +107,11 @@ def advise(
 
 def solve_quickly(problem: Problem, options: SolverOptions, budget: Budget) -> Solution | None:
     """The II and the length that list scheduling reaches, unless it fails or the time is up."""
+    if budget.expired():
+        return None
     quick = replace(options, scheduler="list", objective="latency", effort=min(options.effort, 1))
     try:
-        return (
-            None
-            if budget.expired()
-            else solve(problem, replace(quick, time_limit=budget.time_limit()))
-        )
+        return solve(problem, replace(quick, time_limit=budget.time_limit()))
     except GausError:
         return None
 

@@ -9,7 +9,6 @@ from gaus_pass.explain.advice import Advice, advise
 from gaus_pass.explain.findings import (
     Finding,
     IISummary,
-    counted,
     interval_findings,
     length_findings,
     peak_finding,
@@ -17,6 +16,7 @@ from gaus_pass.explain.findings import (
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.options import SolverOptions
+from gaus_pass.support.spelling import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from gaus_pass.model.errors import InfeasibleError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.options import SolverOptions
+from gaus_pass.support.spelling import counted
 
 MOST_NOTES = 50
 
@@ -52,23 +53,13 @@ class Finding:
 
     @classmethod
     def about(
-        cls,
-        topic: Topic,
-        cause: Cause,
-        message: str,
-        operations: Sequence[int],
-        roles: Iterable[str],
+        cls, topic: Topic, cause: Cause, message: str, ops: Sequence[int], roles: Iterable[str]
     ) -> "Finding":
-        """A finding in which each of `operations` has a role. Only the first roles are read."""
-        notes = tuple(islice(map(Note, operations, roles), MOST_NOTES))
-        if len(operations) > MOST_NOTES:
-            message += f" ({MOST_NOTES} of its {len(operations)} operations are listed)"
-        return cls(topic, cause, message, tuple(operations), notes)
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 cycle`, `2 cycles`."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+        """A finding in which each of `ops` has a role. Only the first roles are read."""
+        notes = tuple(islice(map(Note, ops, roles), MOST_NOTES))
+        if len(ops) > MOST_NOTES:
+            message += f" ({MOST_NOTES} of its {len(ops)} operations are listed)"
+        return cls(topic, cause, message, tuple(ops), notes)
 
 
 def units(problem: Problem, resource: int, count: int) -> str:
@@ -81,10 +72,8 @@ def units(problem: Problem, resource: int, count: int) -> str:
 
 def holder_roles(problem: Problem, holders: Iterable[int]) -> Iterable[str]:
     """The role of each operation that competes for a resource."""
-    return (
-        f"{problem.label(op)} holds it for {counted(problem.occupancy[op], 'cycle')}"
-        for op in holders
-    )
+    for op in holders:
+        yield f"{problem.label(op)} holds it for {counted(problem.occupancy[op], 'cycle')}"
 
 
 class Link(NamedTuple):
@@ -121,9 +110,7 @@ def tightest_recurrence(constraints: Constraints, bound: int) -> list[Link]:
     _, parent, on_cycle = longest_paths(graph.forward, constraints.problem.release)
     cycle = trace(parent, on_cycle)
     links = _links(constraints, [*cycle, cycle[0]], bound - 1)
-    _, first = min(
-        (link.target, index + 1) for index, link in enumerate(links) if link.distance > 0
-    )
+    _, first = min((link.target, after) for after, link in enumerate(links, 1) if link.distance)
     return links[first:] + links[:first]
 
 
@@ -192,9 +179,8 @@ def interval_findings(
         yield _above_bounds(constraints, interval, options)
     if plain_bound == 1:
         return
-    lead = (
-        f"II {ii} is set by" if ii == plain_bound else f"an II below {plain_bound} is ruled out by"
-    )
+    is_tight = ii == plain_bound
+    lead = f"II {ii} is set by" if is_tight else f"an II below {plain_bound} is ruled out by"
     if interval.recurrence_bound == plain_bound:
         yield _recurrence(problem, tightest_recurrence(constraints, plain_bound), lead)
     binding = [index for index, _ in overloaded(problem, plain_bound - 1)]
@@ -211,13 +197,9 @@ def overloaded(problem: Problem, ii: int) -> Iterator[tuple[int, int]]:
 
 def _recurrence(problem: Problem, links: list[Link], lead: str) -> Finding:
     delay, distance = sum(link.delay for link in links), sum(link.distance for link in links)
-    return Finding.about(
-        "ii",
-        "recurrence",
-        f"{lead} a recurrence of {counted(delay, 'cycle')} over distance {distance}",
-        [link.source for link in links],
-        (link.role(problem) for link in links),
-    )
+    message = f"{lead} a recurrence of {counted(delay, 'cycle')} over distance {distance}"
+    roles = (link.role(problem) for link in links)
+    return Finding.about("ii", "recurrence", message, [link.source for link in links], roles)
 
 
 def _resource(problem: Problem, resource: int, lead: str) -> Finding:
@@ -235,12 +217,8 @@ def _above_bounds(constraints: Constraints, interval: IISummary, options: Solver
     if ii == interval.wanted:
         return Finding("ii", "requested", f"II {ii} is as requested")
     if ii > interval.bound:
-        return Finding(
-            "ii",
-            "not-found",
-            f"II {ii} is the least found; no II below {interval.bound} is possible, "
-            "and more effort may close the gap",
-        )
+        message = f"II {ii} is the least found; no II below {interval.bound} is possible"
+        return Finding("ii", "not-found", f"{message}, and more effort may close the gap")
     lead = f"II {ii} is proved to be the least: at II {ii - 1}"
     try:
         check_capacity(constraints.windows(ii - 1, options.max_latency))

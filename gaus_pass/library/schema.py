@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Collection, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gaus_pass.model.errors import OptionError
 from gaus_pass.model.problem import MAX_CYCLES, MAX_WEIGHT
 from gaus_pass.support.files import NOT_UTF_8
+from gaus_pass.support.spelling import did_you_mean
 
 BUILTIN = Path(__file__).with_name("builtin.toml")
 VERSION = 1
@@ -107,8 +107,7 @@ def _check_file(document: dict[str, Any], known_units: Collection[str]) -> Libra
 
 
 def _hint(word: str, known: Collection[str]) -> str:
-    close = get_close_matches(word, known, n=1)
-    return f"; did you mean '{close[0]}'?" if close else f"; there are {', '.join(known)}"
+    return did_you_mean(word, known) or f"; there are {', '.join(known)}"
 
 
 def _identifier(key: Key, value: Any) -> str:

@@ -15,8 +15,6 @@ from gaus_pass.mlir.passes.apply import option_classes, run_apply
 from gaus_pass.mlir.passes.definition import PassRun
 from gaus_pass.mlir.passes.pass_options import keyword_options
 from gaus_pass.mlir.passes.registry import load_pass
-from gaus_pass.mlir.passes.schedule import run_schedule
-from gaus_pass.mlir.passes.verify import run_verify
 from gaus_pass.model.errors import GausError
 from gaus_pass.options import Options, Rewriting
 from gaus_pass.solver.budget import Progress
@@ -48,13 +46,9 @@ def prepare(
     rewrites: str | None = None,
 ) -> tuple[Diagnostic, ...]:
     """Runs `gaus-prepare`, in place. A failure changes nothing."""
-    context = PassContext(
-        options or Options(), {Rewriting: Rewriting(unroll=unroll, rewrites=rewrites)}
-    )
-    with entered(module.context):
-        load_pass("gaus-prepare").run(
-            PassRun([module.operation], adapters_by_name(adapters), context)
-        )
+    rewriting = Rewriting(unroll=unroll, rewrites=rewrites)
+    context = PassContext(options or Options(), {Rewriting: rewriting})
+    _run("gaus-prepare", module, adapters, context)
     return tuple(context.diagnostics)
 
 
@@ -66,13 +60,9 @@ def schedule(
     progress: Progress | None = None,
 ) -> PassResult:
     """Runs `gaus-schedule` on a module or any other op, in place. A failure changes nothing."""
-    context = PassContext(options or Options())
-    reports = Reports(write_at_once=True)
+    context, reports = PassContext(options or Options()), Reports(write_at_once=True)
     reports.prepare(context.options)
-    with entered(module.context):
-        run_schedule(
-            PassRun([module.operation], adapters_by_name(adapters), context, reports, progress)
-        )
+    _run("gaus-schedule", module, adapters, context, reports, progress)
     return replace(_result(context), summary=reports.take_summary())
 
 
@@ -81,8 +71,7 @@ def verify(
 ) -> PassResult:
     """Runs `gaus-verify`, and returns the schedules that the IR carries."""
     context = PassContext(options or Options())
-    with entered(module.context):
-        run_verify(PassRun([module.operation], adapters_by_name(adapters), context))
+    _run("gaus-verify", module, adapters, context)
     return _result(context)
 
 
@@ -112,9 +101,7 @@ def lower(
     """Runs `gaus-lower`, in place. A failure changes nothing."""
     context, reports = PassContext(options or Options()), Reports(write_at_once=True)
     reports.prepare(context.options)
-    with entered(module.context):
-        run = PassRun([module.operation], adapters_by_name(adapters), context, reports)
-        load_pass("gaus-lower").run(run)
+    _run("gaus-lower", module, adapters, context, reports)
     return tuple(context.diagnostics)
 
 
@@ -154,6 +141,11 @@ def add_to_pass_manager(
         message = "these bindings cannot run Python passes; call schedule() between two pipelines"
         raise GausError(message) from error
     return added
+
+
+def _run(name: str, module: Operation, adapters: Iterable[Adapter], *state: Any) -> None:
+    with entered(module.context):
+        load_pass(name).run(PassRun([module.operation], adapters_by_name(adapters), *state))
 
 
 def _result(context: PassContext) -> PassResult:

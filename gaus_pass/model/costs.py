@@ -24,12 +24,10 @@ def cost(problem: Problem, schedule: Schedule, objective: str, resource_weight: 
         total += int(terms.wires(problem) @ (used - schedule.start[source]))
     if terms.storage:
         (born, last_used), bits = lifetimes(problem, schedule), terms.bits(problem)
-        is_sum = terms.storage == "sum"
-        total += (
-            int(bits @ (last_used - born))
-            if is_sum
-            else peak(born, last_used, bits, schedule.ii)[0]
-        )
+        if terms.storage == "sum":
+            total += int(bits @ (last_used - born))
+        else:
+            total += peak(born, last_used, bits, schedule.ii)[0]
     return total
 
 

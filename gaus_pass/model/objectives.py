@@ -36,5 +36,4 @@ OBJECTIVES = {
 
 
 def load_objective(name: str) -> Objective:
-    found: Objective = resolve_name(OBJECTIVES[name])
-    return found
+    return resolve_name(OBJECTIVES[name])

@@ -45,7 +45,7 @@ def arrival_times(
     """When, within its start cycle, the last operand of each operation settles."""
     users = defaultdict(list)
     waiting = [0] * len(problem)
-    source, target = _chained(problem, schedule)
+    source, target = chained(problem, schedule)
     for producer, user in zip(source.tolist(), target.tolist(), strict=True):
         users[producer].append(user)
         waiting[user] += 1
@@ -54,9 +54,7 @@ def arrival_times(
     arrival = [precision(0)] * len(problem)
     ready = [op for op in users if not (combinational[op] and waiting[op])]
     for producer in ready:
-        settled = (
-            arrival[producer] + delay[producer] if combinational[producer] else delay[producer]
-        )
+        settled = delay[producer] + (arrival[producer] if combinational[producer] else precision(0))
         for user in users[producer]:
             arrival[user] = max(arrival[user], settled)
             waiting[user] -= 1
@@ -67,7 +65,7 @@ def arrival_times(
     return np.array(arrival, np.float64)
 
 
-def _chained(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:
+def chained(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:
     """The value dependences with no register on them."""
     source, target, distance, _ = problem.dependences.values()
     ready = schedule.start[source] + problem.latency[source]
@@ -76,10 +74,8 @@ def _chained(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:
 
 
 def _check_shape(problem: Problem, schedule: Schedule) -> None:
-    start = schedule.start
-    if not (
-        isinstance(start, np.ndarray) and start.shape == (len(problem),) and start.dtype.kind == "i"
-    ):
+    start, shape = schedule.start, (len(problem),)
+    if not (isinstance(start, np.ndarray) and start.shape == shape and start.dtype.kind == "i"):
         raise IllegalScheduleError(f"start must be a NumPy array of {len(problem)} integers")
     if not problem.pipelined:
         if schedule.ii is not None:
@@ -151,7 +147,7 @@ def _check_stated_times(
         raise IllegalScheduleError(
             f"{problem.label(op)} starts at time {stated[op]:g}, outside its cycle", [op]
         )
-    source, target = _chained(problem, schedule)
+    source, target = chained(problem, schedule)
     settled = (np.where(problem.latency == 0, stated, 0) + problem.outgoing_delay)[source]
     for edge in np.flatnonzero(settled > stated[target] * (1 + STATED_TIME_TOLERANCE)):
         producer, user = source[edge], target[edge]

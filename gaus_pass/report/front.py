@@ -11,9 +11,7 @@ from gaus_pass.report.summary import text_table
 def front_table(sweep: Sweep) -> str:
     """The front, which must not be empty, as lines of text."""
     names = list(sweep.front[0].figures())
-    rows = [
-        (*map(str, point.figures().values()), option_text(point.options)) for point in sweep.front
-    ]
+    rows = ((*map(str, p.figures().values()), option_text(p.options)) for p in sweep.front)
     return text_table((*names, "options"), rows, numbers=names)
 
 
@@ -46,15 +44,12 @@ def sweep_plot(sweep: Sweep, image_format: str) -> bytes:
     varying = [name for name in front[0] if len({point[name] for point in points}) > 1]
     across, *others = varying or ["cycles"]
     others = others or ["cycles" if across == "cost" else "cost"]
+    groups = ("beaten", "#bbbbbb", points), ("front", "#0072b2", front)
     with rc_context({"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": ""}):
         figure = Figure(figsize=(4.2 * len(others), 3.4), layout="constrained")
-        for axes, name in zip(
-            figure.subplots(1, len(others), squeeze=False)[0], others, strict=True
-        ):
-            for label, colour, group in (
-                ("beaten", "#bbbbbb", points),
-                ("front", "#0072b2", front),
-            ):
+        panels = figure.subplots(1, len(others), squeeze=False)[0]
+        for axes, name in zip(panels, others, strict=True):
+            for label, colour, group in groups:
                 xs, ys = ([point[axis] for point in group] for axis in (across, name))
                 axes.scatter(xs, ys, color=colour, label=label)
             axes.set(xlabel=across, ylabel=name)

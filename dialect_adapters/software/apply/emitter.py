@@ -1,10 +1,11 @@
 """Creates arith ops, also in place of affine maps, which are not valid inside a stage."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dialect_adapters.software.ir.affine import Affine, Atom, Compound
 from dialect_adapters.software.ir.operations import INTEGER_PREDICATES
+from gaus_pass.mlir.adapter.rewriting import create
 from gaus_pass.mlir.bindings import Attribute, Block, Location, Operation, Type, Value, ir_of
 
 _ARITHMETIC = {
@@ -18,57 +19,33 @@ _ARITHMETIC = {
 
 
 class Emitter:
-    """Creates ops before `anchor` or at the end of a block, and constants at the very front."""
+    """Creates ops before `anchor` or at the end of a block, and constants before `front`."""
 
     def __init__(self, anchor: Operation) -> None:
         self.mlir = ir_of(anchor)
         self.location: Location = anchor.location
         self.point = self.mlir.InsertionPoint(anchor)
-        self._front = anchor
+        self.front = anchor
         self._constants: dict[Attribute, Value] = {}
 
-    def create(
-        self,
-        name: str,
-        operands: Sequence[Value] = (),
-        types: Sequence[Type] = (),
-        attributes: Mapping[str, Attribute] | None = None,
-        regions: int = 0,
-    ) -> Operation:
-        return self.mlir.Operation.create(
-            name,
-            results=list(types),
-            operands=list(operands),
-            attributes=dict(attributes or {}),
-            regions=regions,
-            loc=self.location,
-            ip=self.point,
-        ).operation
+    def create(self, name: str, *parts: Any, regions: int = 0) -> Operation:
+        """`parts` are the operands, the types of the results, and the attributes."""
+        return create(name, self.point, self.location, *parts, regions=regions)
 
     def enter(self, op: Operation, region: int = 0, types: Sequence[Type] = ()) -> Block:
         """Goes on in a new block of `op`."""
-        block = self.mlir.Block.create_at_start(
-            op.regions[region], list(types), [self.location] * len(types)
-        )
+        block = op.regions[region].blocks.append(*types, arg_locs=[self.location] * len(types))
         self.point = self.mlir.InsertionPoint(block)
         return block
-
-    def keep_constants_before(self, op: Operation) -> None:
-        self._front = op
-
-    def integer(self, number: int, kind: str = "i64") -> Attribute:
-        return self.mlir.Attribute.parse(f"{number} : {kind}")
 
     def constant(self, number: int, kind: Any = "index") -> Value:
         kind = self.mlir.Type.parse(str(kind))
         text = f"{number}.0" if is_float(kind) else str(number)
         value = self.mlir.Attribute.parse(f"{text} : {kind}")
         if value not in self._constants:
-            point, self.point = self.point, self.mlir.InsertionPoint(self._front)
-            self._constants[value] = self.create(
-                "arith.constant", (), [kind], {"value": value}
-            ).result
-            self.point = point
+            front, named = self.mlir.InsertionPoint(self.front), {"value": value}
+            made = create("arith.constant", front, self.location, (), [kind], named)
+            self._constants[value] = made.result
         return self._constants[value]
 
     def binary(self, operator: str, left: Value, right: Value) -> Value:
@@ -78,7 +55,7 @@ class Emitter:
         return self.create(_ARITHMETIC[operator], [left, right], [left.type]).result
 
     def compare(self, predicate: str, left: Value, right: Value) -> Value:
-        attributes = {"predicate": self.integer(INTEGER_PREDICATES.index(predicate))}
+        attributes = {"predicate": f"{INTEGER_PREDICATES.index(predicate)} : i64"}
         bit = self.mlir.IntegerType.get_signless(1)
         return self.create("arith.cmpi", [left, right], [bit], attributes).result
 
@@ -102,9 +79,9 @@ class Emitter:
                 value = self.binary(atom.operator, *sides)
             else:
                 value = current(atom)
-            addends.append(
-                value if factor == 1 else self.binary("mul", value, self.constant(factor))
-            )
+            if factor != 1:
+                value = self.binary("mul", value, self.constant(factor))
+            addends.append(value)
         if expression.constant or not addends:
             addends.append(self.constant(expression.constant))
         return self.reduce("arith.addi", addends)

@@ -12,6 +12,7 @@ from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir import IRError, PassContext, Region, ir
+from gaus_pass.mlir.adapter.rewriting import segments
 from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.mlir.library import Operator
 
@@ -70,11 +71,11 @@ class _PipelineBuilder:
         }
         initial = [self._stated[each] for each in loop.operands]
         types = [self._stated[each].type for each in self._region.body.arguments]
-        attributes = {"II": emit.integer(self._region.schedule.ii or 1)}
+        attributes = {"II": f"{self._region.schedule.ii or 1} : i64"}
         if self._trips is not None and self._trips < 2**63:
-            attributes["tripCount"] = emit.integer(self._trips)
+            attributes["tripCount"] = f"{self._trips} : i64"
         pipeline = emit.create(_PIPELINE, [lower, *initial], types[1:], attributes, regions=2)
-        emit.keep_constants_before(pipeline)
+        emit.front = pipeline
 
         variable = emit.enter(pipeline, 0, types).arguments[0]
         emit.create("loopschedule.register", [emit.compare(self._less, variable, upper)])
@@ -97,7 +98,7 @@ class _PipelineBuilder:
         for cycle in plan.cycles:
             passed = plan.registers.get(cycle, [])
             types = [emit.mlir.Type.parse(v.type) for v in (*passed, *old[: cycle == 0])]
-            start = {"start": emit.integer(cycle, "si64")}
+            start = {"start": f"{cycle} : si64"}
             stage = emit.create(f"{_PIPELINE}.stage", (), types, start, regions=1)
             emit.enter(stage)
             read = {value: arguments[value] for value in plan.arguments.get(cycle, ())}
@@ -116,9 +117,8 @@ class _PipelineBuilder:
             outputs[cycle] = dict(zip(passed, stage.results, strict=False))
             emit.point = between
         results = [outputs[cycle][value] for value, cycle in plan.yields]
-        sizes = emit.mlir.DenseI32ArrayAttr.get([len(results) + 1, len(results)])
-        operands = [advanced, *results, *results]
-        emit.create("loopschedule.terminator", operands, (), {"operandSegmentSizes": sizes})
+        sizes = segments(len(results) + 1, len(results))
+        emit.create("loopschedule.terminator", [advanced, *results, *results], (), sizes)
 
     def _advance(self, variable: Value, upper: Value, step: Value) -> Value:
         emit = self._emit

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gaus_pass.model.problem import Bools, Floats, Ints, Problem
 from gaus_pass.model.schedule import Schedule
+from gaus_pass.model.verify import chained
 
 
 def complete_starts(problem: Problem, start: Ints, unstated: Bools, ii: int | None) -> Ints:
@@ -25,15 +26,12 @@ def complete_starts(problem: Problem, start: Ints, unstated: Bools, ii: int | No
 
 def complete_times(problem: Problem, schedule: Schedule, times: Floats, unstated: Bools) -> Floats:
     """Raises each unstated time within a cycle to when its operands settle."""
-    source, target, distance, _ = problem.dependences.values()
-    ready = schedule.start[source] + problem.latency[source]
-    chained = ready == schedule.start[target] + distance * (schedule.ii or 0)
-    chained &= unstated[target]
+    source, target = chained(problem, schedule)
     # After a register, a path starts anew.
-    restarts = chained & (problem.latency[source] > 0)
+    restarts = unstated[target] & (problem.latency[source] > 0)
     times = times.copy()
     np.maximum.at(times, target[restarts], problem.outgoing_delay[source[restarts]])
-    source, target = source[chained & ~restarts], target[chained & ~restarts]
+    source, target = source[~restarts], target[~restarts]
     return _least_solution(times, unstated, source, target, problem.outgoing_delay[source])
 
 

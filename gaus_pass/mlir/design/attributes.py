@@ -75,10 +75,8 @@ class StatedAttributes:
             takers = holders if name == "gaus.occupancy" else scheduled
             is_taken = (name in INPUT_ATTRIBUTES and op in takers) or self._is_read(op, name)
             if not is_taken and self._knows_all_readers(op):
-                message = (
-                    f"'{name}' has no effect on this '{op.name}'; it belongs on {_PLACES[name]}"
-                )
-                yield Diagnostic.at(op, "warning", message)
+                message = f"'{name}' has no effect on this '{op.name}'"
+                yield Diagnostic.at(op, "warning", f"{message}; it belongs on {_PLACES[name]}")
 
     def _is_read(self, op: Operation, name: str) -> bool:
         readers = (each for each in self._adapters.values() if isinstance(each, ReadsAttributes))

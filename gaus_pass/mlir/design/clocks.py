@@ -24,10 +24,8 @@ def least_cycle_time(
         trial.options = replace(context.options, cycle_time=_period(step), objective="latency")
         design = Design(list(roots), adapters, trial)
         schedule_design(design, trial, {}, Budget(budget.effort))
-        regions = trial.regions.values()
-        return sum(
-            (r.schedule.ii or 0) > (r.problem.target_ii or r.schedule.ii or 0) for r in regions
-        )
+        aiming = (region for region in trial.regions.values() if region.problem.target_ii)
+        return sum((each.schedule.ii or 0) > (each.problem.target_ii or 0) for each in aiming)
 
     def works(step: int) -> bool:
         try:

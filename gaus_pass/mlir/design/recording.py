@@ -8,12 +8,13 @@ from pathlib import Path
 
 from gaus_pass.library.schema import SHIPPED, read_library
 from gaus_pass.mlir import ir
+from gaus_pass.mlir.adapter.region import locating
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.design.upgrade import UNRECORDED_OPTIONS
-from gaus_pass.mlir.ir.diagnostics import IRError, locate
+from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.library.operators import builtin_library
 from gaus_pass.mlir.passes.pass_options import parse_values
-from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.model.errors import OptionError
 from gaus_pass.options import LEAST, Options, option_text
 
 RECORD, DIGEST, CYCLE_TIME = "gaus.scheduled_with", "gaus.library_digest", "gaus.cycle_time"
@@ -72,16 +73,14 @@ def _options_of(op: Operation, given: Options) -> Options:
 
 def _check_library(op: Operation, path: str | None) -> None:
     advice = "schedule again, or name a copy of that library with library=FILE"
-    if (digest := ir.string(op, DIGEST)) and not Path(path or "").is_file():
+    if not (digest := ir.string(op, DIGEST)):
+        return
+    if not Path(path or "").is_file():
         raise IRError(op, f"this was scheduled with the library '{path}', which is gone; {advice}")
-    try:
-        if digest and digest != _digest(path):
-            raise IRError(
-                op, f"the library '{path}' has changed since this was scheduled; {advice}"
-            )
-    except GausError as error:
-        locate(error, op)
-        raise
+    with locating(op):
+        is_changed = digest != _digest(path)
+    if is_changed:
+        raise IRError(op, f"the library '{path}' has changed since this was scheduled; {advice}")
 
 
 def _digest(path: str | None) -> str:

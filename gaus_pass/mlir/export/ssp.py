@@ -3,9 +3,9 @@
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.design.demands import AFTER
 from gaus_pass.mlir.design.evaluation import Evaluation, options_for
 from gaus_pass.mlir.design.reading import Adapters, Design
-from gaus_pass.mlir.design.separations import AFTER
 from gaus_pass.mlir.export.ssp_writer import InstanceWriter
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.model.errors import UnschedulableError
@@ -32,8 +32,7 @@ def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str
         writer = InstanceWriter(region.problem, chaining)
         for loss in writer.losses():
             context.warn(region.owner, f"ssp cannot express {loss}")
-        stated = _stated_options(region)
-        if stated:
+        if stated := _stated_options(region):
             message = f"'gaus.options' is exported as \"{stated}\", which CIRCT does not read"
             context.warn(region.owner, message)
         followers = [op for op in region.operations if op is not None and AFTER in op.attributes]
@@ -51,10 +50,8 @@ def export_ssp(root: Operation, adapters: Adapters, context: PassContext) -> str
 
 def _stated_options(region: Region) -> str:
     """The region's own options as text. Its `units` are in its limits already."""
-    stated = {name: value for name, value in region.overrides.items() if value is not None}
-    return " ".join(
-        f"{name.replace('_', '-')}={str(value).lower()}" for name, value in stated.items()
-    )
+    stated = ((name, value) for name, value in region.overrides.items() if value is not None)
+    return " ".join(f"{name.replace('_', '-')}={str(value).lower()}" for name, value in stated)
 
 
 class _OnDemand:

@@ -31,10 +31,8 @@ def export_verilog(module: Any) -> str:
     """The Verilog of a `Module`, which is changed on the way."""
     names = set()
     for op in ir.walk(module.operation):
-        if op.name in _NOT_LOWERED:
-            raise IRError(
-                op, f"--export-verilog does not lower '{op.name}'; {_NOT_LOWERED[op.name]}"
-            )
+        if advice := _NOT_LOWERED.get(op.name):
+            raise IRError(op, f"--export-verilog does not lower '{op.name}'; {advice}")
         names.add(op.name)
         if op.name in _VARIADIC and len(op.operands) > 2:
             # CIRCT splits such an op only if it has no other attributes, and aborts otherwise.

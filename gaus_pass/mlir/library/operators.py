@@ -1,7 +1,7 @@
 """Looks up what an op takes: in its `ssp.library`, the user's file, and the built-in one."""
 
 from collections import ChainMap
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -94,10 +94,7 @@ class Library:
     """Library files, the one that prevails first. It serves the IR of one run of a pass."""
 
     def __init__(
-        self,
-        files: Sequence[LibraryFile],
-        clock: float | None = None,
-        limited: Collection[str] = (),
+        self, files: Sequence[LibraryFile], clock: float | None = None, limited: Container[str] = ()
     ) -> None:
         """`limited` names the units that the options limit, and which ops will therefore share."""
         self._files, self._clock, self._limited = files, clock, limited
@@ -195,9 +192,8 @@ class Library:
 
     def module(self, name: str, type_name: str) -> str | None:
         """The Verilog module that a library names for an op, if one does."""
-        return (
-            _merged(*self._entries(name, type_name)).get("module") if self._names_modules else None
-        )
+        entries = self._entries(name, type_name) if self._names_modules else ()
+        return _merged(*entries).get("module")
 
     def stream_role(self, name: str) -> str | None:
         """Whether ops of this name "read", "write" or "create" a stream."""
@@ -281,32 +277,21 @@ class Library:
     def _depth(self, entry: Entry, bits: int, is_shared: bool) -> dict[str, Any]:
         """The next unit's first stage must still fit behind a multiplexer and this one's last."""
         periods, outgoing = _at(entry["periods"], bits), _at(entry.get("outgoing_delay", 0.0), bits)
-        if self._clock is None:
+        clock, multiplexer = self._clock, self._multiplexer_delay
+        fields = {"outgoing_delay": outgoing}
+        if clock is None:
             latency = _at(entry.get("latency", periods[0][0]), bits)
             period = period_at(periods, latency)
-        elif (
-            periods[0][0] == 0
-            and periods[0][1] + is_shared * self._multiplexer_delay <= self._clock
-        ):
+        elif periods[0][0] == 0 and periods[0][1] + is_shared * multiplexer <= clock:
             latency, period = periods[0]
         else:
             registered = [each for each in periods if each[0]] or periods
-            extra = self._multiplexer_delay + outgoing
-            latency, period = depth_for(registered, self._clock - extra)
-            alone, its_period = depth_for(registered, _HEADROOM * self._clock)
-            if (
-                extra
-                and its_period <= self._clock
-                and (alone + 1 < latency or period + extra > self._clock)
-            ):
-                return {
-                    "latency": alone + 1,
-                    "delay": 0.0,
-                    "outgoing_delay": outgoing,
-                    "has_input_register": True,
-                }
-        delay = max(period - self.register_delay, 0.0)
-        return {"latency": latency, "delay": delay, "outgoing_delay": outgoing}
+            extra = multiplexer + outgoing
+            latency, period = depth_for(registered, clock - extra)
+            alone, its_period = depth_for(registered, _HEADROOM * clock)
+            if extra and its_period <= clock and (alone + 1 < latency or period + extra > clock):
+                return fields | {"latency": alone + 1, "delay": 0.0, "has_input_register": True}
+        return fields | {"latency": latency, "delay": max(period - self.register_delay, 0.0)}
 
     def unit(self, name: str | None) -> Resource | None:
         """The functional unit of that name."""
@@ -316,7 +301,7 @@ class Library:
 
 
 def load_library(
-    path: str | None = None, clock: float | None = None, limited: Collection[str] = ()
+    path: str | None = None, clock: float | None = None, limited: Container[str] = ()
 ) -> Library:
     """The built-in library, under the file at `path` or the shipped library of that name."""
     files = [builtin := builtin_library()]

@@ -37,21 +37,17 @@ class OperatorTypes:
         if not path:
             user = next((a for a in ir.ancestors(op) if "operator_lib" in a.attributes), None)
             if user is None:
-                raise IRError(
-                    op, f"'{OPERATOR_TYPE}' needs an 'operator_lib' on an op around this one"
-                )
+                message = f"'{OPERATOR_TYPE}' needs an 'operator_lib' on an op around this one"
+                raise IRError(op, message)
             path = _symbol_path(user, "operator_lib")
         scopes = (a for a in (user, *ir.ancestors(user)) if a.name == "builtin.module")
         libraries = (self._table(scope, "ssp.library").get(path[-1]) for scope in scopes)
         library = next((found for found in libraries if found is not None), None)
         if library is None:
             raise IRError(user, f"there is no ssp.library @{path[-1]}")
-        found = self._table(library, OPERATOR_TYPE).get(name)
-        if found is None:
-            raise IRError(
-                op,
-                f"ssp.library @{path[-1]} lacks @{name}; add: operator_type @{name} [latency<1>]",
-            )
+        if (found := self._table(library, OPERATOR_TYPE).get(name)) is None:
+            advice = f"add: operator_type @{name} [latency<1>]"
+            raise IRError(op, f"ssp.library @{path[-1]} lacks @{name}; {advice}")
         return found
 
     def _table(self, scope: Operation, kind: str) -> dict[str | None, Operation]:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from dialect_adapters.software.analysis.aliases import without_casts
+from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.directives.memories import PORT_NAME, RESULT, count_of
 from dialect_adapters.software.ir.program import Function
@@ -34,7 +36,9 @@ class FunctionHardware(Hardware):
         own = [each for each in regions if each.body.parent is None]
         analyses, function = own[0].analyses, own[0].analyses.function
         _check(analyses)
-        interface = type(self).make_interface(function.symbol, _argument_names(function))
+        returned = _returned_buffers(analyses)
+        names = [*_argument_names(function), *(f"result{each}" for each in returned)]
+        interface = type(self).make_interface(function.symbol, names)
         super().__init__(interface.module, context, interface.may_stall)
         #: What the schedule promises for one run.
         self.cycles = own[0].cycles if len(own) == 1 else None
@@ -51,12 +55,18 @@ class FunctionHardware(Hardware):
                 width, bits = stores.widths(function, value.type)
                 self.arguments.append(port := interface.scalar(position, bits))
                 call.values[value] = Timed(port.resized(width, is_signed=True))
+        for memory in returned.values():
+            self.arguments.append(store := stores.create(function, memory, len(self.arguments)))
+            call.passed[memory] = [store]
         task = self.task(None, None if analyses.is_dataflow else analyses.effect)
         build = self._pipelined if self.ii else self._one_at_a_time
         handshake, scope = build(call, own, task, interface.start)
         types = function.operation.attributes["function_type"].value.results
-        bits_ = (stores.widths(function, str(each))[1] for each in types)
-        results = [each[:n] for each, n in zip(handshake.results, bits_, strict=False)]
+        results = [
+            signal[: stores.widths(function, str(types[position]))[1]]
+            for position, signal in enumerate(handshake.results)
+            if position not in returned
+        ]
         interface.finish(handshake._replace(results=results))
         self.finish(scope)
         #: The name that each port would have if no argument had one.
@@ -134,6 +144,20 @@ def _check(analyses: Analyses) -> None:
     if (total := size(analyses)) > MAX_STEPS:
         message = f"with each of its calls built anew, this has {total:,} ops"
         raise IRError(analyses.function, f"{message}, but at most {MAX_STEPS:,} are built")
-    for body in analyses.function.blocks:
-        if body.end.name == "func.return" and any(each.is_memory for each in body.yields):
-            raise IRError(body.end, "a module cannot return a memory; pass that as an argument")
+
+
+def _returned_buffers(analyses: Analyses) -> dict[int, Memory]:
+    """By the position of the result. Each is built outside, as an argument is."""
+    found: dict[int, Memory] = {}
+    for body in (each for each in analyses.function.blocks if each.end.name == "func.return"):
+        for position, value in ((n, v) for n, v in enumerate(body.yields) if v.is_memory):
+            memory = analyses.memories.origins.get(without_casts(value))
+            is_own = memory and memory.allocation and not memory.stream
+            if not (memory and is_own) or memory in found.values() or position in found:
+                raise IRError(
+                    body.end,
+                    "a module can return a memory only if it allocates that for this one result; "
+                    "gaus-prepare adds the copy if the size is static",
+                )
+            found[position] = memory
+    return found

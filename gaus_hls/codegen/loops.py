@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dialect_adapters.software.analysis.aliases import origins_of
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Block, Op, Value, defined
+from dialect_adapters.software.ir.reading import switch_cases
 from gaus_hls.codegen.control import Timed, kept
 from gaus_hls.codegen.counters import LoopEntry, count
 from gaus_hls.codegen.frames import Frame
-from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, mux, register, select
+from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, select
 from gaus_pass.mlir import IRError
 
 BuildSteps = Callable[[Frame], None]
@@ -128,7 +129,7 @@ def _edges(
 ) -> Iterator[tuple[int | None, Signal, list[Value]]]:
     """The next block or None, when that is taken, and what it is passed."""
     body = frame.region.body
-    is_conditional = body.end.name in ("cf.cond_br", "scf.condition")
+    is_conditional = body.end.name in ("cf.cond_br", "cf.switch", "scf.condition")
     holds = frame.read(body.yields[0], frame.timeline.length) if is_conditional else ONE
     passed = body.yields[is_conditional:]
     if body.parent and body.parent.kind is Kind.WHILE:
@@ -136,10 +137,14 @@ def _edges(
         yield from [(None, ~holds, passed)] if is_conditional else ()
     elif body.end.name in _EXITS:
         yield None, ONE, passed
-    elif body.end.name in ("cf.br", "cf.cond_br"):
-        for target, when in zip(body.successors, (holds, ~holds), strict=False):
+    elif body.end.name in ("cf.br", "cf.cond_br", "cf.switch"):
+        tests = [holds, ~holds]
+        if body.end.name == "cf.switch":
+            cases = [compare("eq", holds, each) for each in switch_cases(body.end)]
+            tests = [~any_of(cases), *cases]
+        for target, when in zip(body.successors, tests, strict=False):
             count_ = len(bodies[target].arguments)
             yield target, when, passed[:count_]
             passed = passed[count_:]
-    else:
+    elif body.end.name != "ub.unreachable":
         raise IRError(body.end, f"'{body.end.name}' cannot be built as the end of a block")

@@ -102,9 +102,11 @@ class Stores:
 def _initial_words(op: Op, value: Any, element: str, layout: Layout) -> NDArray[Any]:
     """The bits of each word of each bank, or a single number if all are the same."""
     text, width, count = str(value), width_of(op, element), math.prod(layout.shape)
-    if not text.startswith("dense<"):
+    form, _, text = text[: text.find(">")].partition("<")
+    if form == "dense_resource":
+        text = _resource(op, text)
+    elif form != "dense":
         raise IRError(op, "the value of a global can be built only from a dense<...>")
-    text = text[len("dense<") : text.index(">")]
     if text.startswith('"'):  # The bytes of the words, where those of one bit may be packed.
         data, size = bytes.fromhex(text[3:-1]), -(-width // 8)
         if len(data) < count and width == 1:
@@ -124,6 +126,15 @@ def _initial_words(op: Op, value: Any, element: str, layout: Layout) -> NDArray[
     found = np.zeros((math.prod(counts), layout.depth), object)
     found[np.ravel_multi_index(banks, counts), addresses] = words
     return found
+
+
+def _resource(op: Op, key: str) -> str:
+    """Its bytes, as in `dense<...>`. Only the text of a whole module shows them."""
+    printed = [*ir.ancestors(op.operation)][-1].get_asm(assume_verified=True)
+    _, is_there, rest = printed.rpartition("{-#")[2].partition(f' {key}: "0x')
+    if not is_there:
+        raise IRError(op, f"the file does not hold the data of dense_resource<{key}>")
+    return f'"0x{rest[8 : rest.index(chr(34))]}"'  # The first four bytes are an alignment.
 
 
 def _layout(op: Op, memory: Memory, is_local: bool) -> Layout:

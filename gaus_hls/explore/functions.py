@@ -14,9 +14,10 @@ from gaus_hls.transforms.catalog import rewritten, step
 from gaus_hls.transforms.editing import Draft, Environment, Step
 from gaus_hls.transforms.inline import inline_asked
 from gaus_hls.transforms.legalize import legalized
+from gaus_hls.transforms.lowering import lowered
 from gaus_hls.transforms.normalize import OUTPUTS, normalized
 from gaus_hls.transforms.simplify import simplified
-from gaus_hls.transforms.writing import write_body
+from gaus_hls.transforms.writing import erase_old_body, write_body
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.design.reading import Adapters
@@ -58,10 +59,7 @@ class Preparation:
         self._before = {name: scorer.of_function(name, as_given=True) for name in order}
         for done, name in enumerate(order):
             budget.report("prepare", done / len(order))
-            if len((function := self._program.functions[name]).blocks) == 1:
-                self._prepare(function, unroll)
-            else:
-                context.warn(function, "this function is not prepared, as it has several blocks")
+            self._prepare(self._program.functions[name], unroll)
         if steps is None:
             self._undo_what_slows_callers(order)
 
@@ -82,11 +80,11 @@ class Preparation:
     def write(self) -> None:
         """An op may be copied from another function, so none is erased before all are written."""
         replaced = [(self._ops[name], each) for name, each in self._scorer.replaced.items()]
-        outdated = [op for function, _ in replaced for op in ir.children(function)]
+        outdated = {op: ir.operations(ir.blocks(op)[0]) for op, _ in replaced}
         for op, function in replaced:
             write_body(legalized(function), ir.blocks(op)[0])
-        for op in reversed(outdated):
-            op.erase()
+        for op, old in outdated.items():
+            erase_old_body(op, old)
         for function in self._ops.values():
             for op in ir.walk(function):
                 ir.remove(op, *OUTPUTS)
@@ -120,7 +118,9 @@ class Preparation:
 
     def _prepare(self, function: Function, unroll: int) -> None:
         name, scorer, size = function.symbol, self._scorer, _size(function)
-        copies, given = _copies(function), normalized(function, self._program)
+        copies, written = _copies(function), normalized(function, self._program)
+        if (given := lowered(written, self._latest)) is not written:
+            self._before[name] = scorer.score(given, may_flatten=False)
         inline_asked(start := given.copy(), self._latest)
         start = simplified(start) if start.is_changed else given
         start = rewritten(start, [step("unroll", factor=unroll)], self._environment)

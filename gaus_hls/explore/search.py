@@ -46,7 +46,7 @@ class Search:
         for name in ("inline", "derive-counters", "promote-buffers", "forward", "reduce-strength"):
             function = self._tried(function, name)
         function = self._with_better_nests(function)
-        for name in ("forward", "balance", "add-banks", "narrow-counters"):
+        for name in ("forward", "balance", "add-banks", "narrow-counters", "pipeline"):
             function = self._tried(function, name)
         return function
 

@@ -1,15 +1,16 @@
-"""Where the words of a banked argument lie. It reads only the function's signature."""
+"""Where the words of a banked argument lie. It shares no code with the compiler."""
 
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaus_hls.sim.reference import affine
 from gaus_pass.mlir import ir
-from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.bindings import Operation, Value
 
 _HIDA = re.compile(r"#hls\.partition<\s*\[(.*?)\]\s*,\s*\[(.*?)\]", re.DOTALL)
 
@@ -17,13 +18,12 @@ _HIDA = re.compile(r"#hls\.partition<\s*\[(.*?)\]\s*,\s*\[(.*?)\]", re.DOTALL)
 class BankLayout:
     """Banks, and the words in each, are in row-major order."""
 
-    def __init__(self, function: Operation, position: int) -> None:
-        self._type = ir.type_text(ir.blocks(function)[0].arguments[position].type)
-        described = ir.attribute(function, "arg_attrs")
-        self._stated = None
-        if described is not None and "gaus.partition" in described[position]:
-            entries = described[position]["gaus.partition"]
-            self._stated = [ir.dictionary(function, "gaus.partition", e) or {} for e in entries]
+    def __init__(self, holder: Operation, memory: Value, stated: Any) -> None:
+        """`stated` are the attributes that `holder` gives it."""
+        self._type, self._stated = ir.type_text(memory.type), None
+        if stated is not None and "gaus.partition" in stated:
+            entries = stated["gaus.partition"]
+            self._stated = [ir.dictionary(holder, "gaus.partition", e) or {} for e in entries]
 
     def places(self, shape: Sequence[int], is_banked: bool) -> tuple[NDArray[np.int64], int]:
         """Where each word lies if the banks follow each other, and the depth of one bank."""
@@ -51,3 +51,16 @@ class BankLayout:
             kind, factor = hida[1].split(",")[dim].strip(), int(hida[2].split(",")[dim])
         quotient, rest = np.divmod(subscript, factor if kind in ("cyclic", "block") else 1)
         return (quotient, rest) if kind in ("block", "complete") else (rest, quotient)
+
+
+def layouts_of(function: Operation) -> list[BankLayout]:
+    """Those of its arguments, and then of the memories that it returns."""
+    described, found = ir.attribute(function, "arg_attrs"), []
+    for position, value in enumerate(ir.blocks(function)[0].arguments):
+        found.append(BankLayout(function, value, described[position] if described else None))
+    for end in [op for op in ir.children(function) if op.name == "func.return"][:1]:
+        for value in (each for each in end.operands if str(each.type).startswith("memref<")):
+            while (op := ir.defining_op(value)) and op.name == "memref.cast":
+                value = op.operands[0]
+            found.append(BankLayout(end, value, op.attributes if op else None))
+    return found

@@ -11,7 +11,7 @@ from gaus_hls.codegen.functions import FunctionHardware
 from gaus_hls.passes.lower import run_lower
 from gaus_hls.passes.prepare import run_prepare
 from gaus_hls.sim import simulators
-from gaus_hls.sim.banks import BankLayout
+from gaus_hls.sim.banks import layouts_of
 from gaus_hls.sim.bench import BENCH, Bench, BenchSettings, Outputs
 from gaus_hls.sim.comparison import compare
 from gaus_hls.sim.data import Stimulus, choose_data
@@ -98,7 +98,7 @@ def simulate(
     if not is_scheduled:
         run_schedule(run_of({}))
     scheduled = _top(module.operation, name)
-    layouts = [BankLayout(scheduled, n) for n in range(len(ir.blocks(function)[0].arguments))]
+    layouts = layouts_of(scheduled)
     hardware = cast(FunctionHardware, run_lower(run_of({}))[name])
     _check_externals(hardware, plan)
     verilog, promised = export_verilog(module), hardware.cycles

@@ -102,6 +102,16 @@ class Builder:
         op.set_attribute("value", text if type_ == "i1" else f"{text} : {type_}")
         return op.result
 
+    def literal(self, text: str, type_: str) -> Value:
+        """A number as MLIR prints it."""
+        if type_ in FLOATS:
+            return self.constant(text, type_)
+        return self.integer(int({"true": "1", "false": "0"}.get(text, text), 0), type_)
+
+    def copy(self, value: Value) -> Value:
+        self.alias([made := value.like()], [value])
+        return made
+
     def integer(self, number: int, type_: str) -> Value:
         number = signed(number, width_of(type_) or 1)
         value = self.constant(str(bool(number)).lower() if type_ == "i1" else str(number), type_)
@@ -143,14 +153,16 @@ class Builder:
     def store(self, value: Value, memref: Value, at: Sequence[Affine] = ()) -> None:
         self.add("affine.store", [value, memref], expressions=tuple(at))
 
-    def allocate(self, shape: Sequence[int], element: str) -> Value:
-        op = self.add("memref.alloca", (), f"memref<{''.join(f'{n}x' for n in shape)}{element}>")
+    def allocate(self, shape: Sequence[int], element: str, name: str = "memref.alloca") -> Value:
+        op = self.add(name, (), f"memref<{''.join(f'{n}x' for n in shape)}{element}>")
         op.set_attribute("operandSegmentSizes", "array<i32: 0, 0>")
         return op.result
 
-    def branch(self, constraints: Sequence[Constraint], then: Sequence[Op]) -> Op:
-        expressions, marks = zip(*constraints, strict=True)
+    def branch(self, test: Sequence[Constraint] | Value, then: Sequence[Op]) -> Op:
         sides = [Block(ops=list(then)), Block()]
+        if isinstance(test, Value):
+            return self.add("scf.if", [test], blocks=sides)
+        expressions, marks = zip(*test, strict=True)
         return self.add("affine.if", (), expressions=expressions, marks=marks, blocks=sides)
 
 
@@ -217,8 +229,17 @@ def without(attributes: Mapping[str, Attribute], *names: str) -> dict[str, Attri
 
 def is_fixed(op: Op) -> bool:
     """Whether it is a loop with demands, such as a deadline, that hold for just this loop."""
-    ours = (name for name in op.attributes if name.startswith("gaus."))
-    return op.kind is Kind.FOR and not _MOVABLE.issuperset(ours)
+    return op.kind is Kind.FOR and has_demands(op)
+
+
+def has_demands(loop: Op) -> bool:
+    return not _MOVABLE.issuperset(name for name in loop.attributes if name.startswith("gaus."))
+
+
+def add_directive(loop: Op, field: str) -> None:
+    loop.set_attribute(f"gaus.{field}", "unit")
+    spellings = loop.directives.spellings | {field: f"gaus.{field}"}
+    loop.directives = replace(loop.directives, spellings=spellings, **{field: True})
 
 
 def drop_directives(loop: Op, **unset: Any) -> None:

@@ -1,8 +1,6 @@
 """Asks for a nest to run as one pipeline."""
 
-from dataclasses import replace
-
-from gaus_hls.transforms.editing import Draft, Environment, holds_loops, loops, nests
+from gaus_hls.transforms.editing import Draft, Environment, add_directive, holds_loops, loops, nests
 
 
 def flatten(function: Draft, _: Environment, loop: tuple[int, ...] = ()) -> None:
@@ -11,7 +9,5 @@ def flatten(function: Draft, _: Environment, loop: tuple[int, ...] = ()) -> None
     chosen = [every[each] for each in loop if each < len(every)] if loop else nests(function)
     for op in chosen:
         if op in every and holds_loops(op) and not op.directives.flatten:
-            op.set_attribute("gaus.flatten", "unit")
-            spellings = op.directives.spellings | {"flatten": "gaus.flatten"}
-            op.directives = replace(op.directives, flatten=True, spellings=spellings)
+            add_directive(op, "flatten")
             function.note(op, "flattened a nest")

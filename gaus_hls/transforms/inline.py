@@ -1,9 +1,9 @@
 """Puts the bodies of callees in place of their calls."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from dialect_adapters.software.ir.operations import Kind
-from dialect_adapters.software.ir.program import Block, Op, clone, walk
+from dialect_adapters.software.ir.program import Block, Op, blocks, clone, walk
 from gaus_hls.transforms.editing import Builder, Draft, Environment, replace_op
 from gaus_hls.transforms.unroll import asks_for_pipeline
 
@@ -27,18 +27,17 @@ def inline_asked(function: Draft, callees: Mapping[str, Draft]) -> None:
 
 def inline(function: Draft, environment: Environment) -> None:
     """Inlines small callees. The calls at the top of a dataflow function are tasks, and stay."""
-    callees = environment.callees
+    inline_where(function, environment.callees, lambda e: len(walk(e.body.ops)) <= MAX_INLINED_OPS)
 
-    def visit(block: Block) -> None:
-        for op in list(block.ops):
-            callee = _inlinable(op, callees)
-            is_task = function.is_dataflow and block is function.body
-            if callee and not is_task and sum(1 for _ in walk(callee.body.ops)) <= MAX_INLINED_OPS:
+
+def inline_where(
+    function: Draft, callees: Mapping[str, Draft], is_wanted: Callable[[Draft], bool]
+) -> None:
+    for block in list(blocks(function.body)):
+        is_of_tasks = function.is_dataflow and block is function.body
+        for op in () if is_of_tasks else list(block.ops):
+            if (callee := _inlinable(op, callees)) and is_wanted(callee):
                 _inline(function, block, op, callee)
-            for inner in op.blocks:
-                visit(inner)
-
-    visit(function.body)
 
 
 def _inlinable(call: Op, callees: Mapping[str, Draft]) -> Draft | None:

@@ -11,14 +11,14 @@ from dialect_adapters.software.analysis.ranges import least
 from dialect_adapters.software.directives.memories import MEMORY_ATTRIBUTES, PORT_ATTRIBUTES
 from dialect_adapters.software.ir import records
 from dialect_adapters.software.ir.affine import Affine
-from dialect_adapters.software.ir.operations import ACCESSES, Kind, Opcode
+from dialect_adapters.software.ir.operations import ACCESSES, Kind, Opcode, definition_of
 from dialect_adapters.software.ir.program import STEP, Block, Function, Op, Value
 from dialect_adapters.software.ir.types import INDEX, INDEX_WIDTH, ShapedType
 from gaus_hls.transforms.editing import Builder, Draft, without
 from gaus_hls.transforms.simplify import simplified
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.region import OPERATION_OUTPUTS, OWNER_OUTPUTS
-from gaus_pass.mlir.bindings import Attribute
+from gaus_pass.mlir.bindings import Attribute, Location
 from gaus_pass.mlir.design import recording
 
 #: The attributes that an earlier schedule left.
@@ -48,12 +48,27 @@ def normalized(function: Function, program: Program) -> Draft:
                         op.set_attribute(name, f"{count} : i64")
             block.ops += _normalized(op, program)
 
-    visit(function.body)
+    for block in function.blocks:
+        visit(block)
+    if len(function.blocks) > 1:
+        function.blocks = [_as_one_block(function)]
     fields = {name: getattr(function, name) for name in (*Op.__slots__, *Function.__slots__)}
     draft = Draft(**fields, is_dataflow=program.is_dataflow(function))
     draft.is_called = function in program.called
     _detached(draft)
     return simplified(draft)
+
+
+def _as_one_block(function: Function) -> Block:
+    """A block that runs all its blocks in an `scf.execute_region`."""
+    inner, builder = function.blocks[: len(_reached(function.blocks))], Builder(function.location)
+    arguments, inner[0].arguments = inner[0].arguments, []
+    for block in (each for each in inner if each.end.name == "func.return"):
+        block.terminator = Op(definition_of("scf.yield"), block.end.location)
+    types = map(str, function.attributes["function_type"].value.results)
+    region = builder.add("scf.execute_region", (), *types, blocks=inner, kind=Kind.CONTAINER)
+    end = Op(definition_of("func.return"), function.location)
+    return Block(arguments, builder.ops, list(region.results), end)
 
 
 def _normalized(op: Op, program: Program) -> list[Op]:
@@ -71,15 +86,15 @@ def _normalized(op: Op, program: Program) -> list[Op]:
         op.attributes = without(op.attributes, *_DECODED)
         op.blocks += [Block()] if len(op.blocks) == 1 else []
     if kind is Kind.FOR and (step := _constant_step(op)):
-        return _counted(op, step)
+        return counted(op, step)
     if op.blocks and kind is not Kind.IF:
         op.operands, op.expressions, op.marks = [program.values[e] for e in origin.operands], (), ()
         while len(origin.regions) == 1 and len(op.blocks) - 1 not in _reached(op.blocks):
             op.blocks.pop()
     if op.blocks:
         op.kind = Kind.IF if kind is Kind.IF and not is_pinned else Kind.CONTAINER
-    elif op.name == "memref.copy" and not op.attributes and (nest := _copying(op)):
-        return nest
+    elif op.name == "memref.copy" and not op.attributes and _may_copy(*op.operands):
+        return copying(op.location, *op.operands)
     elif is_pinned or not (op.is_pure or kind in _FREE):
         op.kind = Kind.UNKNOWN
     return [op]
@@ -109,7 +124,7 @@ def _constant_step(loop: Op) -> int | None:
     return number if is_plain and (number or 0) > 0 else None
 
 
-def _counted(loop: Op, step: int) -> list[Op]:
+def counted(loop: Op, step: int) -> list[Op]:
     """Counts from 0 unless the step is 1, and in an index whatever the type of the bounds."""
     before, inside = Builder(loop.location), Builder(loop.location)
     lower, upper = (
@@ -132,15 +147,17 @@ def _counted(loop: Op, step: int) -> list[Op]:
     return [*before.ops, loop]
 
 
-def _copying(op: Op) -> list[Op]:
-    """The loops that do the same, which unlike the op take a known time."""
-    source, target = op.operands
+def _may_copy(source: Value, target: Value) -> bool:
+    origins = (each for value in (source, target) for each in origins_of(value) or ())
+    is_static = None not in ShapedType.of(source.type).shape
+    return is_static and is_injective(target.type) and not any(each.stream for each in origins)
+
+
+def copying(location: Location, source: Value, target: Value) -> list[Op]:
+    """The loops of a `memref.copy`, which unlike the op take a known time."""
     shape = ShapedType.of(source.type).shape
-    origins = (each for value in op.operands for each in origins_of(value) or ())
-    if None in shape or not is_injective(target.type) or any(each.stream for each in origins):
-        return []
     # A copy between parts of a buffer that overlap has no meaning, and no order is better.
-    builder, counters = Builder(op.location), [Value(INDEX) for _ in shape]
+    builder, counters = Builder(location), [Value(INDEX) for _ in shape]
     at = list(map(Affine.of, counters))
     builder.store(builder.load(source, at), target, at)
     for counter, size in zip(counters[::-1], shape[::-1], strict=True):

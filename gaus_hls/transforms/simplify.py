@@ -220,6 +220,8 @@ class _Folder:
         for result, one, other in zip(old.results, then.yields, otherwise.yields, strict=True):
             if one is other:
                 self._images[result] = one
+            elif op.operands and (one.type, one.constant, other.constant) == ("i1", -1, 0):
+                self._images[result] = op.operands[0]
         self._emit(op, out)
 
 

@@ -19,6 +19,17 @@ def write_body(function: Op, block: bindings.Block) -> None:
     writer.fill(function.body, block, ())
 
 
+def erase_old_body(function: Operation, entry: Sequence[Operation]) -> None:
+    """Erases the ops `entry` of its first block, and its other blocks."""
+    entry[-1].erase()
+    # The bindings erase a block only with the op that holds it.
+    holder = bindings.ir_of(function).Operation.create("builtin.module", regions=1, ip=False)
+    for block in ir.blocks(function)[1:]:
+        block.append_to(holder.regions[0])
+    for op in (holder, *entry[-2::-1]):
+        op.erase()
+
+
 class _Writer:
     def __init__(self, mlir: bindings.Context) -> None:
         self._mlir, self._type = mlir, cache(mlir.Type.parse)

@@ -127,12 +127,14 @@ def decode(op: Op) -> None:
         if text.removeprefix("-").isdecimal() and width <= 2**13:
             op.result.constant = signed(int(text), width)
     elif kind is Kind.STREAM and "map" in op.attributes:  # Stream-HLS's arrays of streams
-        op.expressions = _applied(op, op.attributes["map"], op.operands[1 + op.definition.writes :])
+        op.expressions = applied_map(
+            op, op.attributes["map"], op.operands[1 + op.definition.writes :]
+        )
     elif kind is Kind.APPLY or (kind in ACCESSES and kind is not Kind.STREAM):
         count = 0 if kind is Kind.APPLY else 1 + op.definition.writes
         op.operands, indices = op.operands[:count], op.operands[count:]
         plain = tuple(map(Affine.of, indices))
-        op.expressions = _applied(op, op.required("map"), indices) if is_affine else plain
+        op.expressions = applied_map(op, op.required("map"), indices) if is_affine else plain
         if kind is Kind.APPLY and not op.expressions:
             raise IRError(op, f"the map of '{op.name}' has no result")
     elif kind is Kind.IF and is_affine:
@@ -148,6 +150,12 @@ def decode(op: Op) -> None:
         op.marks = tuple(mark for mark, group in enumerate(bounds) for _ in group)
 
 
+def switch_cases(end: Op) -> list[int]:
+    """The value for each successor of a `cf.switch` but the first, which is the default."""
+    stated = end.attributes["case_values"] if "case_values" in end.attributes else ()  # noqa: SIM401
+    return [int(stated[position]) for position in range(len(stated))]
+
+
 def _bounds(loop: Op, operands: Sequence[Value]) -> list[Sequence[Affine]]:
     """The lower bounds, the upper bounds and the step of each axis in turn."""
     if not loop.definition.is_affine:
@@ -160,7 +168,10 @@ def _bounds(loop: Op, operands: Sequence[Value]) -> list[Sequence[Affine]]:
         for end in ("lower", "upper")
     ]
     split = _map(loop, maps[0]).n_inputs
-    ends = _applied(loop, maps[0], operands[:split]), _applied(loop, maps[1], operands[split:])
+    ends = (
+        applied_map(loop, maps[0], operands[:split]),
+        applied_map(loop, maps[1], operands[split:]),
+    )
     if not is_parallel:
         return [*ends, [Affine.of(ir.integer(loop, "step") or 0)]]
     cuts = [[0, *accumulate(loop.required(f"{end}BoundsGroups"))] for end in ("lower", "upper")]
@@ -179,7 +190,7 @@ def _decode_condition(branch: Op) -> None:
     inputs, _, constraints = text.removeprefix("affine_set<").removesuffix(")>").partition(" : (")
     results = constraints.replace(" == 0", "").replace(" >= 0", "")
     as_map = ir_of(branch.location).Attribute.parse(f"affine_map<{inputs} -> ({results})>")
-    branch.expressions, branch.operands = _applied(branch, as_map, branch.operands), []
+    branch.expressions, branch.operands = applied_map(branch, as_map, branch.operands), []
     branch.marks = tuple(constraint.endswith("== 0") for constraint in constraints.split(","))
 
 
@@ -190,7 +201,7 @@ def _map(op: Op, attribute: Attribute) -> Any:
         raise IRError(op, f"'{op.name}' needs an affine map, not {attribute}") from None
 
 
-def _applied(op: Op, attribute: Attribute, operands: Sequence[Value]) -> tuple[Affine, ...]:
+def applied_map(op: Op, attribute: Attribute, operands: Sequence[Value]) -> tuple[Affine, ...]:
     """The results of a map, whose operands are its dimensions and then its symbols."""
     found, mlir = _map(op, attribute), ir_of(attribute)
     if found.n_inputs != len(operands):

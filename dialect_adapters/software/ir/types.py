@@ -69,6 +69,11 @@ class ShapedType(NamedTuple):
         return ShapedType(shape, members(found[2])[0], layout, space, found[1] != "*x")
 
     @property
+    def sizes(self) -> list[int]:
+        """Its shape, with 0 for a dynamic size."""
+        return [each or 0 for each in self.shape]
+
+    @property
     def strides(self) -> list[int | None]:
         """Those that a strided layout states, or else those of row-major order."""
         if found := re.match(r"strided<\[(.*?)\]", self.layout):

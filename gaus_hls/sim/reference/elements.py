@@ -90,7 +90,7 @@ def shape_of(kind: Type) -> tuple[int | None, ...]:
 def element_of(op: Operation, kind: Type) -> ElementType:
     """The type of a scalar, or of the words of a memory or a stream."""
     text = ir.type_text(kind)
-    if is_reference(kind):
+    if is_reference(kind) or text.startswith("vector<"):
         found = re.search(r"\.stream<\s*([^,>]*)()", text)
         shaped = _SHAPED.match(text)
         text = found[1].strip() if found else shaped[2] if shaped else text

@@ -12,7 +12,7 @@ from gaus_hls.sim.reference.aliases import fifo_shape
 from gaus_hls.sim.reference.elements import ElementType, element_of, is_reference, shape_of
 from gaus_hls.sim.reference.protocol import CallOutcome, DataError, Parameter, StarvedError, Words
 from gaus_hls.sim.reference.runtime import HEAD, INEXACT, QUEUE_SIZE, SHADOW_SIZE, SINK, words_at
-from gaus_hls.sim.reference.translation import ModuleTranslator
+from gaus_hls.sim.reference.translation import FunctionTranslator, ModuleTranslator
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.mlir.ir.diagnostics import IRError
@@ -38,17 +38,18 @@ class NativeReference:
             next(ir.ancestors(function)), stream_roles or {}, may_regroup
         )
         self._runtime, self._values = self._module.runtime, list(ir.blocks(function)[0].arguments)
-        self.parameters: Sequence[Parameter] = [
-            self._parameter(n, value) for n, value in enumerate(self._values)
-        ]
-        kinds = list(function.attributes["function_type"].value.results)
-        if any(map(is_reference, kinds)):
-            raise IRError(function, "a function that returns a memory cannot be simulated")
-        self.results: Sequence[Parameter] = [
-            Parameter(f"result{n}", "scalar", self._in_port(element_of(function, t), "otypes", n))
-            for n, t in enumerate(kinds)
-        ]
-        name = self._module.function(function, function)
+        parameters, results = [self._parameter(n, v) for n, v in enumerate(self._values)], []
+        for n, kind in enumerate(function.attributes["function_type"].value.results):
+            element = self._in_port(element_of(function, kind), "otypes", n)
+            if not is_reference(kind):
+                results.append(Parameter(f"result{n}", "scalar", element))
+            elif None in (shape := shape_of(kind)):
+                raise IRError(function, "a result of dynamic size cannot be simulated")
+            else:
+                parameters.append(Parameter(f"arg{len(parameters)}", "memory", element, shape, n))
+        self.parameters: Sequence[Parameter] = parameters
+        self.results: Sequence[Parameter] = results
+        name = FunctionTranslator(self._module).entry(function)
         #: Half the bits of the significand must agree.
         self.tolerance = float(f"{2 ** ((1 - self._module.precision) / 2):.0e}")
         llvm.initialize_native_target()

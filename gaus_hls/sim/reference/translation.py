@@ -1,17 +1,18 @@
 """Translates functions to LLVM IR, op by op as MLIR defines them. It knows nothing of schedules."""
 
+import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import reduce
+from functools import cache, reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gaus_hls.sim.reference import affine, floats, memories
+from gaus_hls.sim.reference import affine, floats, memories, vectors
 from gaus_hls.sim.reference.aliases import LOADS, STORES, AliasGraph, fifo_shape, free_values
 from gaus_hls.sim.reference.arithmetic import Tracked, compute, divide, greatest
 from gaus_hls.sim.reference.constants import decode, mixed, numbers
@@ -64,19 +65,19 @@ class ModuleTranslator:
     def global_fields(self, op: Operation) -> list[Any]:
         name, kind = ir.string(op, "name") or "", op.results[0].type
         shape, element = shape_of(kind), element_of(op, kind)
-        count, *strides = row_major(shape)
+        size, *strides = row_major(shape)
         if name not in self.globals:
             initial = ir.attribute(declared := self.aliases.symbols[name], "initial_value")
-            if initial is None or count * (element.size + SHADOW_SIZE) > MAX_BYTES:
+            if initial is None or size * (element.size + SHADOW_SIZE) > MAX_BYTES:
                 why = "is defined elsewhere" if initial is None else "is too large"
                 raise IRError(op, f"'{name}' {why}, so it cannot be simulated")
             is_set = type(initial).__name__ != "UnitAttr"
-            words = np.zeros((count, element.size), np.uint8)
-            words = decode(declared, "initial_value", element, count) if is_set else words
-            shadows = np.full(count * self.grains(element), 0 if is_set else UNWRITTEN, np.uint32)
+            words = np.zeros((size, element.size), np.uint8)
+            words = decode(declared, "initial_value", element, size) if is_set else words
+            shadows = np.full(size * self.grains(element), 0 if is_set else UNWRITTEN, np.uint32)
             self.globals[name] = [(each.copy(), each) for each in (words, shadows)]
         data, marks = (each.ctypes.data for each, _ in self.globals[name])
-        return [data, marks, count, 0, 0, *shape, *strides]
+        return [data, marks, size, 0, 0, *shape, *strides]
 
 
 class ValueCell(NamedTuple):
@@ -84,21 +85,35 @@ class ValueCell(NamedTuple):
 
     address: Var
     element: ElementType | None
-    rank: int
+    kind: Type = "i1"
 
     def read(self) -> Any:
+        if vectors.is_vector(self.kind):
+            lanes = self._lanes()
+            return vectors.tabulated(self.kind, lambda *_: next(lanes).read())
         if self.element is None:
-            return Descriptor.of([(self.address + 8 * n).load() for n in range(5 + 2 * self.rank)])
+            fields = range(5 + 2 * len(shape_of(self.kind)))
+            return Descriptor.of([(self.address + 8 * n).load() for n in fields])
         bits = (self.address + 8).load(self.element.width, self.element.size)
         return Tracked(self.address.load(32), bits)
 
     def write(self, value: Any) -> None:
-        if self.element is None:
+        if vectors.is_vector(self.kind):
+            for lane, cell in zip(value.flat, self._lanes(), strict=False):
+                cell.write(lane)
+        elif self.element is None:
             for position, field in enumerate(value.fields):
                 (self.address + 8 * position).store(field)
         else:
             self.address.store(value.shadow)
             (self.address + 8).store(value.bits, self.element.size)
+
+    def _lanes(self) -> Iterator["ValueCell"]:
+        assert self.element
+        return (
+            ValueCell(self.address + n, self.element)
+            for n in itertools.count(0, 8 + self.element.size)
+        )
 
 
 def _read(cells: Iterable[ValueCell]) -> list[Any]:
@@ -134,6 +149,23 @@ class FunctionTranslator:
         self._code.finish()
         return self._code.name
 
+    def entry(self, op: Operation) -> str:
+        """It calls `op`, and copies each memory that this returns to one more argument."""
+        kind = op.attributes["function_type"].value
+        inputs, returned = list(kind.inputs), list(filter(is_reference, kind.results))
+        scalars = [each for each in kind.results if not is_reference(each)]
+        cells = self._frame(op, [*inputs, *returned, *scalars])
+        copies, others = iter(cells[len(inputs) :]), iter(cells[len(inputs) + len(returned) :])
+        results = [self._cell(op, e) if is_reference(e) else next(others) for e in kind.results]
+        self._invoke(op, op, [*cells[: len(inputs)], *results])
+        for each, cell in zip(kind.results, results, strict=True):
+            if is_reference(each):
+                element = element_of(op, each)
+                access = WordAccess(op, element, self._module.grains(element), False)
+                access.copy(cell.read(), access, next(copies).read())
+        self._code.finish()
+        return self._code.name
+
     def task(self, op: Operation) -> str:
         """The same for one op, whose arguments are its free values."""
         self._task, free = op, free_values(op)
@@ -149,9 +181,9 @@ class FunctionTranslator:
         return [self._cell(op, kind, (frame + 8 * n).load()) for n, kind in enumerate(kinds)]
 
     def _cell(self, op: Operation, kind: Type, address: Var | None = None) -> ValueCell:
-        element, rank = None if is_reference(kind) else element_of(op, kind), len(shape_of(kind))
-        size = 8 + element.size if element else 8 * (5 + 2 * rank)
-        return ValueCell(address or self._code.reserve(size), element, rank)
+        element, shape = None if is_reference(kind) else element_of(op, kind), shape_of(kind)
+        size = (8 + element.size) * row_major(shape)[0] if element else 8 * (5 + 2 * len(shape))
+        return ValueCell(address or self._code.reserve(size), element, kind)
 
     def _cells(self, op: Operation, values: Iterable[Value]) -> list[ValueCell]:
         return [self._cell(op, value.type) for value in values]
@@ -178,22 +210,52 @@ class FunctionTranslator:
         elif name in self._aliases.roles:
             found = self._allocate(op, given)
         elif name in _CONSTANTS:
-            element = element_of(op, op.results[0].type)
-            bits = int.from_bytes(decode(op, "value", element).tobytes(), "little")
-            found = [self._sound(bits, element.width)]
+            element = element_of(op, kind := op.results[0].type)
+            rows = decode(op, "value", element, row_major(shape_of(kind))[0])
+            bits = (int.from_bytes(row.tobytes(), "little") for row in rows)
+            found = [vectors.tabulated(kind, lambda *_: self._sound(next(bits), element.width))]
         elif name in _UNDEFINED and not is_reference(op.results[0].type):
             site = code.constant(code.runtime.site(op, "this value is undefined"), "i32")
-            found = [self._sound(0, element_of(op, op.results[0].type).width)._replace(shadow=site)]
+            word = self._sound(0, element_of(op, op.results[0].type).width)._replace(shadow=site)
+            found = [vectors.tabulated(op.results[0].type, lambda *_: word)]
         elif name in _WITHOUT_EFFECT:
             found = []
-        elif dialect in ("arith", "index", "math") and given:
-            kinds = [element_of(op, value.type) for value in (*op.operands, *op.results)]
-            found = self._compute(op, short + "i" * (dialect == "index"), given, kinds)
+        elif (dialect in ("arith", "index", "math") and given) or name == "vector.fma":
+            found = self._lanewise(op, short + "i" * (dialect == "index"), given)
+        elif dialect == "vector" and len(op.results) == 1:
+            if (vector := vectors.rearranged(op, given, code)) is None:
+                raise _unknown(op)
+            found = [vector]
         elif dialect == "memref" and len(op.results) == 1 and is_reference(op.results[0].type):
             found = self._view(op, given)
         else:
             raise _unknown(op)
         self._bind(op.results, found)
+
+    def _lanewise(self, op: Operation, name: str, given: list[Any]) -> list[Any]:
+        kinds = [element_of(op, value.type) for value in (*op.operands, *op.results)]
+
+        @cache
+        def lanes(*at: int) -> list[Tracked]:
+            return self._compute(op, name, [vectors.lane_of(each, at) for each in given], kinds)
+
+        results = enumerate(op.results)
+        return [vectors.tabulated(v.type, lambda *at, n=n: lanes(*at)[n]) for n, v in results]
+
+    def _reduce(self, op: Operation, given: list[Any]) -> list[Any]:
+        element = element_of(op, op.results[0].type)
+        name, lanes = vectors.reducing_op(op, element.precision > 0), (*given[1:], *given[0].flat)
+        return [reduce(lambda *pair: self._compute(op, name, [*pair], [element])[0], lanes)]
+
+    def _move(self, op: Operation, given: list[Any]) -> list[Any]:
+        view = given.pop(at := int(not len(op.results)))
+        end = len(given) if "map" in op.attributes else at + len(view.sizes)
+        first, access = (
+            self._used(op, given[at:end], "an address"),
+            self._words(op, op.operands[at]),
+        )
+        first = self._affine(op, "map", first) if "map" in op.attributes else first
+        return [vectors.move(op, access, view, first, [*given[:at], *given[end:]])]
 
     def _compute(
         self, op: Operation, name: str, given: list[Tracked], kinds: list[ElementType]
@@ -211,8 +273,11 @@ class FunctionTranslator:
         if isinstance(then, Descriptor):
             choose = condition.used(op, "an address").select
             return [Descriptor.of(list(map(choose, then.fields, otherwise.fields)))]
-        shadow, bits = map(condition.bits.select, then, otherwise)
-        return [Tracked(greatest([shadow, condition.shadow]), bits)]
+
+        def lane(*at: int) -> Tracked:
+            return vectors.chosen(*(vectors.lane_of(each, at) for each in given))
+
+        return [vectors.tabulated(op.results[0].type, lane)]
 
     # Affine expressions
 
@@ -399,13 +464,16 @@ class FunctionTranslator:
     def _call(self, op: Operation, given: list[Any]) -> list[Any]:
         if (callee := self._aliases.callee(op)) is None:
             raise IRError(op, "the reference run cannot call a function that has no body")
-        code, cells = self._code, self._cells(op, (*op.operands, *op.results))
+        cells = self._cells(op, (*op.operands, *op.results))
         _write(cells[: len(given)], given)
         self._spend(op)
-        frame = code.array([each.address for each in cells])
-        ended = code.emit("i64", f"call i64 {self._module.function(callee, op)}({frame})")
-        code.leave_unless(ended.test("ne", 0), "exit")
+        self._invoke(callee, op, cells)
         return _read(cells[len(given) :])
+
+    def _invoke(self, callee: Operation, call: Operation, cells: Sequence[ValueCell]) -> None:
+        code, frame = self._code, self._code.array([each.address for each in cells])
+        ended = code.emit("i64", f"call i64 {self._module.function(callee, call)}({frame})")
+        code.leave_unless(ended.test("ne", 0), "exit")
 
     def _tasks(self, function: Operation, order: Mapping[Operation, list[Operation]]) -> list[Any]:
         """The ops that are no tasks touch no memory and need no task, so they come first."""
@@ -455,7 +523,7 @@ class FunctionTranslator:
 
     def _while(self, op: Operation, given: list[Any]) -> list[Any]:
         carried, results = self._cells(op, op.operands), self._cells(op, op.results)
-        goes_on = ValueCell(self._code.reserve(16), ElementType("i1", 1), 0)
+        goes_on = ValueCell(self._code.reserve(16), ElementType("i1", 1))
         _write(carried, given)
         is_do_while = len(ir.operations(op.regions[1].blocks[0])) == 1
         for which in range(1 + is_do_while):
@@ -540,6 +608,9 @@ _HANDLERS: dict[str, Callable[[FunctionTranslator, Operation, list[Any]], list[A
     **dict.fromkeys(("affine.for", "affine.parallel"), _T._loop),
     **dict.fromkeys(("scf.for", "scf.forall", "scf.parallel"), _T._loop),
     "scf.while": _T._while,
+    **dict.fromkeys(vectors.MOVES, _T._move),
+    "vector.reduction": _T._reduce,
+    "vector.to_elements": lambda self, op, given: list(given[0].flat),
 }
 
 

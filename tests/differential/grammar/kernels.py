@@ -3,7 +3,16 @@
 import random
 from typing import NamedTuple
 
-from tests.differential.grammar import branches, buffers, calls, indices, loops, nests, streams
+from tests.differential.grammar import (
+    branches,
+    buffers,
+    calls,
+    foreign,
+    indices,
+    loops,
+    nests,
+    streams,
+)
 from tests.differential.grammar.blocks import block, read_back, settle
 from tests.differential.grammar.expressions import expression
 from tests.differential.grammar.scopes import Function, Module, Scope, Value
@@ -29,6 +38,11 @@ _STATEMENTS = {
     "carried buffer": (1.5, buffers.carried_buffer),
     "call": (4, calls.call),
     "stream": (2, streams.transfer),
+    "blocks that branch": (2.5, foreign.branching_blocks),
+    "counting while": (2, foreign.counting_while),
+    "vectors": (0.7, foreign.vectors),
+    "pool": (1, foreign.pool),
+    "returned memory": (1, foreign.returned_memory),
     "arithmetic": (7, None),
     "rounding": (1.5, None),
     "indirect": (2, None),
@@ -88,7 +102,8 @@ def random_kernel(seed, most_ops=MOST_OPS):
         kind(Scope(Function(module, "kernel")))
         text = "\n".join(module.symbols) + "\n"
         ops = [each for each in text.splitlines() if "constant" not in each and "." in each]
-        if 5 < len(ops) <= most_ops * (1.5 if kind is _tasks else 1):
+        is_long = kind is _tasks or "blocks that branch" in module.features
+        if 5 < len(ops) <= most_ops * (1.5 if is_long else 1):
             break
     features = module.features | {f"type {each}" for each in elements}
     stalls = rng.choice([0, 0, 30, 70]) if "gaus.stream" in text else 0

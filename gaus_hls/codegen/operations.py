@@ -20,6 +20,7 @@ from gaus_hls.rtl.netlist import Signal, binary, concat, constant, tree
 from gaus_hls.rtl.operators import Core, Request
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.library import Operator
+from gaus_pass.mlir.library.operators import UNDEFINED
 from gaus_pass.model.problem import Problem
 
 MAX_WIDTH = 1024
@@ -49,7 +50,7 @@ def constant_bits(op: Op) -> Signal:
     """A poison value is zero."""
     result = op.result
     width = width_of(op, result.type)
-    if result.constant is not None or op.name == "ub.poison":
+    if result.constant is not None or op.name in UNDEFINED:
         return constant(result.constant or 0, width)
     return constant(literal_bits(str(op.required("value")).partition(" : ")[0], result.type), width)
 

@@ -16,7 +16,7 @@ from gaus_hls.codegen.frames import Call, Frame
 from gaus_hls.codegen.loops import build_blocks, build_loop
 from gaus_hls.codegen.operations import build_operation, timing_of
 from gaus_hls.codegen.units import Issue
-from gaus_hls.rtl.netlist import ONE, Signal, all_of, constant, mux, select, wire
+from gaus_hls.rtl.netlist import ONE, Signal, all_of, mux, select, wire
 from gaus_pass.mlir import IRError
 
 _REFERENCES = (Kind.ALLOCATE, Kind.DEALLOCATE, Kind.GLOBAL, Kind.VIEW)
@@ -169,8 +169,6 @@ def _simple(frame: Frame, step: Op, time: int) -> list[Timed]:
     call, region, timeline = frame.call, frame.region, frame.timeline
     if step is region.body.test:
         return []
-    if step.name in ("llvm.mlir.poison", "llvm.mlir.undef"):
-        return [Timed(constant(0, call.width(step, step.result)))]
     if step.kind in ACCESSES:
         return build_access(frame, step, time)
     if step.kind in _REFERENCES or step.opcode in (Opcode.DIM, Opcode.RANK):

@@ -23,13 +23,13 @@ class _UnstructuredError(Exception):
     """A loop has two entries, the nesting is too deep, or a memory is made in just one side."""
 
 
-class _Scope(Builder):
+class _Level(Builder):
     """The ops of block `side` of `holder`, which lies in `parent`."""
 
-    def __init__(self, holder: Op, side: int = 0, parent: "_Scope | None" = None) -> None:
+    def __init__(self, holder: Op, side: int = 0, parent: "_Level | None" = None) -> None:
         super().__init__(holder.location)
         self.holder, self.side = holder, side
-        self.around: list[_Scope] = [*parent.around, parent] if parent else []
+        self.around: list[_Level] = [*parent.around, parent] if parent else []
         if len(self.around) > MAX_DEPTH:
             raise _UnstructuredError
         self.ops = holder.blocks[side].ops if parent else []
@@ -60,16 +60,16 @@ class _Lifter:
         self._blocks = region.blocks
         self._dominators, self._loops = _dominators_and_loops(region.blocks)
         self._images: dict[Value, Value] = {}
-        self._scopes: dict[Value, _Scope] = {}
+        self._scopes: dict[Value, _Level] = {}
         self._passed_out: dict[Value, Value] = {}
         self._negations: dict[Value, Value] = {}
-        top = _Scope(region)
+        top = _Level(region)
         if not (exits := self._subtree(0, top, set(self._dominators))):
             raise _UnstructuredError
         top.alias(region.results, self._merged(exits, top))
         self.ops = top.ops
 
-    def _subtree(self, first: int, scope: _Scope, loop: set[int]) -> list[_Edge]:
+    def _subtree(self, first: int, scope: _Level, loop: set[int]) -> list[_Edge]:
         """Adds a block and those of `loop` that it dominates. Returns the edges that leave them."""
         edges: list[_Edge] = []
         done: set[int] = set()
@@ -94,7 +94,7 @@ class _Lifter:
                 done.add(position)
         return edges
 
-    def _block(self, block: Block, scope: _Scope) -> list[_Edge]:
+    def _block(self, block: Block, scope: _Level) -> list[_Edge]:
         needed = (self._images.get(each, each) for each in captured(block.ops))
         images = dict(zip(captured(block.ops), (self._seen(e, scope) for e in needed), strict=True))
         scope.ops += clone(block.ops, images)
@@ -118,7 +118,7 @@ class _Lifter:
             for target, test in zip(block.successors, tests, strict=True)
         ]
 
-    def _loop(self, header: int, scope: _Scope) -> list[_Edge]:
+    def _loop(self, header: int, scope: _Level) -> list[_Edge]:
         block = self._blocks[header]
         first = [self._seen(self._images[each], scope) for each in block.arguments]
         test, again = Block(fresh(block.arguments, self._images)), Block()
@@ -126,7 +126,7 @@ class _Lifter:
             each.terminator = Op(definition_of(name), block.end.location)
         scope.location = block.end.location
         loop = scope.add("scf.while", first, blocks=[test, again], kind=Kind.CONTAINER)
-        inner = _Scope(loop, 0, scope)
+        inner = _Level(loop, 0, scope)
         self._scopes.update(dict.fromkeys(test.arguments, inner))
         edges = self._subtree(header, inner, self._loops[header])
         back = [each for each in edges if each.target == header]
@@ -134,25 +134,25 @@ class _Lifter:
         again.yields = [_pass_through(loop, each)[1] for each in self._merged(back, inner)]
         return [each for each in edges if each.target != header]
 
-    def _branch(self, condition: Value, scope: _Scope) -> _Scope:
+    def _branch(self, condition: Value, scope: _Level) -> _Level:
         last = scope.ops[-1]
         is_opposite = last.kind is Kind.IF and last.operands == [self._negations.get(condition)]
         if is_opposite and any(each.holder is last for each in self._scopes.values()):
-            return _Scope(last, 1, scope)
-        return _Scope(scope.add("scf.if", [condition], blocks=[Block(), Block()]), 0, scope)
+            return _Level(last, 1, scope)
+        return _Level(scope.add("scf.if", [condition], blocks=[Block(), Block()]), 0, scope)
 
-    def _own(self, value: Value, scope: _Scope) -> Value:
+    def _own(self, value: Value, scope: _Level) -> Value:
         self._scopes[value] = scope
         return value
 
-    def _not(self, condition: Value, scope: _Scope) -> Value:
+    def _not(self, condition: Value, scope: _Level) -> Value:
         self._negations[opposite := scope.binary(Opcode.XORI, condition, 1)] = condition
         return self._own(opposite, scope)
 
-    def _any(self, edges: Sequence[_Edge], scope: _Scope) -> Value:
+    def _any(self, edges: Sequence[_Edge], scope: _Level) -> Value:
         return _either(scope, [self._seen(each.is_taken, scope) for each in edges])
 
-    def _merged(self, edges: Sequence[_Edge], scope: _Scope) -> list[Value]:
+    def _merged(self, edges: Sequence[_Edge], scope: _Level) -> list[Value]:
         """What the edge that is taken passes."""
         found = [self._seen(each, scope) for each in edges[-1].passed]
         for edge in edges[:-1]:
@@ -161,7 +161,7 @@ class _Lifter:
             found = [self._own(scope.select(test, *pair), scope) for pair in pairs]
         return found
 
-    def _seen(self, value: Value, scope: _Scope) -> Value:
+    def _seen(self, value: Value, scope: _Level) -> Value:
         """`value` as `scope` sees it. One from a side that did not run is zero."""
         while (home := self._scopes.get(value, scope)) not in (*scope.around, scope):
             if value not in self._passed_out:
@@ -175,7 +175,7 @@ def _either(builder: Builder, tests: Sequence[Value]) -> Value:
     return reduce(lambda one, other: builder.binary(Opcode.ORI, one, other), every)
 
 
-def _pass_out(value: Value, home: _Scope) -> Value:
+def _pass_out(value: Value, home: _Level) -> Value:
     holder = home.holder
     if holder.kind is not Kind.IF:
         return _pass_through(holder, value)[0]

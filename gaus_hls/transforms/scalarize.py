@@ -17,6 +17,7 @@ from dialect_adapters.software.ir.reading import applied_map
 from dialect_adapters.software.ir.types import INDEX, ShapedType
 from gaus_hls.transforms.editing import Builder, Draft, add_result, has_zero
 from gaus_pass.mlir import IRError, ir
+from gaus_pass.mlir.library.operators import UNDEFINED
 
 MAX_LANES = 4096
 Lanes = NDArray[Any]
@@ -207,7 +208,7 @@ class _Scalarizer:
 _S = _Scalarizer
 _ACCESSES = ("affine.vector_load", "affine.vector_store", "vector.load", "vector.store")
 _HANDLERS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("arith.constant", "llvm.mlir.undef", "ub.poison"), _S._constant),
+    **dict.fromkeys(("arith.constant", *UNDEFINED), _S._constant),
     **dict.fromkeys((*_ACCESSES, "vector.transfer_read", "vector.transfer_write"), _S._access),
     **dict.fromkeys(
         ("vector.broadcast", "vector.splat"),

@@ -16,7 +16,7 @@ TOOLS = ("mlir-opt-22", "mlir-translate-22", "llc-22", "cc")
 # No arith-expand, whose minimumf and maximumf lose the sign of a zero.
 _LOWERING = (
     "--allow-unregistered-dialect --lower-affine --convert-linalg-to-loops {checks} "
-    "--expand-strided-metadata --lower-affine --convert-vector-to-scf --convert-scf-to-cf "
+    "--expand-strided-metadata --convert-vector-to-scf --lower-affine --convert-scf-to-cf "
     "--convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-libm "
     "--convert-arith-to-llvm --finalize-memref-to-llvm --convert-func-to-llvm "
     "--convert-cf-to-llvm --convert-index-to-llvm --convert-ub-to-llvm "

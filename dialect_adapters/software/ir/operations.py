@@ -154,7 +154,7 @@ _GROUPS = {
     "memref.rank": Definition(opcode=Opcode.RANK),
     "affine.apply affine.max": Definition(kind=Kind.APPLY, opcode=Opcode.MAXSI),
     "affine.min": Definition(kind=Kind.APPLY, opcode=Opcode.MINSI),
-    "builtin.unrealized_conversion_cast llvm.mlir.undef": Definition(),
+    "builtin.unrealized_conversion_cast": Definition(),
     "affine.for scf.for": Definition(kind=Kind.FOR),
     "affine.parallel scf.parallel": Definition(kind=Kind.PARALLEL),
     "scf.while": Definition(kind=Kind.WHILE),

@@ -22,6 +22,7 @@ from dialect_adapters.software.ir.types import INDEX_WIDTH, signed
 from gaus_pass.mlir import IRError, bindings, ir
 from gaus_pass.mlir.bindings import Attribute, Operation, ir_of
 from gaus_pass.mlir.library import Library
+from gaus_pass.mlir.library.operators import UNDEFINED
 
 MAX_NESTING = 100
 _FUNCTION = Definition("func.func", Kind.FUNCTION)
@@ -121,7 +122,7 @@ def inputs_of(op: Operation) -> list[bindings.Value]:
 def decode(op: Op) -> None:
     """Turns the operands and the attributes that stand for expressions into those."""
     kind, is_affine = op.kind, op.definition.is_affine
-    if kind is Kind.CONSTANT and (width := op.result.width) and op.name != "ub.poison":
+    if kind is Kind.CONSTANT and (width := op.result.width) and op.name not in UNDEFINED:
         text = str(op.attributes["value"]).partition(" ")[0] if "value" in op.attributes else ""
         text = {"true": "1", "false": "0", "": str(INDEX_WIDTH)}.get(text, text)
         if text.removeprefix("-").isdecimal() and width <= 2**13:

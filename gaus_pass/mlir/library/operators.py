@@ -28,7 +28,9 @@ from gaus_pass.model.errors import InfeasibleError
 from gaus_pass.model.problem import Resource
 from gaus_pass.support.spelling import did_you_mean
 
-CONSTANTS = frozenset(
+#: Any value will do for these.
+UNDEFINED = frozenset({"llvm.mlir.poison", "llvm.mlir.undef", "ub.poison"})
+CONSTANTS = UNDEFINED | frozenset(
     {
         "arith.constant",
         "calyx.constant",
@@ -43,7 +45,6 @@ CONSTANTS = frozenset(
         "index.constant",
         "llvm.mlir.constant",
         "seq.const_clock",
-        "ub.poison",
     }
 )
 # These take any number of operands, and are built as a tree of two-input operators.

@@ -88,6 +88,9 @@ def _delay(describe: Callable[[str, str], Operator | None], signal: Signal) -> f
         return 0.0
     if signal.op == "or" and not masks[0] & masks[1]:
         return 0.0
+    if signal.op == "table":  # a tree of multiplexers, two levels of which fit in one LUT
+        level = describe("comb.mux", f"i{signal.width}")
+        return level.delay * max(signal.inputs[0].width - 1, 2) / 2 if level else 0.0
     name, width = f"comb.{signal.op}", max(masks).bit_length()
     if signal.op == "icmp" and signal.parameter in ("eq", "ne"):
         name = "comb.parity"  # a tree of gates, and no carry chain

@@ -98,6 +98,8 @@ def build_operation(
         (given, names), every = narrowed(bits), (*op.operands, *op.results)
         if module is None and _rounding(op):
             raise IRError(op, f"'{op.name}' cannot be built with this rounding mode")
+        if module is None and op.opcode is Opcode.IPOWI:
+            raise IRError(op, f"'{op.name}' is built for at most {operators.MAX_POWER_WIDTH} bits")
         name = module or op.callee or "_".join(["gaus", op.name, *names[-1:]])
         name = module or op.callee or re.sub(r"\W", "_", name, flags=re.ASCII)
         ports = (bits if v.type == INDEX else n for v, n in zip(op.results, widths, strict=True))

@@ -52,6 +52,19 @@ def divide(a: Signal, b: Signal, is_signed: Signal, up: Signal, down: Signal) ->
     return [quotient, negated_if(signs[0], rest)]
 
 
+def power(base: Signal, exponent: Signal) -> Signal:
+    """With a negative exponent it is 0, unless the base is 1 or −1."""
+    half, product, square = (base.width + 1) // 2, constant(1, base.width), base
+    for bit in range(half):
+        product = binary("mul", product, mux(exponent[bit], square, 1))
+        square = binary("mul", square, square)
+    # Of an odd base, the square is now 1 + d with d² = 0, so its n-th power is 1 + n · d.
+    rest, d = exponent[half:], square[half:]
+    product += concat(binary("mul", product[: d.width], binary("mul", rest, d)), constant(0, half))
+    is_unit = compare("eq", base, 1) | base.all()
+    return mux((~base[0] & rest.any()) | (exponent[-1] & ~is_unit), 0, product)
+
+
 def subtract_if_it_fits(
     rest: Signal, divisor: Signal, may_fit: Signal = ONE
 ) -> tuple[Signal, Signal]:
@@ -76,9 +89,11 @@ def leading_zeros(value: Signal) -> Signal:
     return parts[0][1]
 
 
-def shifted_left(value: Signal, amount: Signal) -> Signal:
+def shifted_left(value: Signal, amount: Signal, kept: int | None = None) -> Signal:
+    """With `kept`, only so many of the top bits."""
     for bit in reversed(range(amount.width)):
-        value = mux(amount[bit], value << min(1 << bit, value.width), value)
+        needed = slice(-(kept or value.width) - (1 << bit) + 1, None)
+        value = mux(amount[bit], (value << min(1 << bit, value.width))[needed], value[needed])
     return value
 
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
+
+import numpy as np
 
 _FOLDS: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
@@ -18,7 +21,7 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
 
 
 class Signal:
-    """`op` is that of `comb`, or constant, input, wire, register, read or result."""
+    """`op` is that of `comb`, or constant, input, wire, register, read, table or result."""
 
     __slots__ = ("inputs", "mask", "op", "parameter", "width")
 
@@ -219,6 +222,15 @@ def concat(*parts: Signal) -> Signal:
     return kept[0] if len(kept) == 1 else _masked(Signal("concat", width, kept), mask)
 
 
+def table(index: Signal, words: Sequence[int], width: int) -> Signal:
+    """Logic that gives the word at `index`. There is one for each of its values."""
+    bits = [each % (1 << width) for each in words]
+    if index.number is not None or len(set(bits)) == 1:
+        return constant(bits[index.number or 0], width)
+    rom = Ram("lookup", len(bits), width, np.array(bits, object), is_logic=True)
+    return _masked(Signal("table", width, [index], rom), reduce(operator.or_, bits))
+
+
 def address_bits(depth: int) -> int:
     return max((depth - 1).bit_length(), 1)
 
@@ -268,6 +280,8 @@ class Ram:
     has_no_collisions: bool = True
     #: The enable, the address and the data of each write port.
     writes: list[tuple[Signal, Signal, Signal]] = field(default_factory=list)
+    #: Whether it is a constant table that must not become a block RAM.
+    is_logic: bool = False
 
     def read(self, address: Signal) -> Signal:
         return Signal("read", self.width, [address], self)

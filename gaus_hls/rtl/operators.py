@@ -2,9 +2,10 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from dialect_adapters.software.ir.operations import Opcode
+from dialect_adapters.software.ir.operations import APPROXIMATE, Opcode
 from gaus_hls.rtl import floats, integers
 from gaus_hls.rtl.floats import FORMATS, Rounding
 from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, concat, mux, tree
@@ -12,6 +13,13 @@ from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, concat, mux, tree
 Signals = Sequence[Signal]
 
 _GATES = {Opcode.ANDI: operator.and_, Opcode.ORI: operator.or_, Opcode.XORI: operator.xor}
+_CLASSES: dict[str, Callable[[floats.Parts], Signal]] = {
+    Opcode.ISFINITE: lambda x: ~x.is_special,
+    Opcode.ISINF: lambda x: x.is_special & ~x.is_nan,
+    Opcode.ISNAN: lambda x: x.is_nan,
+    Opcode.ISNORMAL: lambda x: x.is_normal & ~x.is_special,
+}
+MAX_POWER_WIDTH = 64  # `ipowi` takes a multiplier for each bit.
 
 
 class Core(NamedTuple):
@@ -63,6 +71,8 @@ def request(
         return found and found._replace(core=found.core._replace(rounding=rounding))
     if opcode in (Opcode.ABSI, Opcode.CTLZ, Opcode.CTPOP, Opcode.CTTZ):
         return Request(Core(opcode, tuple(types)), operands)
+    if opcode is Opcode.IPOWI and operands[0].width <= MAX_POWER_WIDTH:
+        return Request(Core(opcode, (types[0],)), operands)
     return _on_integers(opcode, operands, predicate) if opcode and len(operands) == 2 else None
 
 
@@ -111,7 +121,11 @@ def _on_floats(
         case Opcode.SUBF:
             negated = concat(~operands[1][-1], operands[1][:-1])
             return Request(Core(Opcode.ADDF, types[:1]), [operands[0], negated])
-        case Opcode.ADDF | Opcode.DIVF | Opcode.MULF | Opcode.SQRT:
+        case Opcode.FPOWI:
+            return Request(Core(opcode, (types[0], f"i{operands[1].width}")), operands)
+        case Opcode.SINCOS:
+            return Request(Core(opcode, types[:1]), operands, outputs=(0, 1))
+        case Opcode() if opcode in APPROXIMATE or opcode in _ON_FLOATS or opcode in _CLASSES:
             return Request(Core(opcode, types[:1]), operands)
         case Opcode.MAXIMUMF | Opcode.MAXNUMF | Opcode.MINIMUMF | Opcode.MINNUMF:
             flags = [opcode.startswith("max"), opcode in (Opcode.MAXIMUMF, Opcode.MINIMUMF)]
@@ -150,6 +164,12 @@ def build(core: Core, inputs: Signals) -> Signals:
     if name in ("ctlz", "cttz"):
         ended = concat(first if name == "ctlz" else first.reversed(), ONE)
         return [integers.leading_zeros(ended).resized(first.width)]
+    if name == "ipowi":
+        return [integers.power(*inputs)]
+    if name in APPROXIMATE:
+        from gaus_hls.rtl import elementary  # It loads mpmath.
+
+        return elementary.build(name, FORMATS[core.types[0]], inputs)
     if name == "to_integer":
         return [floats.to_integer(FORMATS[core.types[0]], first, int(core.types[1][1:]))]
     form = FORMATS[core.types[-1]]._replace(rounding=core.rounding)
@@ -157,14 +177,24 @@ def build(core: Core, inputs: Signals) -> Signals:
         return [floats.convert(FORMATS[core.types[0]], form, first)]
     if name == "cmpf":
         return floats.order(form, *inputs)
+    if name in _CLASSES:
+        return [_CLASSES[name](floats.Parts(form, first))]
     return [_ON_FLOATS[name](form, *inputs)]
 
 
 _ON_FLOATS: dict[str, Callable[..., Signal]] = {
     "addf": floats.add,
+    "ceil": partial(floats.to_integral, Rounding.UPWARD),
+    "clampf": floats.clamp,
     "divf": floats.divide,
     "extreme": floats.extreme,
+    "floor": partial(floats.to_integral, Rounding.DOWNWARD),
+    "fma": floats.fused_multiply_add,
     "from_integer": floats.from_integer,
     "mulf": floats.multiply,
+    "remf": floats.remainder,
+    "round": partial(floats.to_integral, Rounding.NEAREST_AWAY),
+    "roundeven": partial(floats.to_integral, Rounding.NEAREST_EVEN),
     "sqrt": floats.square_root,
+    "trunc": partial(floats.to_integral, Rounding.TOWARD_ZERO),
 }

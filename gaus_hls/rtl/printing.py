@@ -120,7 +120,7 @@ class _Body:
                 text = f"comb.concat {inputs} : {_types(sources)}"
             case "icmp":
                 text = f"comb.icmp {signal.parameter} {inputs} : {_types(sources[:1])}"
-            case "read":
+            case "read" | "table":
                 text = (
                     f"sv.read_inout {self._word(signal.parameter, sources[0])} : !hw.inout<{kind}>"
                 )
@@ -156,7 +156,8 @@ class _Body:
 
     def _ram(self, ram: Ram) -> None:
         # No read meets a write of its word in one cycle, which spares synthesis a bypass.
-        marks = '{sv.attributes = [#sv.attribute<"no_rw_check">]} ' * ram.has_no_collisions
+        mark = r'"rom_style" = "\"logic\""' if ram.is_logic else '"no_rw_check"'
+        marks = f"{{sv.attributes = [#sv.attribute<{mark}>]}} " * ram.has_no_collisions
         self.lines.insert(0, f"{self._names[ram]} = sv.reg {marks}: {_array_type(ram)}")
         if ram.writes and not self._edge:
             self._edge = "%rising_edge"

@@ -59,10 +59,14 @@ def test_calls_that_double_at_each_level_are_refused_before_they_are_built(gaus_
 
 def test_a_module_that_the_user_must_supply_is_named(tmp_path, capsys):
     (source := tmp_path / "k.mlir").write_text(
-        "func.func @f(%x: f32) -> f32 { %y = math.exp %x : f32\nreturn %y : f32 }"
+        """func.func @f(%x: f32) -> f32 {
+          %y = "acme.gamma"(%x) {gaus.latency = 9, gaus.pure} : (f32) -> f32
+          return %y : f32
+        }"""
     )
-    assert opt.main([str(source), "--gaus-compile", "-o", str(tmp_path / "k.sv")]) == 0
-    assert "the module 'gaus_math_exp_f32', which you must supply" in capsys.readouterr().err
+    flags = ["--allow-unregistered-dialect", "--gaus-compile", "-o", str(tmp_path / "k.sv")]
+    assert opt.main([str(source), *flags]) == 0
+    assert "the module 'gaus_acme_gamma_f32', which you must supply" in capsys.readouterr().err
 
 
 def test_a_load_from_dram_is_not_sampled_before_its_latency(gaus_opt):

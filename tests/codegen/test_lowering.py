@@ -333,9 +333,10 @@ def test_units_that_no_fixed_binding_fits_take_turns(tmp_path):
 
 
 def test_an_op_without_a_core_becomes_an_external_module(gaus_opt):
-    verilog = gaus_opt(each_word("%r = math.exp %x : f32", "f32"), "--gaus-compile")
+    op = '%r = "acme.gamma"(%x) {gaus.latency = 9, gaus.pure} : (f32) -> f32'
+    verilog = gaus_opt(each_word(op, "f32"), "--allow-unregistered-dialect", "--gaus-compile")
     assert re.search(
-        r"gaus_math_exp_f32 float_function_0 \(\s*\.clk.*\.ce.*\.valid.*\.in0.*\.out0",
+        r"gaus_acme_gamma_f32 \w+ \(\s*\.clk.*\.ce.*\.valid.*\.in0.*\.out0",
         verilog,
         re.S,
     )

@@ -55,9 +55,18 @@ class Opcode(StrEnum):
     INDEX_CAST, INDEX_CASTUI = auto(), auto()
     ADDUI_EXTENDED, SUBUI_EXTENDED = auto(), auto()
     MULSI_EXTENDED, MULUI_EXTENDED = auto(), auto()
-    ABSI, CTLZ, CTPOP, CTTZ = auto(), auto(), auto(), auto()
+    ABSI, CTLZ, CTPOP, CTTZ, IPOWI = auto(), auto(), auto(), auto(), auto()
     ADDF, SUBF, MULF, DIVF, SQRT = auto(), auto(), auto(), auto(), auto()
     NEGF, ABSF, COPYSIGN = auto(), auto(), auto()
+    FMA, REMF, CLAMPF = auto(), auto(), auto()
+    CEIL, FLOOR, ROUND, ROUNDEVEN, TRUNC = auto(), auto(), auto(), auto(), auto()
+    ISFINITE, ISINF, ISNAN, ISNORMAL = auto(), auto(), auto(), auto()
+    EXP, EXP2, EXPM1, ERF, ERFC = auto(), auto(), auto(), auto(), auto()
+    LOG, LOG2, LOG10, LOG1P = auto(), auto(), auto(), auto()
+    POWF, FPOWI, RSQRT, CBRT = auto(), auto(), auto(), auto()
+    SIN, COS, SINCOS, TAN = auto(), auto(), auto(), auto()
+    ASIN, ACOS, ATAN, ATAN2 = auto(), auto(), auto(), auto()
+    SINH, COSH, TANH, ASINH, ACOSH, ATANH = auto(), auto(), auto(), auto(), auto(), auto()
     MAXIMUMF, MAXNUMF, MINIMUMF, MINNUMF = auto(), auto(), auto(), auto()
     CONVERTF, EXTF, TRUNCF = auto(), auto(), auto()
     FPTOSI, FPTOUI, SITOFP, UITOFP = auto(), auto(), auto(), auto()
@@ -65,6 +74,17 @@ class Opcode(StrEnum):
     REINTERPRET_CAST, DIM, RANK = auto(), auto(), auto()
 
 
+#: The functions whose last bits no standard fixes.
+APPROXIMATE = frozenset(
+    {
+        *(Opcode.EXP, Opcode.EXP2, Opcode.EXPM1, Opcode.ERF, Opcode.ERFC),
+        *(Opcode.LOG, Opcode.LOG2, Opcode.LOG10, Opcode.LOG1P),
+        *(Opcode.POWF, Opcode.FPOWI, Opcode.RSQRT, Opcode.CBRT),
+        *(Opcode.SIN, Opcode.COS, Opcode.SINCOS, Opcode.TAN),
+        *(Opcode.ASIN, Opcode.ACOS, Opcode.ATAN, Opcode.ATAN2),
+        *(Opcode.SINH, Opcode.COSH, Opcode.TANH, Opcode.ASINH, Opcode.ACOSH, Opcode.ATANH),
+    }
+)
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = (
     *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),

@@ -37,6 +37,10 @@ class Windows:
     earliest: Ints
     latest: Ints
 
+    @property
+    def middle(self) -> Ints:
+        return (self.earliest + self.latest) // 2
+
     def within(self, horizon: int) -> "Windows":
         """The same windows with a nearer horizon, which is at least the critical path."""
         ceiling = np.minimum(self.latest, horizon - self.problem.latency)

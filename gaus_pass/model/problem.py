@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
+# The narrow types of the solver's kernels.
+Int32s = NDArray[np.int32]
+Indices = NDArray[np.uint32]
+Singles = NDArray[np.float32]
 
 MAX_OPERATIONS = 4_000_000
 MAX_CYCLES = 2**40

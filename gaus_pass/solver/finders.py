@@ -15,7 +15,7 @@ from gaus_pass.model.problem import Ints
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver import stages
 from gaus_pass.solver.budget import Budget
-from gaus_pass.solver.discrete.swaps import SwapProblem, SwapSearch, run_side_by_side
+from gaus_pass.solver.discrete.swaps import SwapProblem, run_side_by_side
 from gaus_pass.solver.discrete.timing import Probe
 from gaus_pass.solver.search import SearchState
 from gaus_pass.solver.tuning import EXACT, REPAIR, SWAPS
@@ -25,35 +25,25 @@ def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | Non
     """Rounds of the swap search, for as long as they come close."""
     windows = _nearby(probe.windows)
     program = make_program(windows, "latency", 0)
-    if not (options.polish and SwapProblem.fits(program)) or not len(
-        (problem := SwapProblem(program)).movable
-    ):
+    if not (options.polish and SwapProblem.fits(program)):
+        return None
+    problem = SwapProblem(program)
+    if not (variables := len(problem.movable)):
         return None
     factor = 1 if probe.goal == "lower length" else SWAPS.finding_factor
-    variables, moves = len(problem.movable), budget.steps(factor * SWAPS.finding_moves)
-    sweeps = min(
-        SWAPS.finding_sweeps_per_variable * max(variables, 50), max(moves // variables // 2, 1)
-    )
-    middle, random = (
-        (windows.earliest + windows.latest) // 2,
-        np.random.default_rng([options.seed, windows.horizon]),
-    )
-    hint = (
-        middle
-        if probe.hint is None
-        else windows.graph.lowered(np.minimum(probe.hint, windows.latest))
-    )
+    moves = budget.steps(factor * SWAPS.finding_moves)
+    wanted = SWAPS.finding_sweeps_per_variable * max(variables, 50)
+    sweeps = min(wanted, max(moves // variables // 2, 1))
+    random = np.random.default_rng([options.seed, windows.horizon])
+    starts = [(windows.middle, SWAPS.finding)] * 2
+    if probe.hint is not None:
+        starts[1] = windows.graph.lowered(np.minimum(probe.hint, windows.latest)), SWAPS.mending
     rounds, patience = SWAPS.finding_rounds * factor, 2 * factor
     if probe.goal == "lower ii":
         rounds, patience = SWAPS.rounds_for_ii, 1
     misses = 0
     for _ in range(min(max(moves // (sweeps * variables), 1), budget.steps(rounds))):
-        second = SWAPS.finding if probe.hint is None else SWAPS.mending
-        runs = [
-            SwapSearch(problem, middle, SWAPS.finding, random.spawn(1)[0]),
-            SwapSearch(problem, hint, second, random.spawn(1)[0]),
-        ]
-        run_side_by_side(runs, sweeps, 0, budget)
+        runs = run_side_by_side(problem, starts, random, sweeps, 0, budget)
         nearest = min(runs, key=lambda run: (run.cost, run.nearest_miss))
         misses += nearest.nearest_miss > SWAPS.near_miss
         if nearest.cost == 0 or misses >= patience * budget.effort or budget.expired():
@@ -67,7 +57,7 @@ def by_repair(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | No
         return None
     search = _for_any_schedule(near := _nearby(probe.windows), options)
     budget = budget if probe.goal == "lower length" else budget.scaled(REPAIR.factor_for_ii)
-    stages.repair_limits(search, (near.earliest + near.latest) // 2, budget)
+    stages.repair_limits(search, near.middle, budget)
     return search.best.start
 
 

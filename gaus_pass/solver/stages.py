@@ -13,7 +13,7 @@ from gaus_pass.solver.discrete.annealing import COOLINGS, Annealer, make_anneali
 from gaus_pass.solver.discrete.flow import branch_and_bound
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler
-from gaus_pass.solver.discrete.swaps import SwapProblem, SwapSearch, run_side_by_side
+from gaus_pass.solver.discrete.swaps import SwapProblem, run_side_by_side
 from gaus_pass.solver.discrete.unit_orders import with_unit_orders
 from gaus_pass.solver.relax.devices import choose_device, run_on
 from gaus_pass.solver.relax.population import run_population
@@ -68,13 +68,12 @@ def relax_as_published(search: SearchState, budget: Budget) -> None:
 
     windows, options = search.windows, search.options
     best = Incumbent(windows, options, None)
-    run_on(
-        options.device,
-        choose_device(options.device, len(search.program.graph.forward.lag)),
-        lambda on: paper.optimize(
-            windows, options, budget, on, best.legalize, paper.PaperSettings()
-        ),
-    )
+
+    def run(device: str) -> None:
+        paper.optimize(windows, options, budget, device, best.legalize, paper.PaperSettings())
+
+    edges = len(search.program.graph.forward.lag)
+    run_on(options.device, choose_device(options.device, edges), run)
     search.best.offer(best.start)
     search.record("relaxation")
     search.seeds += [(each, None) for each in (best.start, search.best.start) if each is not None]
@@ -214,30 +213,24 @@ def legalize_relaxation(search: SearchState, budget: Budget) -> None:
         most = SWAPS.most_moves // SWAPS.most_rounds // len(problem.movable)
         sweeps = budget.steps(min(SWAPS.legalizing_sweeps, most))
         starts = [(start, SWAPS.cool) for start in search.rounded[:2]]
-        found = _run_swaps(
-            search, problem, starts, sweeps, np.random.default_rng(search.options.seed), budget
-        )
+        random = np.random.default_rng(search.options.seed)
+        found = _run_swaps(search, problem, starts, sweeps, random, budget)
         search.seeds += [(start, None) for start in found[:1] if search.program.costs.any()]
         search.record("legalization")
 
 
 def swap(search: SearchState, budget: Budget) -> None:
     """Rounds of the swap search, from the relaxation and from the best schedule so far."""
-    best, windows = search.best, search.windows
-    if (
-        not search.options.polish
-        or search.program.costs.any()
-        or not (problem := _swap_problem(search))
-    ):
+    best, is_linear = search.best, not search.program.costs.any()
+    if not (search.options.polish and is_linear and (problem := _swap_problem(search))):
         return
     variables, random = len(problem.movable), np.random.default_rng([search.options.seed, 1])
     moves = budget.steps(SWAPS.most_moves)
     wanted = np.clip(SWAPS.sweeps_per_variable * variables, SWAPS.least_sweeps, SWAPS.most_sweeps)
     sweeps = int(np.clip(moves // variables // 2, 1, wanted * budget.effort**0.5))
-    rounds = min(
-        max(moves // (sweeps * variables), 1), round(SWAPS.most_rounds * budget.effort**0.5) or 1
-    )
-    middle, idle = (windows.earliest + windows.latest) // 2, 0
+    most_rounds = round(SWAPS.most_rounds * budget.effort**0.5) or 1
+    rounds = min(max(moves // (sweeps * variables), 1), most_rounds)
+    middle, idle = search.windows.middle, 0
     rounded = search.rounded or [middle]
     hot, warm = (SWAPS.hot, SWAPS.warm) if sweeps >= SWAPS.least_sweeps else (SWAPS.cool,) * 2
     for number in range(rounds):
@@ -246,18 +239,13 @@ def swap(search: SearchState, budget: Budget) -> None:
         fresh = (relaxed, hot), (relaxed, warm), (middle, hot)
         again = (best.start, SWAPS.cool if number % 2 else warm)
         starts = [fresh[number % 3], (relaxed, hot) if idle and number < rounds - 1 else again]
-        _run_swaps(
-            search, problem, starts, sweeps, random, budget.share(min(2 / (rounds - number), 1))
-        )
+        share = budget.share(min(2 / (rounds - number), 1))
+        _run_swaps(search, problem, starts, sweeps, random, share)
         search.record("swaps")
         idle = idle + 1 if best.cost > before * (1 - SWAPS.small_gain) else 0
         is_close = best.cost - best.bound <= SWAPS.small_gap / budget.effort * best.cost
-        if (
-            best.good_enough
-            or budget.expired()
-            or is_close
-            or idle >= SWAPS.idle_rounds * budget.effort
-        ):
+        is_stuck = idle >= SWAPS.idle_rounds * budget.effort
+        if best.good_enough or budget.expired() or is_close or is_stuck:
             break
     if problem.longest_occupancy <= SWAPS.longest_occupancy:
         search.seeds.clear()  # The polish would add nothing.
@@ -267,9 +255,8 @@ def retime(search: SearchState, budget: Budget) -> None:
     """Keeps the order on each unit, so that the limits are dependences, and solves anew."""
     if search.best.start is None or search.limits_are_loose or not search.program.limits.any():
         return
-    ordered = SearchState(
-        with_unit_orders(search.windows, search.best.start), search.options, search.best.start
-    )
+    windows = with_unit_orders(search.windows, search.best.start)
+    ordered = SearchState(windows, search.options, search.best.start)
     if len(ordered.program.width) > 1:
         try_extremes(ordered, budget)
         if search.options.scheduler == "auto" and not ordered.program.costs.any():
@@ -300,17 +287,11 @@ def _run_swaps(
     budget: Budget,
 ) -> list[Ints]:
     """Offers and returns the legal schedules that the runs found, the cheapest first."""
-    runs = [
-        SwapSearch(problem, *start, stream)
-        for start, stream in zip(starts, random.spawn(len(starts)), strict=True)
-    ]
-    goal = (
-        0 if search.program.costs.any() else search.best.bound / max(1 - search.options.gap, 1e-9)
-    )
-    run_side_by_side(runs, sweeps, goal, budget)
-    found = [
-        start for run in sorted(runs, key=lambda run: run.cost) if (start := run.best()) is not None
-    ]
+    within_gap = search.best.bound / max(1 - search.options.gap, 1e-9)
+    goal = 0 if search.program.costs.any() else within_gap
+    runs = run_side_by_side(problem, starts, random, sweeps, goal, budget)
+    runs.sort(key=lambda run: run.cost)
+    found = [start for run in runs if (start := run.best()) is not None]
     for start in found:
         search.best.offer(start)
     return found

@@ -39,9 +39,8 @@ class LowerBounds:
     @cached_property
     def _limited(self) -> IntegerProgram:
         """The program whose slope is bounded."""
-        return (
-            make_program(self._program.windows, "registers", 0) if self._by_mean else self._program
-        )
+        program = self._program
+        return make_program(program.windows, "registers", 0) if self._by_mean else program
 
     @cached_property
     def _linear(self) -> IntegerProgram:
@@ -95,12 +94,9 @@ class LowerBounds:
         assert self._best.start is not None
         x, price = program.point(self._best.start), np.mean(prices, axis=0)
         peaks, profiles = program.loads(x).max(axis=1), np.flatnonzero(program.costs).tolist()
-        profiles = [
-            profile for profile in profiles if peaks[profile] > self._least_peaks.get(profile, 0)
-        ]
-        nodes = budget.steps(
-            np.clip(BOUNDS.nodes_per_variable * len(x), BOUNDS.least_nodes, BOUNDS.most_nodes)
-        )
+        profiles = [each for each in profiles if peaks[each] > self._least_peaks.get(each, 0)]
+        wanted = BOUNDS.nodes_per_variable * len(x)
+        nodes = budget.steps(np.clip(wanted, BOUNDS.least_nodes, BOUNDS.most_nodes))
         for profile in profiles:
             bound = band_bound(program, profile, x, price[profile], nodes // len(profiles), budget)
             self._prove_peak(profile, bound)
@@ -117,10 +113,8 @@ class LowerBounds:
 
     def _prove_sum(self, linear: int) -> None:
         self._least_linear = max(self._least_linear, linear)
-        peaks = sum(
-            self._program.profiles[profile].cost * peak
-            for profile, peak in self._least_peaks.items()
-        )
+        profiles = self._program.profiles
+        peaks = sum(profiles[index].cost * peak for index, peak in self._least_peaks.items())
         self._best.prove(self._least_linear + peaks)
 
 
@@ -156,12 +150,9 @@ def least_peak(program: IntegerProgram, profile: Profile) -> int:
     if ii is not None:
         bound = max(bound, -(-int(area.sum()) // ii))
     # The spans that lie wholly between two cycles share the cycles between.
-    by_end = np.argsort(profile.end.at(program.width), kind="stable")
-    first, last, area = (
-        profile.begin.offset[by_end],
-        profile.end.at(program.width)[by_end],
-        area[by_end],
-    )
+    last = profile.end.at(program.width)
+    by_end = np.argsort(last, kind="stable")
+    first, last, area = profile.begin.offset[by_end], last[by_end], area[by_end]
     thresholds = np.unique(first)
     for threshold in thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS)]:
         inside = first >= threshold

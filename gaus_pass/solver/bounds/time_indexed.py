@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gaus_pass.analysis.graph import ranges
 from gaus_pass.analysis.program import IntegerProgram
-from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.problem import Floats, Indices, Ints, Singles
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.tuning import BOUNDS
 from gaus_pass.support.jit import helper, kernel
@@ -30,8 +30,8 @@ class Implications(NamedTuple):
     """Variable v has the node `node_zero[v]` + t. Each `premise` implies its `conclusion`."""
 
     node_zero: Ints
-    premise: NDArray[np.uint32]
-    conclusion: NDArray[np.uint32]
+    premise: Indices
+    conclusion: Indices
 
 
 def implications(program: IntegerProgram, low: Ints, high: Ints) -> Implications:
@@ -44,16 +44,11 @@ def implications(program: IntegerProgram, low: Ints, high: Ints) -> Implications
     conclusion = node_zero[source[edge]] + np.maximum(time - lag[edge], low[source[edge]])
     variable, time = ranges(low, high - 1)
     step = node_zero[variable] + time
-    return Implications(
-        node_zero,
-        np.concatenate((premise, step)).astype(np.uint32),
-        np.concatenate((conclusion, step + 1)).astype(np.uint32),
-    )
+    premise, conclusion = np.append(premise, step), np.append(conclusion, step + 1)
+    return Implications(node_zero, premise.astype(np.uint32), conclusion.astype(np.uint32))
 
 
-def least_closure(
-    premise: NDArray[np.uint32], conclusion: NDArray[np.uint32], weight: Ints
-) -> int | None:
+def least_closure(premise: Indices, conclusion: Indices, weight: Ints) -> int | None:
     """The least weight of a set of nodes that is closed under the implications (Picard, 1976)."""
     from ortools.graph.python.max_flow import SimpleMaxFlow
 
@@ -73,21 +68,21 @@ def least_closure(
 class _LimitLp(NamedTuple):
     """load[cell] − limit = excess[cell] + Σ weight·node, and the cost is Σ cost·node."""
 
-    premise: NDArray[np.uint32]
-    conclusion: NDArray[np.uint32]
-    node: NDArray[np.uint32]
-    cell: NDArray[np.uint32]
-    weight: NDArray[float32]
-    excess: NDArray[float32]
-    cost: NDArray[float32]
+    premise: Indices
+    conclusion: Indices
+    node: Indices
+    cell: Indices
+    weight: Singles
+    excess: Singles
+    cost: Singles
 
 
 class _LimitIterate(NamedTuple):
-    value: NDArray[float32]
-    multiplier: NDArray[float32]
-    price: NDArray[float32]
-    value_step: NDArray[float32]
-    price_step: NDArray[float32]
+    value: Singles
+    multiplier: Singles
+    price: Singles
+    value_step: Singles
+    price_step: Singles
     multiplier_step: float
 
 
@@ -104,9 +99,8 @@ def limited_bound(program: IntegerProgram, x: Ints, budget: Budget) -> int:
     node_zero, premise, conclusion = implications(program, zero, program.width)
     variable, time = ranges(zero, program.width)
     is_limit = program.limits > 0
-    event, delay = ranges(
-        0 * events.variable, program.width[events.variable] * is_limit[events.profile]
-    )
+    width = program.width[events.variable] * is_limit[events.profile]
+    event, delay = ranges(np.zeros_like(width), width)
     cell = events.profile[event] * program.period + (events.offset[event] + delay) % program.period
     node, weight = node_zero[events.variable[event]] + delay, events.weight[event]
     excess = ((program.loads(program.width) - program.limits[:, None]) * is_limit[:, None]).ravel()
@@ -115,11 +109,8 @@ def limited_bound(program: IntegerProgram, x: Ints, budget: Budget) -> int:
     lp = _LimitLp(premise, conclusion, node.astype(np.uint32), cell.astype(np.uint32), *singles)
     price = _good_prices(lp, x[variable] <= time, float(program.width.mean()), budget)
     ticks = np.rint(price * unit * _TICKS)
-    if (
-        budget.expired()
-        or not (ticks[cell].sum() + _TICKS * np.abs(cost).sum(dtype=float) + ticks @ np.abs(excess))
-        < 2**60
-    ):
+    total = ticks[cell].sum() + _TICKS * np.abs(cost).sum(dtype=float) + ticks @ np.abs(excess)
+    if budget.expired() or not total < 2**60:
         return 0
     priced = cost * _TICKS
     np.add.at(priced, node, weight * ticks.astype(np.int64)[cell])
@@ -144,9 +135,8 @@ def _good_prices(lp: _LimitLp, value: NDArray[np.bool_], window: float, budget: 
         price_step=(dual * stress / np.maximum(row, 1)).astype(float32),
         multiplier_step=dual / 2,
     )
-    steps = budget.steps(
-        min(BOUNDS.steps_per_cycle * window, BOUNDS.most_visits / max(size, 1)) / _LIMIT_CALLS
-    )
+    nominal = min(BOUNDS.steps_per_cycle * window, BOUNDS.most_visits / max(size, 1))
+    steps = budget.steps(nominal / _LIMIT_CALLS)
     total, count = np.zeros(len(lp.excess)), 0.0
     for _ in budget.pace("bounding", _LIMIT_CALLS):
         total, count = total / 2, count / 2 + steps
@@ -174,14 +164,12 @@ def _ascend_limits(lp: _LimitLp, iterate: _LimitIterate, price_sum: Floats, step
 
 
 @helper
-def _step_nodes(
-    lp: Any, iterate: Any, gradient: NDArray[float32], edge_step: float32, cost: NDArray[float32]
-) -> None:
+def _step_nodes(lp: Any, iterate: Any, gradient: Singles, step: float32, cost: Singles) -> None:
     """Moves the multipliers of the implications, and then the nodes. It clears `gradient`."""
     value, multiplier, over = iterate.value, iterate.multiplier, float32(_OVER_RELAXATION)
     for edge in range(len(multiplier)):
         premise, conclusion, old = lp.premise[edge], lp.conclusion[edge], multiplier[edge]
-        change = max(edge_step * (value[premise] - value[conclusion]), -old)
+        change = max(step * (value[premise] - value[conclusion]), -old)
         multiplier[edge] = _flushed(old + over * change)
         gradient[premise] += old + change + change
         gradient[conclusion] -= old + change + change
@@ -201,19 +189,19 @@ def _flushed(value: float32) -> float32:
 class _BandLp(NamedTuple):
     """`premise` implies `conclusion`. load[cycle] = base[cycle] + Σ weight·node."""
 
-    premise: NDArray[np.uint32]
-    conclusion: NDArray[np.uint32]
-    node: NDArray[np.uint32]
-    cycle: NDArray[np.uint32]
+    premise: Indices
+    conclusion: Indices
+    node: Indices
+    cycle: Indices
     weight: Ints
     base: Ints
 
 
 class _BandIterate(NamedTuple):
-    value: NDArray[float32]
-    multiplier: NDArray[float32]
+    value: Singles
+    multiplier: Singles
     price: Floats
-    value_step: NDArray[float32]
+    value_step: Singles
     price_step: Floats
     per_weight: float
 
@@ -233,13 +221,19 @@ def band_bound(
     events = program.events.of(profile)
     low = np.clip(first - program.origin, 0, program.width)
     high = np.clip(last - program.origin, 0, program.width)
-    np.minimum.at(low, events.variable, np.maximum(first - events.offset, 0))
-    np.maximum.at(
-        high, events.variable, np.minimum(last - events.offset, program.width[events.variable])
-    )
+    # The delays at which each event falls into the band.
+    enters = np.maximum(first - events.offset, 0)
+    leaves = np.minimum(last - events.offset, program.width[events.variable])
+    np.minimum.at(low, events.variable, enters)
+    np.maximum.at(high, events.variable, leaves)
     if not 0 < (high - low).sum() <= 4 * nodes:
         return 0
-    band = _make_band(program, profile, (first, last), low, high)
+    node_zero, premise, conclusion = implications(program, low, high)
+    event, time = ranges(enters, leaves)
+    node = (node_zero[events.variable[event]] + time).astype(np.uint32)
+    cycle = (time + events.offset[event] - first).astype(np.uint32)
+    base = program.loads(program.width)[profile, first:last]
+    band = _BandLp(premise, conclusion, node, cycle, events.weight[event], base)
     variable, threshold = ranges(low, high)
     iterate = _first_iterate(band, x[variable] <= threshold, price[first:last])
     mean_price = iterate.price.copy()
@@ -260,26 +254,6 @@ def _dearest_band(program: IntegerProgram, price: Floats, nodes: int) -> tuple[i
     ends = np.maximum(ends, np.arange(period) + 1)
     first = int((price_before[ends] - price_before[:-1]).argmax())
     return first, int(ends[first])
-
-
-def _make_band(
-    program: IntegerProgram, profile: int, cycles: tuple[int, int], low: Ints, high: Ints
-) -> _BandLp:
-    first, last = cycles
-    node_zero, premise, conclusion = implications(program, low, high)
-    events = program.events.of(profile)
-    width = program.width[events.variable]
-    event, time = ranges(
-        np.maximum(first - events.offset, 0), np.minimum(last - events.offset, width)
-    )
-    return _BandLp(
-        premise=premise,
-        conclusion=conclusion,
-        node=(node_zero[events.variable[event]] + time).astype(np.uint32),
-        cycle=(time + events.offset[event] - first).astype(np.uint32),
-        weight=events.weight[event],
-        base=program.loads(program.width)[profile, first:last],
-    )
 
 
 def _first_iterate(band: _BandLp, value: NDArray[np.bool_], price: Floats) -> _BandIterate:

@@ -6,18 +6,13 @@ A move shifts one operation, pushes what blocks it, and prices the result exactl
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gaus_pass.analysis.graph import Adjacency, group_by
 from gaus_pass.analysis.program import IntegerProgram
-from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.problem import Floats, Indices, Int32s, Ints
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.tuning import POLISH, REPAIR
 from gaus_pass.support.jit import helper, kernel
-
-Int32s = NDArray[np.int32]
-Indices = NDArray[np.uint32]
-Float64s = NDArray[np.float64]
 
 _MOST_PUSHED = 48
 _MOST_SHIFTS = 4 * _MOST_PUSHED
@@ -39,7 +34,7 @@ class AnnealingModel(NamedTuple):
     first_use: int
     period: int
     width: Int32s
-    slope: Float64s
+    slope: Floats
     successors: Edges
     predecessors: Edges
     first_event: Indices
@@ -51,10 +46,10 @@ class AnnealingModel(NamedTuple):
 class Cells(NamedTuple):
     """A cell's energy is price·load + stiffness/2 · max(0, load − knee)²."""
 
-    load: Float64s
-    price: Float64s
-    knee: Float64s
-    stiffness: Float64s
+    load: Floats
+    price: Floats
+    knee: Floats
+    stiffness: Floats
 
 
 class _Journal(NamedTuple):
@@ -258,9 +253,8 @@ class Annealer:
         weights = [profile.weight.mean() for profile in program.profiles if profile.cost]
         self._weight = np.array(weights).reshape(-1, 1)
         self._mean_slope = float(np.abs(program.slope).mean())
-        self._reach = (
-            min(program.period, POLISH.limited_reach) if self._limited.any() else POLISH.reach
-        )
+        limited_reach = min(program.period, POLISH.limited_reach)
+        self._reach = limited_reach if self._limited.any() else POLISH.reach
         self.cost = np.inf
         self._best: Int32s | None = None
         self._remember()
@@ -280,11 +274,8 @@ class Annealer:
         cells = Cells(*(part.reshape(-1) for part in self._cells))
         for phase in phases:
             scale = self._reprice(soft * (stiff / soft) ** phase)
-            self._penalty(
-                scale
-                * POLISH.first_penalty
-                * (POLISH.last_penalty / POLISH.first_penalty) ** phase**2
-            )
+            growth = (POLISH.last_penalty / POLISH.first_penalty) ** phase**2
+            self._penalty(scale * POLISH.first_penalty * growth)
             temperature = scale * hot * (cold / hot) ** phase
             seed = int(self._random.integers(2**62))
             anneal(self._model, cells, self._x, temperature, trials, self._reach, seed)
@@ -301,9 +292,8 @@ class Annealer:
         cells, limited = self._cells, self._limited
         if limited.any():
             overuse = np.clip(cells.load[limited] - cells.knee[limited], -2, 2)
-            price = (
-                POLISH.price_decay * cells.price[limited] + POLISH.price_rate * penalty * overuse
-            )
+            price = POLISH.price_decay * cells.price[limited]
+            price += POLISH.price_rate * penalty * overuse
             cells.price[limited], cells.stiffness[limited] = np.maximum(price, 0), 2 * penalty
 
     def _reprice(self, stiffness: float) -> float:
@@ -330,9 +320,8 @@ class Annealer:
 
 
 def _narrow(edges: Adjacency) -> Edges:
-    return Edges(
-        edges.first.astype(np.uint32), edges.neighbour.astype(np.uint32), edges.lag.astype(np.int32)
-    )
+    first, neighbour, lag, _ = edges
+    return Edges(first.astype(np.uint32), neighbour.astype(np.uint32), lag.astype(np.int32))
 
 
 def repair(
@@ -350,10 +339,8 @@ def repair(
     for _ in budget.pace("repairing", sweeps):
         if (load <= limit).all():
             break
-        cells.price[:] = np.maximum(
-            REPAIR.price_decay * cells.price + REPAIR.price_rate * (load - limit), 0
-        )
-        anneal(
-            model, cells, x, REPAIR.temperature, trials, REPAIR.reach, int(random.integers(2**62))
-        )
+        price = REPAIR.price_decay * cells.price + REPAIR.price_rate * (load - limit)
+        cells.price[:] = np.maximum(price, 0)
+        draw = int(random.integers(2**62))
+        anneal(model, cells, x, REPAIR.temperature, trials, REPAIR.reach, draw)
     return program.start(x.astype(np.int64)) if (load <= limit).all() else None

@@ -27,17 +27,14 @@ class Model:
     def __init__(self, program: IntegerProgram) -> None:
         self._program, self.model = program, cp_model.CpModel()
         self.x = [self.model.new_int_var(0, width, "") for width in program.width.tolist()]
-        for source, target, lag in zip(
-            *(part.tolist() for part in program.graph.edges()), strict=True
-        ):
+        for source, target, lag in np.column_stack(program.graph.edges()).tolist():
             self.model.add(self.x[source] + lag <= self.x[target])
         self._folded: dict[tuple[int, int], tuple[Expression, Expression]] = {}
         peaks = [self._add_profile(profile) for profile in program.profiles]
         if program.slope.any() or program.costs.any():
             weights = program.slope.tolist() + program.costs.tolist()
-            self.model.minimize(
-                cp_model.LinearExpr.weighted_sum(self.x + peaks, weights) + program.constant
-            )
+            cost = cp_model.LinearExpr.weighted_sum(self.x + peaks, weights)
+            self.model.minimize(cost + program.constant)
 
     def solve(
         self,
@@ -83,18 +80,12 @@ class Model:
         shortest[rigid] = longest[rigid] = (profile.end.offset - profile.begin.offset)[rigid]
         most = int(profile.weight @ (longest > 0 if ii is None else -(-longest // ii)))
         peak = profile.limit or model.new_int_var(0, most, "")
+        begins, ends, weights = _pairs(profile.begin), _pairs(profile.end), profile.weight.tolist()
         if ii is not None and profile.limit == 1 and rigid.all() and (longest == 1).all():
-            model.add_all_different([self._fold(*begin)[1] for begin in _pairs(profile.begin)])
+            model.add_all_different([self._fold(*begin)[1] for begin in begins])
             return peak
         intervals, demands, turns = [], [], []
-        spans = zip(
-            _pairs(profile.begin),
-            _pairs(profile.end),
-            shortest.tolist(),
-            longest.tolist(),
-            profile.weight.tolist(),
-            strict=True,
-        )
+        spans = zip(begins, ends, shortest.tolist(), longest.tolist(), weights, strict=True)
         for begin, end, least, most_cycles, weight in spans:
             if ii is None:
                 pieces = [self._interval(self._time(*begin), self._time(*end), least, most_cycles)]
@@ -118,9 +109,7 @@ class Model:
         model.add_cumulative(intervals, demands, capacity)
         if ii is not None and profile.cost:
             # Redundant, but it gives the linear relaxation a bound: the peak is at least the mean.
-            spent = zip(
-                _pairs(profile.begin), _pairs(profile.end), profile.weight.tolist(), strict=True
-            )
+            spent = zip(begins, ends, weights, strict=True)
             model.add(ii * peak >= sum(w * (self._time(*e) - self._time(*b)) for b, e, w in spent))
         return peak
 
@@ -142,10 +131,8 @@ class Model:
         if first == last:
             return first, self._time(variable, offset - first * ii)
         if (variable, offset) not in self._folded:
-            turn, slot = (
-                self.model.new_int_var(first, last, ""),
-                self.model.new_int_var(0, ii - 1, ""),
-            )
+            turn = self.model.new_int_var(first, last, "")
+            slot = self.model.new_int_var(0, ii - 1, "")
             self.model.add(self._time(variable, offset) == ii * turn + slot)
             self._folded[variable, offset] = turn, slot
         return self._folded[variable, offset]

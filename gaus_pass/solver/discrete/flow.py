@@ -68,9 +68,8 @@ def branch_and_bound(program: IntegerProgram, cost: float, nodes: int) -> tuple[
                 continue
             if (x := minimize_slope(replace(program, graph=graph))) is None:
                 return None, bound
-            heapq.heappush(
-                heap, (program.constant + int(program.slope @ x), -next(numbers), added, x)
-            )
+            bound = program.constant + int(program.slope @ x)
+            heapq.heappush(heap, (bound, -next(numbers), added, x))
         elif (crowd := _overusing(program, x)) is None:
             return x, bound
         else:

@@ -29,10 +29,8 @@ class Incumbent:
 
     def cost_of(self, start: Ints) -> int:
         """`start` need not keep the resource limits."""
-        windows, options = self._windows, self._options
-        return costs.cost(
-            windows.problem, windows.schedule(start), options.objective, options.resource_weight
-        )
+        problem, schedule = self._windows.problem, self._windows.schedule(start)
+        return costs.cost(problem, schedule, self._options.objective, self._options.resource_weight)
 
     def offer(self, start: Ints | None) -> None:
         """`start` must be legal."""

@@ -74,11 +74,9 @@ def place(
         np.zeros(size, np.int64),
     )
     _clear(table, demand)
-    start, placements, rank = (
-        np.zeros(count, np.int64),
-        np.zeros(count, np.int64),
-        np.zeros(count, np.int64),
-    )
+    start = np.zeros(count, np.int64)
+    placements = np.zeros(count, np.int64)
+    rank = np.zeros(count, np.int64)
     for position in range(count):
         rank[request.by_priority[position]] = position
         start[position] = UNPLACED
@@ -319,11 +317,9 @@ class ListScheduler:
             start = reverse
 
     def _forwards(self, priority: Ints, preferred: Ints) -> tuple[Ints | None, Ints]:
-        windows = self._windows
-        order = np.lexsort((self._rank, priority))
-        return self._place(
-            windows.graph, Priorities(order, windows.earliest, windows.latest, preferred)
-        )
+        windows, order = self._windows, np.lexsort((self._rank, priority))
+        request = Priorities(order, windows.earliest, windows.latest, preferred)
+        return self._place(windows.graph, request)
 
     def _backwards(
         self, priority: Ints, preferred: Ints, latest: Ints | None = None
@@ -331,14 +327,9 @@ class ListScheduler:
         """Places in mirrored time, t' = −(t + occupancy)."""
         windows, busy = self._windows, self._demand.occupancy
         forward, backward = windows.graph
-        mirrored = Graph(
-            backward._replace(
-                lag=backward.lag + busy[owners(backward.first)] - busy[backward.neighbour]
-            ),
-            forward._replace(
-                lag=forward.lag + busy[forward.neighbour] - busy[owners(forward.first)]
-            ),
-        )
+        incoming = backward.lag + busy[owners(backward.first)] - busy[backward.neighbour]
+        outgoing = forward.lag + busy[forward.neighbour] - busy[owners(forward.first)]
+        mirrored = Graph(backward._replace(lag=incoming), forward._replace(lag=outgoing))
         latest = windows.latest if latest is None else latest
         shift = int((latest + busy).max())
         order = np.lexsort((-self._rank, -priority))
@@ -366,12 +357,5 @@ def _demand(problem: Problem, ii: int | None) -> Demand:
     operation, resource = operation[keep], resource[keep]
     first_held, by_operation = group_by(operation, len(problem))
     first_holder, by_resource = group_by(resource, len(limit))
-    return Demand(
-        period,
-        capacity,
-        occupancy,
-        first_held,
-        resource[by_operation],
-        first_holder,
-        operation[by_resource],
-    )
+    held, holder = resource[by_operation], operation[by_resource]
+    return Demand(period, capacity, occupancy, first_held, held, first_holder, holder)

@@ -12,19 +12,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gaus_pass.analysis.graph import group_by
 from gaus_pass.analysis.program import IntegerProgram
-from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.problem import Floats, Indices, Int32s, Ints, Singles
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.tuning import SwapCooling
 from gaus_pass.support.jit import helper, kernel
 from gaus_pass.support.threads import thread_map
 
-Int32s = NDArray[np.int32]
-Indices = NDArray[np.uint32]
-Singles = NDArray[np.float32]
 NONE = 2**32 - 1
 ONE: Any = np.int32(1)  # A literal would have its helper compiled once more.
 _MOST_CELLS = 2**22
@@ -87,7 +83,7 @@ class SwapState(NamedTuple):
     penalty: Singles
     best: Int32s
     #: The cost of `x`, the cycles by which it breaks constraints, and the cost of `best`.
-    totals: NDArray[np.float64]
+    totals: Floats
 
 
 class Phase(NamedTuple):
@@ -118,9 +114,8 @@ def search(model: SwapModel, state: SwapState, phase: Phase) -> None:
             other: Any = held.variable[blocker] if blocker != NONE else np.uint32(0)
             other_was = other_to = x[other]
             if blocker != NONE:
-                other_to = _nearest(
-                    other_was + was - to, other_was, held.period, model.width[other]
-                )
+                vacated = other_was + was - to
+                other_to = _nearest(vacated, other_was, held.period, model.width[other])
                 if other_to < 0 or other == one:
                     continue
             cost, broken, penalty = _move(model, state, one, to)
@@ -155,9 +150,8 @@ def _propose(model: SwapModel, x: Int32s, variable: int, draw: int, reach: int) 
     if kind < 6 or count == 0:
         return x[variable] + direction * (1 + (amount * reach >> 10))
     link = np.uint32(links.first[variable] + (amount * count >> 10))
-    return x[links.other[link]] - links.sign[link] * (
-        links.lag[link] + (draw >> 14 & 3) * (kind & 1)
-    )
+    slack = (draw >> 14 & 3) * (kind & 1)
+    return x[links.other[link]] - links.sign[link] * (links.lag[link] + slack)
 
 
 @helper
@@ -173,9 +167,8 @@ def _nearest(x: int, near: int, period: int, width: int) -> int:
 @helper
 def _cell(held: SlotHoldings, holding: int, x: int) -> Any:
     slot = np.uint32(x + held.offset[holding])
-    return np.uint32(
-        held.base[holding] + (slot if slot < held.period else slot % np.uint32(held.period))
-    )
+    folded = slot if slot < held.period else slot % np.uint32(held.period)
+    return np.uint32(held.base[holding] + folded)
 
 
 @helper
@@ -321,10 +314,8 @@ class SwapProblem:
         early = loose & ~late & (np.bincount(target, minlength=count) == 0) & (program.slope <= 0)
         early[source[late[target] & (program.slope[target] > 0)]] = False
         self._sign = np.where(early, -1, 1)  # An early follower is stored negated.
-        to_late, to_early = (
-            (late & (program.slope > 0))[target],
-            (early & (program.slope < 0))[source] & ~late[target],
-        )
+        to_late = (late & (program.slope > 0))[target]
+        to_early = (early & (program.slope < 0))[source] & ~late[target]
         leader = np.concatenate((source[to_late], target[to_early]))
         follower = np.concatenate((target[to_late], source[to_early]))
         lags = np.concatenate((lag[to_late], lag[to_early]))
@@ -332,13 +323,12 @@ class SwapProblem:
         self._leaders = _links(count, follower, leader, self._sign[follower], lags)
         self._led = leader, follower, lags
         self._late, self._early = late, early
-        self._is_kept = ~(late[target] | early[source])
-        self._edges = source[self._is_kept], target[self._is_kept], lag[self._is_kept]
+        kept = ~(late[target] | early[source])
+        self._edges = source[kept], target[kept], lag[kept]
         self.longest_occupancy = int(self.holdings.cycles.max(initial=1))
         self.movable = np.flatnonzero(~(late | early))[1:].astype(np.uint32)
         slopes = np.abs(program.slope[program.slope != 0])
-        weights = np.concatenate((slopes, [1] * (not len(slopes))))
-        self.scale = float(weights.mean())
+        self.scale = float(slopes.mean()) if len(slopes) else 1.0
 
     @staticmethod
     def fits(program: IntegerProgram) -> bool:
@@ -399,7 +389,7 @@ class SwapSearch:
     ) -> None:
         self._problem, self._cooling, self._random = problem, cooling, random
         program, held = problem.program, problem.holdings
-        x, self.variables = program.point(start), len(problem.movable)
+        x = program.point(start)
         state = SwapState(
             x=x.astype(np.int32),
             free=problem.free.copy(),
@@ -412,9 +402,8 @@ class SwapSearch:
         )
         self.is_ready = _enter(problem, state)
         x = state.x.astype(np.int64)
-        self._model, (source, target, lag) = problem.model(
-            np.flatnonzero((x < 0) | (x > program.width))
-        )
+        outside = np.flatnonzero((x < 0) | (x > program.width))
+        self._model, (source, target, lag) = problem.model(outside)
         state.x[:] = x = problem.with_followers(x)
         self._state = state._replace(penalty=np.zeros(len(lag), np.float32))
         totals[0] = program.constant + self._model.slope.astype(float) @ x
@@ -430,9 +419,8 @@ class SwapSearch:
         return float(self._state.totals[2])
 
     def best(self) -> Ints | None:
-        return (
-            self._problem.start(self._state.best.astype(np.int64)) if self.cost < np.inf else None
-        )
+        x = self._state.best.astype(np.int64)
+        return self._problem.start(x) if self.cost < np.inf else None
 
     def run(self, phases: Floats, sweeps: int, goal: float) -> None:
         """Makes `sweeps` at each phase of the cooling, which goes from 0 to 1."""
@@ -458,19 +446,26 @@ class SwapSearch:
             self.nearest_miss = min(self.nearest_miss, float(self._state.totals[1]))
 
 
-def run_side_by_side(runs: Sequence[SwapSearch], sweeps: int, goal: float, budget: Budget) -> None:
-    """Cools each of `runs` over about `sweeps`, until one of them reaches the cost `goal`."""
-    variables, phases = runs[0].variables, min(sweeps, _PHASES)
-    calls = int(np.clip(sweeps * variables // _MOVES_PER_CALL, 1, phases))
+def run_side_by_side(
+    problem: SwapProblem,
+    starts: Sequence[tuple[Ints, SwapCooling]],
+    random: np.random.Generator,
+    sweeps: int,
+    goal: float,
+    budget: Budget,
+) -> list[SwapSearch]:
+    """Cools a run from each of `starts` over about `sweeps`, until one reaches the cost `goal`."""
+    runs = [SwapSearch(problem, *start, random.spawn(1)[0]) for start in starts]
+    moves, phases = sweeps * len(problem.movable), min(sweeps, _PHASES)
+    calls = int(np.clip(moves // _MOVES_PER_CALL, 1, phases))
     chunks = np.array_split(np.linspace(1, 0, phases)[::-1], calls)
-    with thread_map(sweeps * variables // _MOVES_PER_VARIABLE) as each:
+    cool = partial(SwapSearch.run, sweeps=sweeps // phases, goal=goal)
+    with thread_map(moves // _MOVES_PER_VARIABLE) as each:
         for call in budget.pace("swapping", calls):
-            each(
-                partial(SwapSearch.run, phases=chunks[call], sweeps=sweeps // phases, goal=goal),
-                runs,
-            )
+            each(partial(cool, phases=chunks[call]), runs)
             if min(run.cost for run in runs) <= goal:
-                return
+                break
+    return runs
 
 
 def _enter(problem: SwapProblem, state: SwapState) -> bool:
@@ -483,10 +478,8 @@ def _enter(problem: SwapProblem, state: SwapState) -> bool:
     low, high = -program.origin, program.period - 1 - longest - program.origin
     if program.windows.ii is not None:
         low, high = np.full_like(low, -program.period), program.width + program.period
-    high = np.maximum(high, program.width)
-    return bool(problem.free.min() >= 0) and enter(
-        problem.holdings, state, holders, low.astype(np.int32), high.astype(np.int32)
-    )
+    window = low.astype(np.int32), np.maximum(high, program.width).astype(np.int32)
+    return bool(problem.free.min() >= 0) and enter(problem.holdings, state, holders, *window)
 
 
 def _holdings(program: IntegerProgram) -> tuple[SlotHoldings, np.ndarray]:
@@ -494,9 +487,8 @@ def _holdings(program: IntegerProgram) -> tuple[SlotHoldings, np.ndarray]:
     period, limited = program.period, [each for each in program.profiles if each.limit]
     variable = np.concatenate([each.begin.variable for each in limited])
     offset = np.concatenate([each.begin.offset for each in limited])
-    turns, cycles = np.divmod(
-        np.concatenate([each.end.offset for each in limited]) - offset, period
-    )
+    end = np.concatenate([each.end.offset for each in limited])
+    turns, cycles = np.divmod(end - offset, period)
     profile = np.repeat(np.arange(len(limited)), [len(each.weight) for each in limited])
     free = np.array([each.limit for each in limited]) - np.bincount(profile, turns).astype(np.int64)
     fixed = variable == 0

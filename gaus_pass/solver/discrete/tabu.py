@@ -79,10 +79,8 @@ def shorten(windows: Windows, start: Ints, goal: int, seed: int, budget: Budget)
 
     with thread_map(len(problem)) as each:
         for _ in budget.pace("reordering", _CALLS):
-            if (
-                min(each(run, zip(members, random.integers(2**31, size=2).tolist(), strict=True)))
-                <= goal
-            ):
+            seeds = random.integers(2**31, size=2).tolist()
+            if min(each(run, zip(members, seeds, strict=True))) <= goal:
                 break
     return min((start, *(best[2] for _, best in members)), key=windows.length)
 
@@ -90,13 +88,11 @@ def shorten(windows: Windows, start: Ints, goal: int, seed: int, budget: Budget)
 def covers(windows: Windows) -> bool:
     """Whether every limit is that of a single unit which operations hold for many cycles."""
     problem, units = windows.problem, _single_units(windows)
-    is_long = problem.occupancy[problem.holdings.operation].sum() > SWAPS.longest_occupancy * len(
-        problem.holdings.operation
-    )
+    occupancy = problem.occupancy[problem.holdings.operation]
+    is_long = occupancy.sum() > SWAPS.longest_occupancy * len(occupancy)
     is_plain = windows.graph.forward.lag.min(initial=0) >= 0 and not len(problem.separations.cycles)
-    return bool(is_long and is_plain) and all(
-        index in units or len(ops) <= n for index, n, ops in limited(problem)
-    )
+    binding = {index for index, limit, holders in limited(problem) if len(holders) > limit}
+    return bool(is_long and is_plain) and binding <= units.keys()
 
 
 def _single_units(windows: Windows) -> dict[int, Ints]:
@@ -176,12 +172,9 @@ def _meets_deadlines(shop: _Shop, now: _Sequences) -> bool:
 
 @helper
 def _head(shop: _Shop, now: _Sequences, op: int, before: int) -> int:
-    sources = shop.graph.backward
-    head = (
-        shop.release[op]
-        if before < 0
-        else max(shop.release[op], now.head[before] + shop.occupancy[before])
-    )
+    sources, head = shop.graph.backward, shop.release[op]
+    if before >= 0:
+        head = max(head, now.head[before] + shop.occupancy[before])
     for edge in range(sources.first[op], sources.first[op + 1]):
         head = max(head, now.head[sources.neighbour[edge]] + sources.lag[edge])
     return head
@@ -219,20 +212,16 @@ def _critical_path(shop: _Shop, now: _Sequences, length: int, path: Ints) -> int
         if now.head[each] + now.tail[each] == length and now.head[each] == shop.release[each]:
             ties += 1
             is_earlier = op < 0 or now.head[each] < now.head[op]
-            op = (
-                each
-                if is_earlier or (now.head[each] == now.head[op] and np.random.random() * ties < 1)
-                else op
-            )
+            if is_earlier or (now.head[each] == now.head[op] and np.random.random() * ties < 1):
+                op = each
     while op >= 0:
         path[size], size, following = op, size + 1, now.after[op]
         if following >= 0 and shop.occupancy[op] + now.tail[following] != now.tail[op]:
             following = -1
         for edge in range(users.first[op], users.first[op + 1]):
             user = users.neighbour[edge]
-            if users.lag[edge] + now.tail[user] == now.tail[op] and (
-                following < 0 or np.random.random() < 0.5
-            ):
+            is_critical = users.lag[edge] + now.tail[user] == now.tail[op]
+            if is_critical and (following < 0 or np.random.random() < 0.5):
                 following = user
         op = following
     return size
@@ -241,10 +230,8 @@ def _critical_path(shop: _Shop, now: _Sequences, length: int, path: Ints) -> int
 @helper
 def _estimate(shop: _Shop, now: _Sequences, one: int, other: int) -> int:
     """The longest path through either of them, once `other` goes first."""
-    other_head, one_tail = (
-        _head(shop, now, other, now.before[one]),
-        _tail(shop, now, one, now.after[other]),
-    )
+    other_head = _head(shop, now, other, now.before[one])
+    one_tail = _tail(shop, now, one, now.after[other])
     one_head = max(_head(shop, now, one, _NONE), other_head + shop.occupancy[other])
     other_tail = max(_tail(shop, now, other, _NONE), shop.occupancy[other] + one_tail)
     return max(other_head + other_tail, one_head + one_tail)

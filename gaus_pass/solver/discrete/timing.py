@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gaus_pass.analysis import causes
 from gaus_pass.analysis.constraints import Constraints, Windows
@@ -67,9 +67,8 @@ class TimingSearch:
         if problem.target_ii is not None and options.ii is None:
             timing = self._meet_target_ii(problem.target_ii, options.max_latency)
         else:
-            timing = self._meet_or_refuse(
-                options.ii if problem.pipelined else None, options.max_latency
-            )
+            ii = options.ii if problem.pipelined else None
+            timing = self._meet_or_refuse(ii, options.max_latency)
         free = options.max_latency is None or options.objective == "latency"
         return self._shorten(timing) if free else timing
 
@@ -81,9 +80,8 @@ class TimingSearch:
             timing = self._meet_or_refuse(None, max_latency)
             cause = f"{causes.verdict(failure)}: {failure}"
             warning = f"target II {ii} {cause}; using II {timing.windows.ii}"
-            return self._reuse_if_legal(timing, ii, max_latency) or replace(
-                timing, warnings=(warning,)
-            )
+            met = self._reuse_if_legal(timing, ii, max_latency)
+            return met or replace(timing, warnings=(warning,))
 
     def _meet_or_refuse(self, ii: int | None, max_latency: int | None) -> TimingResult:
         """Meets a request, or raises with values that work."""
@@ -98,14 +96,12 @@ class TimingSearch:
             timing = self._shorten(timing) if loose[1] is None else timing
             if met := self._reuse_if_legal(timing, ii or timing.windows.ii, max_latency):
                 return met
-            given = {
-                "ii": (ii, timing.windows.ii),
-                "max_latency": (max_latency, timing.windows.horizon),
-            }
-            dropped = zip(given.items(), loose, strict=True)
-            refusal = refusal or causes.refusal(
-                failure, {n: v for (n, v), kept in dropped if v[0] != kept}
-            )
+            changes: dict[str, tuple[Any, Any]] = {}
+            if loose[0] != ii:
+                changes["ii"] = ii, timing.windows.ii
+            if loose[1] != max_latency:
+                changes["max_latency"] = max_latency, timing.windows.horizon
+            refusal = refusal or causes.refusal(failure, changes)
             if isinstance(failure, InfeasibleError):
                 break
         if refusal is None and (ii, max_latency) != (None, None):
@@ -134,9 +130,8 @@ class TimingSearch:
             timing = self._least_ii(max_latency)
         else:
             timing = self._find(self._windows(ii, max_latency), "any schedule")
-        if (timing.windows.ii or 0) * int(
-            self._problem.dependences.distance.max(initial=0)
-        ) > 2**60:
+        distance = int(self._problem.dependences.distance.max(initial=0))
+        if (timing.windows.ii or 0) * distance > 2**60:
             raise ProblemError(f"II {timing.windows.ii} times a distance does not fit in 64 bits")
         return timing
 
@@ -149,9 +144,7 @@ class TimingSearch:
         apart = self._find(ample, "any schedule")
         high = max(low, int((apart.start + self._problem.occupancy + self._problem.latency).max()))
         best = TimingResult(self._windows(high, max_latency), apart.start)
-        low = _least_passing(
-            low, high, lambda ii: self._windows_or_none(ii, max_latency) is not None
-        )
+        low = _least_passing(low, high, lambda ii: bool(self._windows_or_none(ii, max_latency)))
 
         def improves(ii: int) -> bool:
             nonlocal best
@@ -245,19 +238,15 @@ class TimingSearch:
             return None
 
     def _try_list_scheduling(self, ii: int, max_latency: int | None) -> TimingResult | None:
-        windows = self._windows_or_none(ii, max_latency)
-        if (
-            windows is None
-            or (start := self._list_schedule(windows, TIMING.quick_placements)) is None
-        ):
+        if (windows := self._windows_or_none(ii, max_latency)) is None:
             return None
-        return TimingResult(windows, start)
+        start = self._list_schedule(windows, TIMING.quick_placements)
+        return None if start is None else TimingResult(windows, start)
 
     def _find(self, windows: Windows, goal: Goal, hint: Ints | None = None) -> TimingResult:
-        steps = min(
-            TIMING.thorough_placements, TIMING.placements_per_operation * len(self._problem)
-        )
-        start = self._list_schedule(windows, self._budget.steps(steps))
+        wanted = TIMING.placements_per_operation * len(self._problem)
+        steps = self._budget.steps(min(wanted, TIMING.thorough_placements))
+        start = self._list_schedule(windows, steps)
         for finder in self._finders:
             if start is None and not self._budget.expired():
                 with suppress(StillCompiling):

@@ -42,12 +42,8 @@ def _order(start: Ints, holders: Ints, occupancy: Ints, limit: int, ii: int | No
     if ii is None and not is_uniform:
         return _by_unit(start, holders, occupancy, limit)
     if not is_uniform:  # They keep their distances from one another.
-        gap = np.diff(start[holders])
-        return (
-            np.append(holders[:-1], holders[1:]),
-            np.append(holders[1:], holders[:-1]),
-            np.append(gap, -gap),
-        )
+        gap, earlier, later = np.diff(start[holders]), holders[:-1], holders[1:]
+        return np.append(earlier, later), np.append(later, earlier), np.append(gap, -gap)
     # In the order of their slots, each ends before the one that is `limit` places behind it starts.
     turn, slot = np.divmod(start[holders], ii) if ii else (0 * holders, start[holders])
     by_slot = np.argsort(slot, kind="stable")

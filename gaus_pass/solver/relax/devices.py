@@ -22,7 +22,6 @@ _LEAST_GPU_EDGES = 300_000
 _GPU_ITEMS = 3_000_000
 _MOST_GPU_MEMBERS = 64
 _LEAST_TRITON = (3, 4)  # the oldest release that the kernels were compiled with
-_WAY_OUT = "device=cpu works"
 # Other threads stay off the GPU, as they would break the capture of a CUDA graph.
 _gpu_lock = Lock()
 
@@ -71,11 +70,8 @@ def run_on(device: str, chosen: str, run: Callable[[str], _Result]) -> _Result:
     except Exception as error:
         if device != "auto":
             cause = str(error).partition("\n")[0] or type(error).__name__
-            if "out of memory" in cause:
-                raise OptionError(
-                    f"device={device} has too little free memory; {_WAY_OUT}"
-                ) from error
-            raise OptionError(f"device={device} failed: {cause}; {_WAY_OUT}") from error
+            fault = "has too little free memory" if "out of memory" in cause else f"failed: {cause}"
+            raise OptionError(f"device={device} {fault}; device=cpu works") from error
     return run("cpu")
 
 

@@ -17,16 +17,8 @@ from numpy import float32, uint32
 from numpy.typing import NDArray
 
 from gaus_pass.analysis.graph import group_by, owners, ranks
-from gaus_pass.model.problem import Floats, Ints
-from gaus_pass.solver.relax.system import (
-    EVERY_MEMBER,
-    STEPS_PER_ROUND,
-    Indices,
-    Offspring,
-    Singles,
-    State,
-    System,
-)
+from gaus_pass.model.problem import Floats, Indices, Ints, Singles
+from gaus_pass.solver.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, Offspring, State, System
 from gaus_pass.support.jit import helper, kernel
 from gaus_pass.support.threads import Map, core_count
 
@@ -226,11 +218,10 @@ def _reprice(system: System, state: State, this: np.void, load: Floats) -> float
     scale = system.mean_slope
     for profile in range(len(load)):
         if system.cost[profile] > 0:
-            square = _price_peak(
-                system, state.memory[profile], state.price[profile], this, load[profile]
-            )
+            share = state.price[profile]
+            square = _price_peak(system, state.memory[profile], share, this, load[profile])
             for cell in range(system.cells):
-                state.price[profile, cell] *= system.cost[profile]
+                share[cell] *= system.cost[profile]
             scale += system.exposure[profile] * system.cost[profile] * square
     scale = max(scale, 1e-3)
     for profile in range(len(load)):
@@ -238,9 +229,8 @@ def _reprice(system: System, state: State, this: np.void, load: Floats) -> float
             for cell in range(system.cells):
                 excess = load[profile, cell] / system.limit[profile] - 1
                 memory = state.memory[profile, cell] + this["limit_integral"] * excess
-                memory = state.memory[profile, cell] = min(
-                    max(memory, 0.0), system.most_limit_price
-                )
+                memory = min(max(memory, 0.0), system.most_limit_price)
+                state.memory[profile, cell] = memory
                 price = memory + this["limit_proportional"] * min(excess, 1.0)
                 state.price[profile, cell] = scale * max(price, 0.0)
     return scale
@@ -304,11 +294,8 @@ def _look_up_prices(
 ) -> None:
     """Starts a block's gradient with that of the cost and of the prices."""
     cells, per_cell = float32(system.cells), float32(1 / system.cells)
-    gradient, smoothed, span = (
-        scratch.gradient,
-        scratch.smoothed,
-        slice(block * BLOCK, (block + 1) * BLOCK),
-    )
+    gradient, smoothed = scratch.gradient, scratch.smoothed
+    span = slice(block * BLOCK, (block + 1) * BLOCK)
     _copy(system.slope[span], gradient[span])
     for event in range(uint32(layout.first_event[block]), uint32(layout.first_event[block + 1])):
         variable, profile = system.event_variable[event], system.event_profile[event]

@@ -87,9 +87,8 @@ class Expectations:
         windows = self._windows
         source, target, lag = windows.graph.edges()
         first = np.maximum(windows.earliest[source], windows.earliest[target] - lag + 1)
-        edge, cycle = _checked_ranges(
-            first, np.where(source == target, first, windows.latest[source] + 1)
-        )
+        end = np.where(source == target, first, windows.latest[source] + 1)
+        edge, cycle = _checked_ranges(first, end)
         self._edge_terms = (
             self._at(source[edge], cycle),
             self._at(source[edge], cycle - 1),

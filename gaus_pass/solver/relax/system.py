@@ -16,12 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaus_pass.analysis.program import IntegerProgram
-from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.problem import Floats, Indices, Ints, Singles
 from gaus_pass.options import Family
 from gaus_pass.solver.relax.families import taps
-
-Singles = NDArray[np.float32]
-Indices = NDArray[np.uint32]
 
 STEPS_PER_ROUND = 10
 LEAST_SIGMA = 0.4
@@ -121,7 +118,8 @@ def make_system(program: IntegerProgram, family: Family) -> System:
     turns, offset = np.divmod(events.offset, program.period)
     degree = np.bincount(np.concatenate((source, target)), minlength=len(program.width))
     slope = program.slope * grain
-    unit = float(np.abs(slope).mean() + program.costs @ program.exposure / cells) or 1.0
+    steepness = np.abs(slope).mean()
+    unit = float(steepness + program.costs @ program.exposure / cells) or 1.0
     return System(
         width=(program.width / grain).astype(np.float32),
         slope=(slope / unit).astype(np.float32),
@@ -140,9 +138,7 @@ def make_system(program: IntegerProgram, family: Family) -> System:
         taps=taps(family),
         cells=cells,
         wraps=program.windows.ii is not None,
-        mean_slope=float(np.abs(slope).mean() / unit)
-        if program.costs.any() or slope.any()
-        else 1.0,
+        mean_slope=float(steepness / unit) if program.costs.any() or slope.any() else 1.0,
         cycles_per_cell=grain,
         cost_unit=unit,
     )

@@ -106,6 +106,7 @@ def _run(flags: argparse.Namespace) -> int:
         heard += [Diagnostic("warning", "this loop never ran on this data", each) for each in idle]
         return verdict, verdict.data.emptiness(is_random=not plan.data)
 
+    source = driver.lowered(source)
     found, diagnostics = driver.within(source, work)
     sys.stderr.write("".join(map(source.render, diagnostics)) + driver.reports.take_summary())
     if found is None:

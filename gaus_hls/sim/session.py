@@ -23,6 +23,7 @@ from gaus_pass.mlir.adapter.protocol import adapters_by_name
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.export.verilog import export_verilog
+from gaus_pass.mlir.ir.advice import refuse_llvm_functions
 from gaus_pass.mlir.passes.definition import PassRun
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.model.errors import GausError
@@ -81,6 +82,7 @@ def simulate(
     """`parse` gives the module, anew each time: the sequential run is of the kernel as written."""
     simulators.choose(plan.simulator)
     original, module = parse(), parse()
+    refuse_llvm_functions(module.operation)
     function = _top(original.operation, plan.top)
     name = ir.string(function, "sym_name") or ""
     ir.remove(_top(module.operation, name), "sym_visibility")

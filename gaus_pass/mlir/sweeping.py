@@ -13,6 +13,7 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import Operation, circt_context, entered, ir_of
 from gaus_pass.mlir.design.evaluation import Kernel
+from gaus_pass.mlir.ir.advice import refuse_llvm_functions
 from gaus_pass.mlir.ir.diagnostics import diagnostic_of
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.library import Library, Operator
@@ -48,9 +49,9 @@ def sweep_source(
     source: Source, vary: Axes, options: Options, executor: Executor | None, unregistered: bool
 ) -> Sweep:
     """Text that does not parse is an error of the sweep, and not of each point."""
-    source = replace(source, is_whole_file=False)  # A worker may not see the file.
-    with _parsed(source, unregistered):
-        pass
+    source = replace(source.lowered(unregistered), is_whole_file=False)  # A worker may not see it.
+    with _parsed(source, unregistered) as module:
+        refuse_llvm_functions(module)
     return run_sweep(partial(_measure, source, unregistered), vary, options, executor)
 
 

@@ -11,7 +11,7 @@ from gaus_pass.mlir.adapter.protocol import PassContext, adapters_by_name
 from gaus_pass.mlir.bindings import circt_context, entered, ir_of, load_dialects, submodule
 from gaus_pass.mlir.export.ssp import export_ssp
 from gaus_pass.mlir.export.verilog import export_verilog
-from gaus_pass.mlir.ir.advice import with_advice
+from gaus_pass.mlir.ir.advice import heard, refuse_llvm_functions
 from gaus_pass.mlir.ir.diagnostics import Diagnostic, IRError, diagnostic_of
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.mlir.ir.stand_ins import has_stand_ins, user_spelling
@@ -53,6 +53,7 @@ class Driver:
         self._progress = TerminalProgress()
         self._compiler = Compiler(self._context, adapters_by_name(), self._progress.callback)
         self._run = self._compiler.compile(pipeline)
+        self._runs_ours = not all(map(Element.is_native, pipeline))
         self.reports, self.progress = self._compiler.reports, self._progress.callback
 
     @staticmethod
@@ -69,11 +70,17 @@ class Driver:
             return Element(anchor[1], nested=(element,)) if anchor else None
         return element
 
+    def lowered(self, source: Source) -> Source:
+        """`source` as `process` and `within` need it, if it may hold `linalg`."""
+        return source.lowered(self._context.allow_unregistered_dialects)
+
     def process(self, source: Source) -> tuple[bytes | None, list[Diagnostic]]:
         """The output, or None after an error, and the diagnostics."""
 
         def run(parse: Callable[[], Any], _: list[Diagnostic]) -> bytes:
             module = parse()
+            if self._runs_ours:
+                refuse_llvm_functions(module.operation)
             self._run([module.operation])
             return self._print(module)
 
@@ -108,7 +115,7 @@ class Driver:
         return None if _has_error(diagnostics) else result, list(diagnostics)
 
     def _hear(self, native: Any) -> bool:
-        self._compiler.diagnostics.append(with_advice(_convert(native)))
+        self._compiler.diagnostics.append(heard(native))
         return True
 
     def _print(self, module: Any) -> bytes:
@@ -141,14 +148,3 @@ class Driver:
 
 def _has_error(diagnostics: list[Diagnostic]) -> bool:
     return any(diagnostic.severity == "error" for diagnostic in diagnostics)
-
-
-def _convert(native: Any) -> Diagnostic:
-    try:
-        message = native.message
-    except RuntimeError:
-        message = "something is wrong with a name here, and that name is not UTF-8"
-    # The source line says as much as this note, which can hold a whole module.
-    notes = [_convert(note) for note in native.notes]
-    notes = [note for note in notes if not note.message.startswith("see current operation")]
-    return Diagnostic(native.severity.name.lower(), message, native.location, None, tuple(notes))

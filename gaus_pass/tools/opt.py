@@ -83,7 +83,7 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
     check_apart("report", driver.reports.files, (flags.input, flags.o))
     source = read_input(flags)
     results, failed = [], False
-    for part in source.split() if flags.split_input_file else [source]:
+    for part in map(driver.lowered, source.split() if flags.split_input_file else [source]):
         result, diagnostics = driver.process(part)
         if flags.verify_diagnostics:
             messages = mismatches(part, diagnostics)

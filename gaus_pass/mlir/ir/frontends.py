@@ -25,7 +25,7 @@ class InputOptions(NamedTuple):
 class SourceMessage(NamedTuple):
     severity: Severity
     text: str
-    position: Position
+    position: Position | None
 
 
 class Translation(NamedTuple):

@@ -11,17 +11,28 @@ from pathlib import Path
 from typing import Any
 
 from gaus_pass.mlir.bindings import Context, Location, ir_of
-from gaus_pass.mlir.ir.diagnostics import Diagnostic
+from gaus_pass.mlir.ir.advice import ARCHIVE_ADVICE, ARCHIVE_MAGIC, other_language
+from gaus_pass.mlir.ir.diagnostics import Diagnostic, located
 from gaus_pass.mlir.ir.frontends import InputOptions, Position, Translation
 from gaus_pass.mlir.ir.stand_ins import key_stand_ins, type_stand_ins
-from gaus_pass.mlir.ir.syntax import Edit, edited, unedited_offset, unescape
-from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.mlir.ir.syntax import COMMENT, STRING, Edit, edited, unedited_offset, unescape
+from gaus_pass.mlir.ir.top import keep_top
+from gaus_pass.mlir.ir.upgrades import upgrades
+from gaus_pass.model.errors import GausError, OptionError, ProblemError
 from gaus_pass.support.extensions import load, registered
 from gaus_pass.support.files import NOT_UTF_8
 from gaus_pass.support.guard import in_circt
 
 SPLIT_MARKER = b"// -----"
 MAX_SHOWN_LINE = 240
+#: The flow turns these into loops, before CIRCT reads them.
+LOWERED_DIALECTS = ("bufferization", "linalg", "ml_program", "tensor", "tm_tensor", "torch", "tosa")
+_LOWERED = "|".join(LOWERED_DIALECTS).encode()
+_ON_TENSORS = re.compile(
+    rb'(?P<generic>"(?:%b)\.[\w.]+"\s*\()|%b|%b' % (_LOWERED, STRING, COMMENT)
+    + rb"|(?P<op>(?<![\w$.@%%#!^-])(?:%b)\.[\w.]++(?!\s*[=,}]))" % _LOWERED
+    + rb"|(?P<type>(?:%[\w$.-]+\s*:|->)\s*\(?tensor<(?:[\d?]+x)*+[a-z])"
+)
 _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = "-"  # what the bindings call text that came from memory
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
@@ -70,6 +81,16 @@ class Source:
             return cls("<stdin>", data)
         return cls(path, data, is_whole_file=Path(path).is_file() and data == raw)
 
+    def lowered(self, allow_unregistered: bool) -> "Source":
+        """With its `linalg` and its tensors as loops and memories, if it has any."""
+        if self.is_bytecode:
+            is_needed = bool(re.search(rb"\b(?:%b)\0" % _LOWERED, self.data))
+        else:
+            is_needed = any(match.lastgroup for match in _ON_TENSORS.finditer(self.data))
+        if self.translation or not is_needed or not (place := registered("flow").get("linalg")):
+            return self
+        return replace(self, translation=load(place, "the flow")(self, allow_unregistered))
+
     @property
     def is_bytecode(self) -> bool:
         """Whether this is bytecode, which has no lines."""
@@ -81,17 +102,18 @@ class Source:
 
     def diagnostics(self, context: Context) -> list[Diagnostic]:
         """Those of its frontend."""
-        at = ir_of(context).Location.file
-        messages = self.translation.messages if self.translation else ()
+        locations = ir_of(context).Location
         return [
-            Diagnostic(kind, text, at(*place, context=context)) for kind, text, place in messages
+            Diagnostic(kind, text, locations.file(*place or (_UNNAMED, 0, 0), context=context))
+            for kind, text, place in (self.translation.messages if self.translation else ())
         ]
 
     @cached_property
     def text(self) -> str:
-        """The text without a byte order mark. Bytecode has none."""
+        """The text without a byte order mark. Bytecode and archives have none."""
         try:
-            return "" if self.is_bytecode else self.data.decode("utf-8-sig")
+            is_binary = self.data.startswith((_BYTECODE_MAGIC, ARCHIVE_MAGIC))
+            return "" if is_binary else self.data.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             line = self.first_line + error.object.count(b"\n", 0, error.start)
             raise GausError(f"{self.path}:{line}: {NOT_UTF_8}") from None
@@ -108,13 +130,21 @@ class Source:
             return
         line = self.first_line
         for part in re.split(rb"(?m)^[ \t]*" + SPLIT_MARKER + rb"(?!-)[^\n]*", self.data):
-            yield Source(self.path, part, line)
+            yield Source(self.path, part, line, options=self.options)
             line += part.count(b"\n")
 
     def parse(self, context: Context) -> Any:
         """The `Module`. The context's diagnostic handler hears of any error."""
         if self.translation:
             return ir_of(context).Module.parse(self.mlir, context)
+        module = self._parse(context)
+        if self.options.top is not None:
+            keep_top(module.operation, self.options.top)
+        return module
+
+    def _parse(self, context: Context) -> Any:
+        if self.data.startswith(ARCHIVE_MAGIC):
+            raise GausError(f"{self.path}: {ARCHIVE_ADVICE}")
         if self.is_bytecode and _UNTYPED_SOURCE.search(self.data):
             raise GausError(
                 f"{self.path}: CIRCT cannot read an auxiliary ssp dependence with a distance "
@@ -134,7 +164,14 @@ class Source:
 
         place = self.path if self.first_line == 1 else f"{self.path} from line {self.first_line}"
         with in_circt(f"while reading {place}, which is malformed or nested too deeply"):
-            return parse([]) if self.is_bytecode else _parse_adapting(text, context, parse)
+            if self.is_bytecode:
+                return parse([])
+            if other := other_language(self.text):
+                offset, message = other
+                line = self.first_line + self.text.count("\n", 0, offset)
+                at = ir_of(context).Location.file(_UNNAMED, line, 1, context=context)
+                raise located(ProblemError(message), Diagnostic("error", message, at))
+            return _parse_adapting(text, context, parse)
 
     def _remember(self, text: bytes, edits: list[Edit]) -> None:
         """Files `edits` by line, with offsets from the start of that line."""
@@ -164,7 +201,22 @@ class Source:
         file, line, column = os.fsdecode(unescape(match[1])), int(match[2]), int(match[3])
         if file != _UNNAMED:
             return Position(file, line, column)
-        return Position(self.path, line, unedited_offset(column - 1, self._edits.get(line, ())) + 1)
+        if self.translation:  # The place is in text that the user has never seen.
+            return None
+        return Position(self.path, line, self._column(line, column))
+
+    def with_places(self, printed: bytes) -> bytes:
+        """IR that was parsed from this source, with locations that name it."""
+        path = b"".join(b"\\%02X" % each for each in os.fsencode(self.path))
+
+        def place(match: re.Match[bytes]) -> bytes:
+            line = int(match[1])
+            return b'loc("%b":%d:%d' % (path, line, self._column(line, int(match[2])))
+
+        return re.sub(rb'\bloc\("-":(\d+):(\d+)', place, printed)
+
+    def _column(self, line: int, edited_column: int) -> int:
+        return unedited_offset(edited_column - 1, self._edits.get(line, ())) + 1
 
     def place(self, location: Location) -> str:
         """`file:line:col`, or the path alone if `location` names no place."""
@@ -202,8 +254,9 @@ def _parse_adapting(text: bytes, context: Context, parse: Callable[[list[Edit]],
         except ir_of(context).MLIRError as error:
             keys = set(_REFUSED_KEY.findall(_message(error))) - refused
         added = list(key_stand_ins(text, keys))
-        if not types_adapted and context.allow_unregistered_dialects:
-            added += type_stand_ins(text)
+        if not types_adapted:
+            added += upgrades(text)
+            added += type_stand_ins(text) if context.allow_unregistered_dialects else ()
         if not added:
             return parse(sorted(edits))
         edits, refused, types_adapted = edits + added, refused | keys, True

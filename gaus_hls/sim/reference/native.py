@@ -62,6 +62,10 @@ class NativeReference:
         self._engine.finalize_object()
         self._entry = self._engine.get_function_address(name.removeprefix("@"))
 
+    @property
+    def function(self) -> Operation:
+        return self._function
+
     def run(self, calls: Sequence[Sequence[Words]]) -> list[CallOutcome]:
         for arrays in self._module.globals.values():
             for array, initial in arrays:

@@ -51,7 +51,7 @@ int main(int count, char **paths) {
 """
 
 
-class _Member(NamedTuple):
+class _PortScalars(NamedTuple):
     """The scalars that one port holds of an element. `access` has a `{}` for each subscript."""
 
     access: str
@@ -158,7 +158,7 @@ class CompiledC:
             afterwards.append(f"{loop} {word} = {scalar};")
         yield from (*afterwards, "}\n")
 
-    def _transfer(self, number: int, member: _Member, array: str) -> tuple[str, str, str]:
+    def _transfer(self, number: int, member: _PortScalars, array: str) -> tuple[str, str, str]:
         """A loop over the words of a port, with such a word and the scalar that it stands for."""
         element = (port := self._ports[number]).element
         if member.is_unsigned and element.width > 1:
@@ -236,14 +236,16 @@ class CompiledC:
         return np.fromfile(command[-1], np.uint8)
 
 
-def _members(stated: Any, access: str = "{}", shape: tuple[int, ...] = ()) -> Iterator[_Member]:
+def _members(
+    stated: Any, access: str = "{}", shape: tuple[int, ...] = ()
+) -> Iterator[_PortScalars]:
     """A struct has a port for each member, and a union one for its words."""
     type_ = stated.get_canonical()
     if type_.kind == TypeKind.CONSTANTARRAY:
         yield from _members(type_.element_type, access + "[{}]", (*shape, type_.element_count))
     elif type_.kind == TypeKind.RECORD and type_.get_declaration().kind == CursorKind.UNION_DECL:
         size = type_.get_align()
-        yield _Member(
+        yield _PortScalars(
             f"((unsigned {_WORDS[size]} *)&{access})[{{}}]",
             (*shape, type_.get_size() // size),
             True,
@@ -260,4 +262,6 @@ def _members(stated: Any, access: str = "{}", shape: tuple[int, ...] = ()) -> It
     elif type_.kind == TypeKind.ENUM:
         yield from _members(type_.get_declaration().enum_type, access, shape)
     elif type_.kind != TypeKind.VOID:
-        yield _Member(access, shape, "unsigned" in type_.spelling or type_.kind == TypeKind.CHAR_U)
+        yield _PortScalars(
+            access, shape, "unsigned" in type_.spelling or type_.kind == TypeKind.CHAR_U
+        )

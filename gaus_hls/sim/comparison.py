@@ -59,6 +59,7 @@ def _error(got: Words, wanted: Words, floor: float) -> Words:
 
 def _named(parameter: Parameter, name: str, at: int, shape: tuple[int, ...]) -> str:
     if parameter.kind == "memory":
+        name = name if parameter.result is None else f"result{parameter.result}"
         return f"{name}{[int(each) for each in np.unravel_index(at, shape)]}"
     return f"word {at} of {name}" if parameter.kind == "stream" else name.replace("t", "t ")
 

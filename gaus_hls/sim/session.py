@@ -11,7 +11,7 @@ from gaus_hls.codegen.functions import FunctionHardware
 from gaus_hls.passes.lower import run_lower
 from gaus_hls.passes.prepare import run_prepare
 from gaus_hls.sim import simulators
-from gaus_hls.sim.banks import layouts_of
+from gaus_hls.sim.banks import BankLayout, layouts_of
 from gaus_hls.sim.bench import BENCH, Bench, BenchSettings, Outputs
 from gaus_hls.sim.comparison import compare
 from gaus_hls.sim.data import Stimulus, choose_data
@@ -71,6 +71,32 @@ class SimVerdict(NamedTuple):
     tolerance: float
 
 
+class BuiltKernel(NamedTuple):
+    """`function` is the kernel as it was written, in the module `original`."""
+
+    original: Any
+    function: Operation
+    is_prepared: bool
+    hardware: FunctionHardware
+    layouts: list[BankLayout]
+    verilog: str
+    verilog_name: str
+
+    def reference(self, plan: Plan) -> Reference:
+        from gaus_hls.sim.reference.native import NativeReference  # LLVM takes a while to load.
+
+        library, names = self.hardware.library, {e.name for e in ir.walk(self.original.operation)}
+        reference = NativeReference(
+            self.function,
+            index_bits=library.index_bits,
+            stream_roles={name: role for name in names if (role := library.stream_role(name))},
+            may_regroup=self.is_prepared,
+            # An unrolled loop takes many iterations in a cycle.
+            most_iterations=min(plan.most_cycles + 1024 * (self.hardware.cycles or 0), 2**62),
+        )
+        return plan.original(reference) if plan.original else reference
+
+
 def simulate(
     parse: Callable[[], Any],
     plan: Plan,
@@ -79,8 +105,18 @@ def simulate(
     reports: Reports | None = None,
     progress: Progress | None = None,
 ) -> SimVerdict:
-    """`parse` gives the module, anew each time: the sequential run is of the kernel as written."""
     simulators.choose(plan.simulator)
+    return run(build(parse, plan, diagnostics, reports, progress), plan, folder, progress)
+
+
+def build(
+    parse: Callable[[], Any],
+    plan: Plan,
+    diagnostics: list[Diagnostic],
+    reports: Reports | None = None,
+    progress: Progress | None = None,
+) -> BuiltKernel:
+    """`parse` gives the module, anew each time: the sequential run is of the kernel as written."""
     original, module = parse(), parse()
     refuse_llvm_functions(module.operation)
     function = _top(original.operation, plan.top)
@@ -102,12 +138,18 @@ def simulate(
     scheduled = _top(module.operation, name)
     layouts = layouts_of(scheduled)
     hardware = cast(FunctionHardware, run_lower(run_of({}))[name])
+    verilog, legal = export_verilog(module), _verilog_name(module.operation, name)
+    return BuiltKernel(original, function, prepares, hardware, layouts, verilog, legal)
+
+
+def run(
+    built: BuiltKernel, plan: Plan, folder: Path | None, progress: Progress | None = None
+) -> SimVerdict:
+    _, function, _, hardware, layouts, verilog, legal = built
+    if legal == BENCH:
+        raise GausError(f"the bench is called '{BENCH}', so the kernel needs another name")
     _check_externals(hardware, plan)
-    verilog, promised = export_verilog(module), hardware.cycles
-    # An unrolled loop takes many iterations in a cycle.
-    iterations = min(plan.most_cycles + 1024 * (promised or 0), 2**62)
-    reference = _reference(function, hardware, prepares, iterations)
-    reference = plan.original(reference) if plan.original else reference
+    reference, promised = built.reference(plan), hardware.cycles
     data = choose_data(function, reference, plan.data, plan.seed, plan.runs)
     limit = plan.most_cycles if promised is None or plan.stalls else 2 * promised + 100
     limit += hardware.ii or 0
@@ -130,7 +172,7 @@ def simulate(
     with cleaning_up(), _folder(folder) as place:
         (place / "kernel.sv").write_text(verilog)
         bench = Bench(ports, data, place)
-        bench.write(_verilog_name(module.operation, name), layouts, settings)
+        bench.write(legal, layouts, settings)
         sources = [place / "kernel.sv", place / "bench.sv", *plan.sources]
         simulators.simulate(simulator, place, sources, plan.has_waveform, hear)
         faults = log["FAULT"] + ["the simulation ended early"] * (not log["END"])
@@ -144,23 +186,9 @@ def simulate(
     is_promised = promised is not None and not (fault or plan.stalls)
     if is_promised and max(cycles) > (promised or 0) + HANDSHAKE_CYCLES:
         fault = f"it takes {max(cycles):,} cycles, but its schedule promises {promised:,}"
+    name = ir.string(function, "sym_name") or ""
     return SimVerdict(
         name, simulator, cycles, promised, interval, data, outputs, fault, error, tolerance
-    )
-
-
-def _reference(
-    function: Operation, hardware: FunctionHardware, prepares: bool, iterations: int
-) -> Reference:
-    from gaus_hls.sim.reference.native import NativeReference  # LLVM takes a while to load.
-
-    library, names = hardware.library, {op.name for op in ir.walk(next(ir.ancestors(function)))}
-    return NativeReference(
-        function,
-        index_bits=library.index_bits,
-        stream_roles={name: role for name in names if (role := library.stream_role(name))},
-        may_regroup=prepares,
-        most_iterations=iterations,
     )
 
 
@@ -193,9 +221,7 @@ def _verilog_name(module: Operation, name: str) -> str:
     op = next(
         e for e in ir.children(module) if e.name == "hw.module" and ir.string(e, "sym_name") == name
     )
-    if (legal := ir.string(op, "verilogName") or name) == BENCH:
-        raise GausError(f"the bench is called '{BENCH}', so the kernel needs another name")
-    return legal
+    return ir.string(op, "verilogName") or name
 
 
 def _check_externals(hardware: FunctionHardware, plan: Plan) -> None:

@@ -46,7 +46,7 @@ class Driver:
         self, pipeline: Sequence[Element], output: Output, *, allow_unregistered: bool = False
     ) -> None:
         self._context = circt_context(os.fsencode(",".join(map(str, pipeline))))
-        self._context.allow_unregistered_dialects = allow_unregistered
+        self._allow_unregistered = allow_unregistered
         self._context.emit_error_diagnostics = True
         self._output = output
         self._ssp_options, _ = parse_options(output.ssp_options or "")
@@ -72,7 +72,7 @@ class Driver:
 
     def lowered(self, source: Source) -> Source:
         """`source` as `process` and `within` need it, if it may hold `linalg`."""
-        return source.lowered(self._context.allow_unregistered_dialects)
+        return source.lowered(self._allow_unregistered)
 
     def process(self, source: Source) -> tuple[bytes | None, list[Diagnostic]]:
         """The output, or None after an error, and the diagnostics."""
@@ -96,6 +96,7 @@ class Driver:
         if _has_error(diagnostics):
             return None, list(diagnostics)
         result = None
+        self._context.allow_unregistered_dialects = self._allow_unregistered
         load_dialects(self._context, source.mlir)
         with (
             entered(self._context),

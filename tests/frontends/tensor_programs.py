@@ -130,6 +130,20 @@ class TensorProgram:
             ins = f"ins({name}, {other} : {self.type(name)}, {self.type(other)})"
             self.add(f"linalg.matmul {ins} outs({first}) -> {_type(found.shape)}", found + start)
 
+    def step_pool(self, name, words):
+        if words.ndim == 3:
+            width, stride = self.random.randint(1, words.shape[2]), self.random.randint(1, 3)
+            windows = np.lib.stride_tricks.sliding_window_view(words, width, 2)[:, :, ::stride]
+            first, start = self.first_words((sums := windows.sum(3, np.int32)).shape)
+            steps = (
+                f"dilations = dense<1> : vector<1xi64>, strides = dense<{stride}> : vector<1xi64>"
+            )
+            window, _, kind = self.blank([width]).partition(" : ")
+            ends = f"ins({name}, {window} : {self.type(name)}, {kind}) outs({first})"
+            self.add(
+                f"linalg.pooling_ncw_sum {{{steps}}} {ends} -> {_type(sums.shape)}", sums + start
+            )
+
     def step_transpose(self, name, words):
         order = self.random.sample(range(words.ndim), words.ndim)
         found = words.transpose(order)

@@ -6,7 +6,7 @@ from gaus_pass.mlir.ir.source import Source
 
 
 def lower(source: Source, allow_unregistered: bool) -> Translation:
-    need_torch_mlir(f"{source.path} holds linalg or tensors, which")
+    need_torch_mlir(f"{source.path} holds linalg, tensors or vectors, which")
     from gaus_hls.frontends.linalg.lowering import translated
 
     return translated(source, source.parse, allow_unregistered)

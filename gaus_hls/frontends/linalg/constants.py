@@ -46,8 +46,8 @@ def read_resources(module: Operation) -> None:
     stored = [
         (op, name)
         for op in ops
-        for name, value in ir.attributes(op).items()
-        if isinstance(value, mlir.DenseResourceElementsAttr)
+        for name in ("value", "values")
+        if str(ir.attribute(op, name)).startswith("dense_resource<")
     ]
     # The bindings cannot read a resource. Its first four bytes are its alignment.
     printed = module.get_asm(assume_verified=True) if stored else ""

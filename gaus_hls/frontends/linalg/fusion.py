@@ -1,6 +1,7 @@
 """Steers the fusion of elementwise ops, and chooses the tensor that each op writes into."""
 
 from torch_mlir import ir as mlir
+from torch_mlir.dialects import tensor
 
 from gaus_hls.frontends.linalg.generics import GenericOp, generics
 from gaus_hls.frontends.linalg.upstream import RESHAPES, clone, empty, pin, run, users
@@ -19,7 +20,33 @@ def pin_producers(function: Operation) -> None:
 
 def fuse(function: Operation) -> None:
     """Fusion through a reshape may bring unit dimensions back."""
-    run(function, "linalg-fuse-elementwise-ops,linalg-fold-unit-extent-dims,canonicalize,cse")
+    run(function, "linalg-fuse-elementwise-ops")
+    fold_unit_dimensions(function)
+
+
+def fold_unit_dimensions(function: Operation) -> None:
+    """Upstream fails on a window that has one position and leaves words over, so those go first."""
+    for each in generics(function):
+        trips = each.trips
+        kept = [
+            mlir.AffineDimExpr.get(n) if count > 1 else mlir.AffineConstantExpr.get(0)
+            for n, count in enumerate(trips)
+        ]
+        folded = mlir.AffineMap.get(len(trips), 0, kept)
+        for position, value in enumerate(each.inputs if 1 in trips else ()):
+            shape = list(getattr(value.type, "shape", ()))
+            subscripts = (e.compose(folded).maybe_downcast() for e in each.maps[position].results)
+            sizes = [
+                trips[subscript.position] if isinstance(subscript, mlir.AffineDimExpr) else size
+                for subscript, size in zip(subscripts, shape, strict=True)
+            ]
+            if sizes != shape:
+                kind = mlir.RankedTensorType.get(sizes, value.type.element_type)
+                window = [0] * len(sizes), sizes, [1] * len(sizes)
+                with mlir.InsertionPoint(each.op), each.op.location:
+                    part = tensor.ExtractSliceOp(kind, value, [], [], [], *window)
+                each.op.operands[position] = part.result
+    run(function, "linalg-fold-unit-extent-dims,canonicalize,cse")
 
 
 def _may_fuse(value: Value) -> bool:

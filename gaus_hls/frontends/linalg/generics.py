@@ -43,16 +43,19 @@ class GenericOp:
     def reads(self, position: int) -> bool:
         return any(True for _ in self.block.arguments[position].uses)
 
+    @property
+    def trips(self) -> list[int]:
+        sizes = {
+            each.position: size
+            for operand, stated in zip(self.operands, self.maps, strict=True)
+            for size, each in zip(getattr(operand.type, "shape", ()), stated.results, strict=True)
+            if isinstance(each, mlir.AffineDimExpr)
+        }
+        return [sizes[position] for position in range(len(sizes))]
+
     def repeats(self, value: Value) -> bool:
         """Whether it may read a word of `value` in several iterations."""
-        trips = {}
-        for operand, subscripts in zip(self.operands, self.maps, strict=True):
-            for size, each in zip(
-                getattr(operand.type, "shape", ()), subscripts.results, strict=True
-            ):
-                if isinstance(each, mlir.AffineDimExpr):
-                    trips[each.position] = size
-        return math.prod(trips.values()) > size_of(value)
+        return math.prod(self.trips) > size_of(value)
 
     def add_inputs(self, inputs: Sequence[Value], subscripts: Any) -> list[Value]:
         """Replaces the op by one with these before its own inputs. Returns their words."""

@@ -11,7 +11,12 @@ from dialect_adapters.software.directives.memories import RESULT
 from dialect_adapters.software.ir.reading import inputs_of
 from gaus_hls.frontends.linalg.constants import fold_constants, read_resources
 from gaus_hls.frontends.linalg.copies import remove_copies
-from gaus_hls.frontends.linalg.fusion import choose_destinations, fuse, pin_producers
+from gaus_hls.frontends.linalg.fusion import (
+    choose_destinations,
+    fold_unit_dimensions,
+    fuse,
+    pin_producers,
+)
 from gaus_hls.frontends.linalg.upstream import (
     bufferize,
     clone,
@@ -37,6 +42,7 @@ _FROM_TORCH = (
     "torchdynamo-export-to-torch-backend-pipeline",
     "torch-backend-to-linalg-on-tensors-backend-pipeline",
 )
+_TORCH_OP = re.compile(r"torch\.(aten\.|prims\.|operator)")
 _FROM_TOSA = (
     "tosa-optional-decompositions,tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor",
     "tosa-to-arith{include-apply-rescale},canonicalize",
@@ -47,6 +53,11 @@ _DECOMPOSE = """
         : (!transform.any_op) -> !transform.any_op
     %parts = transform.structured.decompose_interface %softmax
         : (!transform.any_op) -> !transform.any_op"""
+_LOWER_PRODUCTS = """
+    transform.apply_patterns to %root {
+      transform.apply_patterns.vector.lower_contraction lowering_strategy = outerproduct
+      transform.apply_patterns.vector.lower_outerproduct
+    } : !transform.any_op"""
 _TO_LOOPS = (
     "refback-munge-memref-copy,convert-linalg-to-affine-loops",
     "fold-memref-alias-ops,affine-fold-memref-alias-ops,canonicalize",
@@ -62,6 +73,7 @@ def translated(
     context, diagnostics, text = mlir.Context(), list[Diagnostic](), b""
     context.enable_multithreading(False)
     torch_dialect.register_dialect(context)
+    is_generic = False
 
     def hear(native: Any) -> bool:
         diagnostics.append(heard(native))
@@ -75,7 +87,11 @@ def translated(
             module = read(context)
             context.allow_unregistered_dialects = True
             _lower(module.operation, diagnostics)
-            text = source.with_places(module.operation.get_asm(binary=True, enable_debug_info=True))
+            # CIRCT lacks the vector dialect, and can hold its ops only in generic form.
+            is_generic = any(op.name.startswith("vector.") for op in ir.walk(module.operation))
+            text = module.operation.get_asm(
+                binary=True, enable_debug_info=True, print_generic_op_form=is_generic
+            )
         except GausError as error:
             if (diagnostic := diagnostic_of(error)) is None:
                 raise
@@ -87,12 +103,14 @@ def translated(
             SourceMessage(each.severity, each.message, source.position(each.location))
             for each in diagnostics
         )
-        return Translation(text, tuple(messages))
+        return Translation(
+            source.with_places(text), tuple(messages), has_unregistered_ops=is_generic
+        )
 
 
 def _lower(module: Operation, diagnostics: list[Diagnostic]) -> None:
     if any(op.name.startswith("torch.") for op in ir.walk(module)):
-        run(module, *_FROM_TORCH)
+        _lower_torch(module, diagnostics)
     diagnostics += _lost_directives(module)
     _remove_unused(module, "ml_program.global")
     read_resources(module)
@@ -109,10 +127,15 @@ def _lower(module: Operation, diagnostics: list[Diagnostic]) -> None:
         _optimize(function)
     if on_tensors:
         bufferize(module, has_results)
+    for op in ir.walk(module) if on_tensors else ():
+        has_tensors = any(is_tensor(each.type) for each in (*op.operands, *op.results))
+        if has_tensors and not op.name.startswith(("bufferization.", "affine.yield")):
+            advice = "; use scf" * op.name.startswith("affine.")
+            raise IRError(op, f"MLIR cannot turn the tensors of '{op.name}' into memories{advice}")
     for function in (op for op in named(module, "func.func") if ir.blocks(op)):
         if (name := ir.string(function, "sym_name")) not in names:
             for op in [op for op in ir.walk(function) if _is_structured(op)]:
-                _lower_alone(op)
+                _lower_alone(op, lambda alone: run(alone, *_TO_LOOPS))
             continue
         run(function, "convert-bufferization-to-memref,tm-tensor-to-loops,canonicalize", *_TO_LOOPS)
         if name in pure:
@@ -121,9 +144,30 @@ def _lower(module: Operation, diagnostics: list[Diagnostic]) -> None:
         unpin(function)
         _unmark(function)
     _remove_unused(module, "memref.global", "__constant_")
+    for op in named(module, "vector.contract", "vector.outerproduct", "vector.multi_reduction"):
+        if op.parent.name != "vector.mask":
+            _lower_alone(op, _simplify_vectors)
     for op in ir.walk(module):
         if op.name.partition(".")[0] in LOWERED_DIALECTS:
             raise IRError(op, f"'{op.name}' cannot be turned into loops here")
+
+
+def _lower_torch(module: Operation, diagnostics: list[Diagnostic]) -> None:
+    """Where an op has no lowering, torch-mlir may blame one of its operands."""
+    try:
+        run(module, *_FROM_TORCH)
+    except mlir.MLIRError:
+        refusal = "".join(each.message for each in diagnostics)
+        if not (blamed := re.search(r"failed to legalize operation '(torch.*?)'", refusal)):
+            raise
+        left = (op for op in ir.walk(module) if _TORCH_OP.match(op.name))
+        is_culprit = bool(_TORCH_OP.match(blamed[1]))
+        if (op := next((e for e in left if e.name == blamed[1] or not is_culprit), None)) is None:
+            raise
+        diagnostics.clear()
+        name = ir.string(op, "name") if op.name == "torch.operator" else op.name
+        message = f"torch-mlir cannot lower '{name}' here; write it with other ops"
+        raise IRError(op, message) from None
 
 
 def _optimize(function: Operation) -> None:
@@ -139,19 +183,30 @@ def _optimize(function: Operation) -> None:
         if str(getattr(ir.defining_op(op.operands[0]), "attributes", {}).get("value")) == "false":
             raise IRError(op, f"this assertion always fails: {ir.string(op, 'msg')}")
         op.erase()
+    for op in named(function, "tensor.pad"):
+        if any(
+            -(2**63) < each < 0
+            for end in ("low", "high")
+            for each in op.attributes[f"static_{end}"]
+        ):
+            raise IRError(op, "a negative padding is undefined; crop with tensor.extract_slice")
     run(function, "convert-elementwise-to-linalg", _GENERALIZE, "canonicalize,cse")
-    run(function, "linalg-fold-unit-extent-dims,canonicalize,cse")
+    fold_unit_dimensions(function)
     pin_producers(function)
     fuse(function)
     while fold_constants(function):
         fuse(function)
     unpin(function, tensors_only=True)
     choose_destinations(function)
-    run(function, "canonicalize", "tm-tensor-bufferize")
+    run(function, "canonicalize")
+    if any(op.name.startswith("tm_tensor.") for op in ir.walk(function)):
+        run(function, "tm-tensor-bufferize")
+        for op in named(function, "bufferization.to_tensor"):  # Each has a buffer of its own.
+            op.attributes["restrict"] = mlir.UnitAttr.get()
 
 
-def _lower_alone(op: Operation) -> None:
-    """Lowers an op on memories in a function of its own, so that no pass sees the user's ops."""
+def _lower_alone(op: Operation, lowering: Callable[[Operation], None]) -> None:
+    """Lowers `op` in a function of its own, so that no pass sees the user's other ops."""
     ops, inputs = [op], list[Value]()
     for each in ops:
         for value in inputs_of(each):
@@ -160,18 +215,24 @@ def _lower_alone(op: Operation) -> None:
                 ops.append(view)
             elif value not in inputs:
                 inputs.append(value)
-    module = mlir.Module.create()
-    function = new_function(module.operation, "alone", [each.type for each in inputs])
+    module, types = mlir.Module.create(), [each.type for each in op.results]
+    function = new_function(module.operation, "alone", [each.type for each in inputs], types)
     block = ir.blocks(function)[0]
     with mlir.InsertionPoint(block):
-        clone(reversed(ops), dict(zip(inputs, block.arguments, strict=True)))
-        mlir.Operation.create("func.return")
-    if op.name == "linalg.softmax":
-        raise IRError(op, "'linalg.softmax' becomes loops only on tensors")
-    run(function, *_TO_LOOPS)
+        clone(reversed(ops), values := dict(zip(inputs, block.arguments, strict=True)))
+        mlir.Operation.create("func.return", operands=[values[each] for each in op.results])
+    lowering(function)
+    *lowered, end = ir.children(function)
     with mlir.InsertionPoint(op):
-        clone(ir.children(function)[:-1], dict(zip(block.arguments, inputs, strict=True)))
+        clone(lowered, values := dict(zip(block.arguments, inputs, strict=True)))
+    for old, new in zip(op.results, end.operands, strict=True):
+        old.replace_all_uses_with(values[new])
     op.erase()
+
+
+def _simplify_vectors(function: Operation) -> None:
+    run(function, "lower-vector-multi-reduction{lowering-strategy=inner-reduction}")
+    transform(function, _LOWER_PRODUCTS)
 
 
 def _is_structured(op: Operation) -> bool:

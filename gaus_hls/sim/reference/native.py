@@ -1,5 +1,6 @@
 """Compiles a function with LLVM, and calls it on arrays."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -39,10 +40,15 @@ class NativeReference:
         )
         self._runtime, self._values = self._module.runtime, list(ir.blocks(function)[0].arguments)
         parameters, results = [self._parameter(n, v) for n, v in enumerate(self._values)], []
-        for n, kind in enumerate(function.attributes["function_type"].value.results):
-            element = self._in_port(element_of(function, kind), "otypes", n)
+        taken = {each.result for each in parameters}
+        numbers = (each for each in itertools.count() if each not in taken)
+        for position, kind in enumerate(function.attributes["function_type"].value.results):
+            n, element = (
+                next(numbers),
+                self._in_port(element_of(function, kind), "otypes", position),
+            )
             if not is_reference(kind):
-                results.append(Parameter(f"result{n}", "scalar", element))
+                results.append(Parameter(f"result{n}", "scalar", element, (), n))
             elif None in (shape := shape_of(kind)):
                 raise IRError(function, "a result of dynamic size cannot be simulated")
             else:

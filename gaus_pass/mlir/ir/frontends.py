@@ -33,6 +33,7 @@ class Translation(NamedTuple):
 
     text: bytes
     messages: tuple[SourceMessage, ...] = ()
+    has_unregistered_ops: bool = False
 
 
 #: It takes the path of a file, and its bytes.

@@ -30,7 +30,7 @@ LOWERED_DIALECTS = ("bufferization", "linalg", "ml_program", "tensor", "tm_tenso
 _LOWERED = "|".join(LOWERED_DIALECTS).encode()
 _ON_TENSORS = re.compile(
     rb'(?P<generic>"(?:%b)\.[\w.]+"\s*\()|%b|%b' % (_LOWERED, STRING, COMMENT)
-    + rb"|(?P<op>(?<![\w$.@%%#!^-])(?:%b)\.[\w.]++(?!\s*[=,}]))" % _LOWERED
+    + rb"|(?P<op>(?<![\w$.@%%#!^-])(?:%b|vector)\.[\w.]++(?!\s*[=,}]))" % _LOWERED
     + rb"|(?P<type>(?:%[\w$.-]+\s*:|->)\s*\(?tensor<(?:[\d?]+x)*+[a-z])"
 )
 _BYTECODE_MAGIC = b"ML\xefR"
@@ -136,6 +136,7 @@ class Source:
     def parse(self, context: Context) -> Any:
         """The `Module`. The context's diagnostic handler hears of any error."""
         if self.translation:
+            context.allow_unregistered_dialects |= self.translation.has_unregistered_ops
             return ir_of(context).Module.parse(self.mlir, context)
         module = self._parse(context)
         if self.options.top is not None:
@@ -219,8 +220,8 @@ class Source:
         return unedited_offset(edited_column - 1, self._edits.get(line, ())) + 1
 
     def place(self, location: Location) -> str:
-        """`file:line:col`, or the path alone if `location` names no place."""
-        return ":".join(map(str, self.position(location) or [self.path]))
+        """`file:line:col`, as far as `location` names them."""
+        return ":".join(str(each) for each in self.position(location) or [self.path] if each)
 
     def render(self, diagnostic: Diagnostic) -> str:
         """`file:line:col: error: message`, the line with a caret, and then the notes."""

@@ -54,7 +54,8 @@ def _two_to(z: Any) -> Any:
 
 def _power_of_two(power: Fixed, places: int) -> Real:
     whole, fraction = power.split()
-    return Real(approximate(_two_to, fraction, places), whole)
+    # The error of the fit grows as the mantissa does, so one place less will do.
+    return Real(approximate(_two_to, fraction, places - 1), whole)
 
 
 def _power(form: Format, x: Real, places: int) -> Fixed:

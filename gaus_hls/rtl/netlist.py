@@ -8,8 +8,6 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
-import numpy as np
-
 _FOLDS: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
     "sub": operator.sub,
@@ -224,11 +222,10 @@ def concat(*parts: Signal) -> Signal:
 
 def table(index: Signal, words: Sequence[int], width: int) -> Signal:
     """Logic that gives the word at `index`. There is one for each of its values."""
-    bits = [each % (1 << width) for each in words]
+    bits = tuple(each % (1 << width) for each in words)
     if index.number is not None or len(set(bits)) == 1:
         return constant(bits[index.number or 0], width)
-    rom = Ram("lookup", len(bits), width, np.array(bits, object), is_logic=True)
-    return _masked(Signal("table", width, [index], rom), reduce(operator.or_, bits))
+    return _masked(Signal("table", width, [index], bits), reduce(operator.or_, bits))
 
 
 def address_bits(depth: int) -> int:
@@ -280,8 +277,6 @@ class Ram:
     has_no_collisions: bool = True
     #: The enable, the address and the data of each write port.
     writes: list[tuple[Signal, Signal, Signal]] = field(default_factory=list)
-    #: Whether it is a constant table that must not become a block RAM.
-    is_logic: bool = False
 
     def read(self, address: Signal) -> Signal:
         return Signal("read", self.width, [address], self)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
-from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal
+from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal, address_bits, concat, constant
 
 # What Icarus and Yosys cannot read, and comments that would point into generated text.
 LOWERING_OPTIONS = "disallowLocalVariables,disallowPackedArrays,locationInfoStyle=none"
@@ -120,7 +120,9 @@ class _Body:
                 text = f"comb.concat {inputs} : {_types(sources)}"
             case "icmp":
                 text = f"comb.icmp {signal.parameter} {inputs} : {_types(sources[:1])}"
-            case "read" | "table":
+            case "table":
+                text = self._table(signal, sources[0])
+            case "read":
                 text = (
                     f"sv.read_inout {self._word(signal.parameter, sources[0])} : !hw.inout<{kind}>"
                 )
@@ -130,6 +132,16 @@ class _Body:
             self._equal[text] = self._names.setdefault(signal, f"%{len(self._names)}")
             self.lines.append(f"{self._names[signal]} = {text}")
         self._names[signal] = self._equal[text]
+
+    def _table(self, signal: Signal, index: Signal) -> str:
+        """A part of one long constant. Yosys would move the index's register behind an array."""
+        step = address_bits(signal.width)
+        number = sum(word << (n << step) for n, word in enumerate(signal.parameter))
+        kind, name = f"i{len(signal.parameter) << step}", f"%table{len(self.lines)}"
+        low = concat(index, constant(0, step))
+        self.lines.append(f"{name} = hw.constant {number:#x} : {kind}")
+        part = f"{name}[{self._name(low)} : {signal.width}]"
+        return f"sv.indexed_part_select {part} : {kind}, i{low.width}"
 
     def _word(self, ram: Ram, address: Signal) -> str:
         array, index = self._declare(ram, f"%{ram.name}_"), self._names[_driver(address)]
@@ -156,8 +168,7 @@ class _Body:
 
     def _ram(self, ram: Ram) -> None:
         # No read meets a write of its word in one cycle, which spares synthesis a bypass.
-        mark = r'"rom_style" = "\"logic\""' if ram.is_logic else '"no_rw_check"'
-        marks = f"{{sv.attributes = [#sv.attribute<{mark}>]}} " * ram.has_no_collisions
+        marks = '{sv.attributes = [#sv.attribute<"no_rw_check">]} ' * ram.has_no_collisions
         self.lines.insert(0, f"{self._names[ram]} = sv.reg {marks}: {_array_type(ram)}")
         if ram.writes and not self._edge:
             self._edge = "%rising_edge"

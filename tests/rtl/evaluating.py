@@ -79,7 +79,7 @@ def _node(code, node, given):
         case "mux":
             return code.select(*given)
         case "table":
-            words = ir.Constant.literal_array([kind(each) for each in node.parameter.initial])
+            words = ir.Constant.literal_array([kind(each) for each in node.parameter])
             rom = ir.GlobalVariable(code.module, words.type, code.module.get_unique_name("rom"))
             rom.initializer = words
             return code.load(code.gep(rom, [_WORD(0), code.zext(first, _WORD)]))

@@ -31,6 +31,8 @@ def reduce_strength(function: Draft, _: Environment) -> None:
 
 def _rewritten(builder: Builder, op: Op) -> Value | None:
     is_product = op.opcode is Opcode.MULI
+    if exponent := _small_exponent(op):
+        return _power(builder, op.operands[0], exponent)
     is_binary = len(op.operands) == 2 and (op.operands[0].width or 0) >= 2
     if not (is_binary and (op.definition.may_trap or is_product)):
         return None
@@ -55,6 +57,24 @@ def _rewritten(builder: Builder, op: Op) -> Value | None:
     return builder.cast(
         cast, _divided(builder, name, builder.cast(cast, x, narrow), divisor), INDEX
     )
+
+
+def _small_exponent(op: Op) -> int | None:
+    """That of a power which products can give. For floats, more than two would round too often."""
+    if op.opcode not in (Opcode.FPOWI, Opcode.IPOWI, Opcode.POWF):
+        return None
+    number, source = op.operands[1].constant or 0, op.operands[1].producer
+    if op.opcode is Opcode.POWF and source and source.name == "arith.constant":
+        return 2 if str(source.required("value")).startswith("2.000000e+00 ") else None
+    return number if number in (2, 3) or (op.opcode is Opcode.IPOWI and number > 0) else None
+
+
+def _power(builder: Builder, x: Value, exponent: int) -> Value:
+    multiply, power = Opcode.MULI if x.width else Opcode.MULF, x
+    for digit in f"{exponent:b}"[1:]:
+        power = builder.binary(multiply, power, power)
+        power = builder.binary(multiply, power, x) if digit == "1" else power
+    return power
 
 
 def _divided(builder: Builder, name: str, x: Value, divisor: int) -> Value:

@@ -61,7 +61,9 @@ def compute(name: str, xs: Sequence[Var], element: ElementType, mode: int) -> li
     if name.startswith(("max", "min")):
         return [_extreme(name, a, b, infinity)]
     if name == "fpowi":
-        found = [_libm("pow", widen(a, element), _to_double(b, True, 62))]
+        # As a double, a large exponent would be even.
+        size = _libm("pow", widen(magnitude, element), _to_double(b, True, 62))
+        found = [b.resize(1).select(_libm("copysign", size, widen(a, element)), size)]
     else:
         found = _on_doubles(name, [widen(each, element) for each in xs], element, mode)
     return [narrow(each, element, mode) for each in found] or None

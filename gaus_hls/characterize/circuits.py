@@ -45,7 +45,16 @@ def between_registers(widths: Sequence[int], logic: Logic) -> str:
 
 def operation(name: str, types: Sequence[str], cores: Cores | None = None, latency: int = 0) -> str:
     """The arith or math op `name`, whose `types` are those of its operands and of its result."""
+    return between_registers(widths_of(types[:-1]), logic_of(name, types, cores, latency))
 
+
+def widths_of(types: Sequence[str]) -> list[int]:
+    return [FORMATS[each].width if each in FORMATS else int(each[1:]) for each in types]
+
+
+def logic_of(
+    name: str, types: Sequence[str], cores: Cores | None = None, latency: int = 0
+) -> Logic:
     def logic(*operands: Signal) -> Sequence[Signal]:
         predicate = {"cmpf": "olt", "cmpi": "slt"}.get(name, "")
         request = operators.request(Opcode(name), operands, (types[0], types[-1]), predicate)
@@ -57,8 +66,7 @@ def operation(name: str, types: Sequence[str], cores: Cores | None = None, laten
         module = cores.of(request.core, inputs, len(request.flags), request.outputs, latency, False)
         return request.finish(Instance(module, "unit", [ONE, *request.operands]).outputs)
 
-    widths = (FORMATS[each].width if each in FORMATS else int(each[1:]) for each in types[:-1])
-    return between_registers(list(widths), logic)
+    return logic
 
 
 def parity(width: int) -> str:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from dialect_adapters.software.ir.operations import APPROXIMATE
 from gaus_hls.characterize import circuits
+from gaus_hls.characterize.estimates import Calibration, Estimate
 from gaus_hls.characterize.measuring import Measurer
-from gaus_hls.characterize.plan import COMBINATIONAL, PIPELINED, Measured
+from gaus_hls.characterize.plan import COMBINATIONAL, PIPELINED, SAMPLED, SAMPLED_WIDTHS, Measured
 from gaus_hls.codegen.hardware import cores_for
 from gaus_hls.rtl.cores import Cores
 from gaus_hls.rtl.netlist import Signal, binary
@@ -21,6 +23,8 @@ from gaus_pass.mlir.library import load_library
 _STEPS = (2, 4, 8, 12, 16, 20, 24, 32, 48, 64)  # the widths that a delay is stated for
 _PARITY_WIDTHS = (4, 16, 64, 256)
 _DEFAULT_CLOCK = 15.0  # ns, for the latencies that hold without a cycle-time
+# The periods of a sampled unit, over that of a multiplier. The first is the one that is measured.
+_SLOWER = (1.15, 1.3, 1.5, 1.75, 2.1, 2.6, 3.5, 6, 1)
 _GATES = (
     "arith.andi arith.negf arith.ori arith.xori comb.and comb.or comb.xor synth.* "
     "index.and index.or index.xor"
@@ -40,6 +44,8 @@ def characterize(measurer: Measurer, margin: float, most_bits: int) -> str:
     found = measurer.all("units", _circuits(PIPELINED, cores, most_bits))
     for each in PIPELINED:
         document.add_pipelined(each, found)
+    if most_bits >= 32:
+        document.add_sampled(measurer, cores, most_bits)
     return document.text()
 
 
@@ -81,9 +87,12 @@ class _Document:
             "multiplier_bits": size,
         }
         self._operators: dict[str, dict[str, Any]] = {}
+        self._remarks: dict[str, str] = {}
         self._set(_GATES, delay=level / 2, luts={width: (width + 1) // 2 for width in _STEPS})
         self._set("arith.select comb.mux", delay=level, luts={width: width for width in _STEPS})
         self._set("comb.parity", delay={w: periods[w] - self._register for w in _PARITY_WIDTHS})
+        classes = "math.isfinite math.isinf math.isnan math.isnormal"
+        self._set(classes, delay=periods[64] - self._register)
         self._set("comb.mul", latency=0, delay=periods["dsp"] - self._register)
         self._dsp = periods["dsp"]
         access = {"latency": 1, "delay": 2 * level}
@@ -115,26 +124,70 @@ class _Document:
         }
         if measured.op == "muli" and (size := self._device.multiplier_bits) in periods:
             periods[size] = {n: max(each, self._dsp) for n, each in periods[size].items()}
+        entry = self._timed(periods)
+        entry["luts"] = {width: min(e.luts for e in row.values()) for width, row in rows.items()}
+        entry["dsps"] = {width: max(e.dsps for e in row.values()) for width, row in rows.items()}
+        if rows:
+            self._set(measured.stands_for, **entry)
+
+    def add_sampled(self, measurer: Measurer, cores: Cores, most_bits: int) -> None:
+        widths = [each for each in SAMPLED_WIDTHS if each <= most_bits]
+        types = {(e.op, w): e.types.format(w).split() for e in SAMPLED for w in widths}
+        estimates = {key: Estimate(key[0], each, cores) for key, each in types.items()}
+        periods = [each * (self._dsp - self._register) for each in _SLOWER]
+        depths = {key: list(map(e.paths.stages_needed, periods)) for key, e in estimates.items()}
+        keys = [(each.op, width) for each in SAMPLED for width in each.measured if width in widths]
+        texts = {key: circuits.operation(key[0], types[key], cores, depths[key][0]) for key in keys}
+        known = {
+            key: Calibration.of(
+                estimates[key], depths[key][0], found, found.period * self._factor - self._register
+            )
+            for key, found in measurer.all("functions", texts).items()
+        }
+        slowest = max(ratios.delay for (op, _), ratios in known.items() if op in APPROXIMATE)
+        for each in SAMPLED:
+            rows, luts, dsps = {}, {}, {}
+            for width in widths:
+                own, estimate = each.like or each.op, estimates[each.op, width]
+                ratios = known.get((own, width), known[own, 32])
+                delay, least = ratios.delay, self._dsp if estimate.dsps else 0
+                if estimate.dsps and (each.op, width) not in known:
+                    delay = max(delay, slowest)  # It may route as badly as any function did.
+                rows[width] = {
+                    n: max(self._register + delay * estimate.paths.least_period(n), least)
+                    for n in sorted(depths[each.op, width])
+                }
+                luts[width] = round(ratios.luts * estimate.luts)
+                dsps[width] = round(ratios.dsps * estimate.dsps)
+            name = f"{each.dialect}.{each.op}"
+            self._set(name, **self._timed(rows), luts=luts, dsps=dsps)
+            measured = [f"f{w} at latency {depths[op, w][0]}" for op, w in keys if op == each.op]
+            self._remarks[name] = (
+                f"  # measured: {', '.join(measured)}" if measured else f"  # from {each.like}"
+            )
+
+    def text(self) -> str:
+        lines = [
+            f"# Measured by gaus-characterize on {self._device.description}.",
+            f"# Delays and periods are in ns, and include a margin of {self._factor - 1:.0%}.",
+            "# In an entry that ends in a remark, all that was not measured is derived from it.",
+            *(f"{name} = {_toml(value)}" for name, value in self._settings.items()),
+            f'\n[memories]\n"*" = {{ ports = {self._device.memory_ports} }}\n\n[operators]',
+            *(
+                f"{quoted(name)} = {_toml(entry)}{self._remarks.get(name, '')}"
+                for name, entry in self._operators.items()
+            ),
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _timed(self, periods: Mapping[int, Mapping[int, float]]) -> dict[str, Any]:
         entry: dict[str, Any] = {"periods": periods}
         if not any(0 in row for row in periods.values()):
             entry["latency"] = {
                 w: depth_for([*r.items()], _DEFAULT_CLOCK)[0] for w, r in periods.items()
             }
             entry["outgoing_delay"] = self._level  # for the multiplexer of a carried value
-        entry["luts"] = {width: min(e.luts for e in row.values()) for width, row in rows.items()}
-        entry["dsps"] = {width: max(e.dsps for e in row.values()) for width, row in rows.items()}
-        if rows:
-            self._set(measured.stands_for, **entry)
-
-    def text(self) -> str:
-        lines = [
-            f"# Measured by gaus-characterize on {self._device.description}.",
-            f"# Delays and periods are in ns, and include a margin of {self._factor - 1:.0%}.",
-            *(f"{name} = {_toml(value)}" for name, value in self._settings.items()),
-            f'\n[memories]\n"*" = {{ ports = {self._device.memory_ports} }}\n\n[operators]',
-            *(f"{quoted(name)} = {_toml(entry)}" for name, entry in self._operators.items()),
-        ]
-        return "\n".join(lines) + "\n"
+        return entry
 
     def _set(self, names: str, **entry: Any) -> None:
         self._operators |= dict.fromkeys(names.split(), entry)

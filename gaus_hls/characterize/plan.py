@@ -93,3 +93,41 @@ PIPELINED = (
     Measured("fptosi", "f{0} i{0}", _named(arith="fptosi fptoui"), _CONVERSIONS),
     Measured("truncf", "f64 f32", _named(arith="convertf extf truncf"), {64: (1, 2, 4)}),
 )
+
+
+class Sampled(NamedTuple):
+    """A unit that is measured at one depth. Its other figures are derived from that."""
+
+    op: str
+    types: str = "f{0} f{0}"
+    #: The widths to measure. Most functions of f64 need more multipliers than a small chip has.
+    measured: Sequence[int] = (32,)
+    #: The related op that calibrates it, if it is not measured.
+    like: str | None = None
+    dialect: str = "math"
+
+
+def _like(op: str, names: str, types: str = "f{0} f{0}") -> list[Sampled]:
+    return [Sampled(each, types, (), op) for each in names.split()]
+
+
+SAMPLED = (
+    Sampled("exp", measured=(32, 64)),
+    Sampled("roundeven", measured=(32, 64)),
+    Sampled("fma", "f{0} " + _FLOATS, (32, 64)),
+    Sampled("clampf", "f{0} " + _FLOATS),
+    Sampled("powf", _FLOATS),
+    *map(Sampled, ("atan", "erf", "floor", "log", "rsqrt", "sin", "tanh")),
+    *_like("exp", "exp2 expm1 cosh sinh"),
+    *_like("erf", "erfc"),
+    *_like("log", "log2 log10 log1p acosh asinh atanh"),
+    *_like("rsqrt", "cbrt"),
+    *_like("sin", "cos sincos tan"),
+    *_like("atan", "acos asin"),
+    *_like("atan", "atan2", _FLOATS),
+    *_like("floor", "ceil round trunc"),
+    *_like("powf", "fpowi", "f{0} i64 f{0}"),
+    *_like("powf", "ipowi", _INTEGERS),
+    Sampled("remf", _FLOATS, (), "powf", "arith"),
+)
+SAMPLED_WIDTHS = (16, 32, 64)

@@ -50,7 +50,7 @@ class Cores:
                 for i, (width, bits) in enumerate(widths)
             ]
             outputs = operators.build(core, ports)
-            outputs = rebuilt([outputs[each] for each in used], self._in_parts)
+            outputs = rebuilt([outputs[each] for each in used], self.in_parts)
             staged = pipelined(outputs, latency, enable, self.delay, has_last_register)
             for position, signal in zip(used, staged, strict=True):
                 module.output(f"out{position}", signal)
@@ -68,7 +68,7 @@ class Cores:
                 module.output(f"out{position}", port(width))
         return self._modules[key]
 
-    def _in_parts(self, node: Signal) -> Signal:
+    def in_parts(self, node: Signal) -> Signal:
         if node.op != "mul" or not (size := self._multiplier_bits):
             return node
         left, right = (

@@ -13,6 +13,27 @@ _EFFORT = 0.2
 _PRECISION = 0.01  # of the period, as a share
 
 
+class Paths:
+    """The delays of `nodes`, each of which comes after its inputs."""
+
+    def __init__(self, nodes: Sequence[Signal], delay: Delay) -> None:
+        self.delays = {each: delay(each) if _sources(each) else 0.0 for each in nodes}
+
+    def stages_needed(self, period: float) -> int:
+        ends: dict[Signal, tuple[int, float]] = {}
+        for node, delay in self.delays.items():
+            stage, time = max((ends[e] for e in _sources(node) if e in ends), default=(0, 0.0))
+            ends[node] = (stage, time + delay) if time + delay <= period else (stage + 1, delay)
+        return 1 + max(stage for stage, _ in ends.values())
+
+    def least_period(self, stages: int) -> float:
+        low, high = max(self.delays.values(), default=0.0), sum(self.delays.values())
+        while high - low > _PRECISION * high:
+            middle = (low + high) / 2
+            low, high = (low, middle) if self.stages_needed(middle) <= stages else (middle, high)
+        return high
+
+
 def rebuilt(outputs: Sequence[Signal], replace: Callable[[Signal], Signal]) -> list[Signal]:
     """The same logic, with what `replace` gives in place of each node."""
     images: dict[Signal, Signal] = {}
@@ -26,7 +47,7 @@ def pipelined(
 ) -> list[Signal]:
     """`outputs` in `latency` stages, each of which ends in a register, but maybe for the last."""
     nodes = in_order(outputs)
-    stage = _stages(nodes, outputs, latency, {e: delay(e) if _sources(e) else 0.0 for e in nodes})
+    stage = _stages(Paths(nodes, delay), outputs, latency)
     chains: dict[Signal, list[Signal]] = {}
 
     def at(node: Signal, wanted: int) -> Signal:
@@ -65,24 +86,17 @@ def in_order(outputs: Sequence[Signal], leaves: Collection[str] = _STATE) -> lis
     return list(done)
 
 
-def _stages(
-    nodes: Sequence[Signal], outputs: Sequence[Signal], count: int, delays: dict[Signal, float]
-) -> dict[Signal, int]:
-    low, high = max(delays.values(), default=0.0), sum(delays.values())
-    if count == 1 or not high:
+def _stages(paths: Paths, outputs: Sequence[Signal], count: int) -> dict[Signal, int]:
+    nodes = list(paths.delays)
+    if count == 1 or not (period := paths.least_period(count)):
         return dict.fromkeys(nodes, 0)
-    while high - low > _PRECISION * high:
-        middle = (low + high) / 2
-        low, high = (
-            (low, middle) if _stages_needed(nodes, delays, middle) <= count else (middle, high)
-        )
     builder, index = ProblemBuilder(), dict[Signal, int]()
     for node in nodes:
         index[node] = builder.add_operation(
             latency=0,
             bits=node.mask.bit_count() if node.op != "replicate" else 2,
             deadline=None if _sources(node) else 0,
-            incoming_delay=delays[node],
+            incoming_delay=paths.delays[node],
         )
         for source in dict.fromkeys(each for each in _sources(node) if each in index):
             builder.add_dependence(index[source], index[node])
@@ -90,15 +104,6 @@ def _stages(
     for output in dict.fromkeys(each for each in outputs if each in index):
         builder.add_dependence(index[output], end)
     options = SolverOptions(
-        cycle_time=high * 1.0001, max_latency=count - 1, effort=_EFFORT, device="cpu"
+        cycle_time=period * 1.0001, max_latency=count - 1, effort=_EFFORT, device="cpu"
     )
     return dict(zip(nodes, solve(builder.build(), options).start.tolist(), strict=False))
-
-
-def _stages_needed(nodes: Sequence[Signal], delays: dict[Signal, float], period: float) -> int:
-    ends: dict[Signal, tuple[int, float]] = {}
-    for node in nodes:
-        stage, time = max((ends[each] for each in _sources(node) if each in ends), default=(0, 0.0))
-        fits = time + delays[node] <= period
-        ends[node] = (stage, time + delays[node]) if fits else (stage + 1, delays[node])
-    return 1 + max(stage for stage, _ in ends.values())

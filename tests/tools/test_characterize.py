@@ -1,9 +1,13 @@
 import re
+import tomllib
+from types import SimpleNamespace
 from typing import ClassVar
 
 import pytest
 
+from gaus_hls.characterize import library
 from gaus_hls.characterize.command import main
+from gaus_hls.characterize.plan import Sampled
 from gaus_pass.characterize import Implementation
 from gaus_pass.mlir.library import load_library
 from gaus_pass.model.errors import GausError
@@ -50,3 +54,21 @@ def test_a_users_device_gives_a_library_and_a_run_resumes(tmp_path, monkeypatch,
 def test_a_wrong_device_is_named(tmp_path, capsys, device):
     assert main(["--device", device, "-o", str(tmp_path / "x.toml")]) == 1
     assert f"'{device}'" in capsys.readouterr().err
+
+
+def test_functions_are_measured_at_one_depth_and_the_rest_is_derived(tmp_path, monkeypatch):
+    monkeypatch.setattr(library, "COMBINATIONAL", ())
+    monkeypatch.setattr(library, "PIPELINED", ())
+    monkeypatch.setattr(
+        library, "SAMPLED", [Sampled("exp"), Sampled("exp2", measured=(), like="exp")]
+    )
+    monkeypatch.setattr(Toy, "measured", [])
+    path = tmp_path / "toy.toml"
+    assert main(["--device", f"{__name__}:Toy", "-o", str(path)]) == 0
+    [text] = [each for each in Toy.measured if "gaus_exp" in each]
+    depth = re.search(r"gaus_exp_f32_(\d+)", text)[1]
+    assert f"# measured: f32 at latency {depth}\n" in path.read_text()
+    exp, exp2 = (tomllib.loads(path.read_text())["operators"][f"math.{e}"] for e in ("exp", "exp2"))
+    found = Toy().implement(SimpleNamespace(read_text=lambda: text), "")
+    assert exp["periods"]["32"][depth] == pytest.approx(found.period, abs=0.01)
+    assert exp2["luts"]["32"] < exp["luts"]["32"] == found.luts < exp["luts"]["64"]

@@ -1,9 +1,9 @@
 """Prints netlists in CIRCT's `hw`, `comb`, `seq` and `sv` dialects."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
-from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal, address_bits, concat, constant
+from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal, constant, mux
 
 # What Icarus and Yosys cannot read, and comments that would point into generated text.
 LOWERING_OPTIONS = "disallowLocalVariables,disallowPackedArrays,locationInfoStyle=none"
@@ -121,7 +121,8 @@ class _Body:
             case "icmp":
                 text = f"comb.icmp {signal.parameter} {inputs} : {_types(sources[:1])}"
             case "table":
-                text = self._table(signal, sources[0])
+                word = self._name(_multiplexed(sources[0], signal.parameter, signal.width))
+                text = f"hw.bitcast {word} : ({kind}) -> {kind}"
             case "read":
                 text = (
                     f"sv.read_inout {self._word(signal.parameter, sources[0])} : !hw.inout<{kind}>"
@@ -132,16 +133,6 @@ class _Body:
             self._equal[text] = self._names.setdefault(signal, f"%{len(self._names)}")
             self.lines.append(f"{self._names[signal]} = {text}")
         self._names[signal] = self._equal[text]
-
-    def _table(self, signal: Signal, index: Signal) -> str:
-        """A part of one long constant. Yosys would move the index's register behind an array."""
-        step = address_bits(signal.width)
-        number = sum(word << (n << step) for n, word in enumerate(signal.parameter))
-        kind, name = f"i{len(signal.parameter) << step}", f"%table{len(self.lines)}"
-        low = concat(index, constant(0, step))
-        self.lines.append(f"{name} = hw.constant {number:#x} : {kind}")
-        part = f"{name}[{self._name(low)} : {signal.width}]"
-        return f"sv.indexed_part_select {part} : {kind}, i{low.width}"
 
     def _word(self, ram: Ram, address: Signal) -> str:
         array, index = self._declare(ram, f"%{ram.name}_"), self._names[_driver(address)]
@@ -195,6 +186,14 @@ class _Body:
             f"{results}hw.instance {quoted(instance.name)} {self._printer.add(module)}"
             f"({', '.join(inputs)}) -> ({', '.join(outputs)})"
         )
+
+
+def _multiplexed(index: Signal, words: Sequence[int], width: int) -> Signal:
+    """Yosys takes an array, or a part of a constant, for a RAM, and moves registers into that."""
+    level = [constant(each, width) for each in words]
+    for bit in (index[n] for n in range(index.width)):
+        level = [mux(bit, odd, even) for even, odd in zip(level[::2], level[1::2], strict=True)]
+    return level[0]
 
 
 def _initialization(ram: Ram) -> list[str]:

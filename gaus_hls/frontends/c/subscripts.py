@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dialect_adapters.software.ir.affine import Affine
 from gaus_hls.frontends.c.forms import AffineForms
 from gaus_hls.frontends.c.objects import CObject
-from gaus_hls.frontends.c.ssa import Buffer, SsaBlock, SsaOp, walk
+from gaus_hls.frontends.c.ssa import Buffer, SsaBlock, SsaBuilder, SsaOp, SsaValue, walk
 from gaus_pass.mlir.ir.frontends import Position
 
 _MAX_INFERRED = 1 << 20  # elements; past that, the bound is that of a type and says nothing
@@ -20,6 +20,53 @@ def accesses_by_buffer(blocks: Sequence[SsaBlock]) -> dict[Buffer, list[SsaOp]]:
         if op.buffer and op.name != "declare":
             found[op.buffer].append(op)
     return found
+
+
+def guard_overruns(root: SsaBlock, builder: SsaBuilder, warn: Warn) -> None:
+    """Warns where counters and masks let an access leave its array.
+
+    A processor would then hit a neighbour, often harmlessly, whereas an address in hardware wraps
+    around. So a store that only some data takes there is skipped, with the load of the same word.
+    """
+    forms = AffineForms()
+    for buffer, ops in accesses_by_buffer([root]).items():
+        size, skipped = math.prod(each or 0 for each in buffer.shape), set[SsaValue]()
+        for op in sorted(ops, key=lambda each: each.name != "store") if size else ():
+            offset = op.operands[op.name == "store"]
+            low, high = forms.span(form := forms.signed(offset))
+            if (low >= 0 and high < size) or buffer.stream or not _is_attained(op, form):
+                continue
+            has_mask = not all(each.range for each in form.leaves())
+            skipped.update([offset] * (has_mask and op.name == "store"))
+            message = f"this {'may reach' if has_mask else 'reaches'} element {low if low < 0 else high:,} of '{buffer.name}', which has {size:,}"
+            if offset in skipped:
+                message += "; the hardware skips such an access"
+                _guard(op, builder.compare("ult", offset, size), builder)
+            if offset in skipped or not has_mask:
+                warn(op.position, message)
+
+
+def _is_attained(op: SsaOp, form: Affine) -> bool:
+    """Whether no branch, and no bound that varies, keeps it from the ends of its range."""
+    assert op.block
+    depth = min((each.depth for each in form.leaves()), default=op.block.depth + 1)
+    owners = [each.owner for each in op.block.outwards() if each.depth >= depth]
+    is_plain = all(each is None or (each.name == "for" and not each.leaves) for each in owners)
+    masks = (each for each in form.leaves() if not each.range)
+    return is_plain and all(e.name == "andi" and e.operands[1].number for e in masks)
+
+
+def _guard(op: SsaOp, test: SsaValue, builder: SsaBuilder) -> None:
+    assert op.block
+    builder.block, builder.position = op.block, op.position
+    branch = builder.add("if", test, blocks=2)
+    op.block.ops[op.block.ops.index(op)] = op.block.ops.pop()
+    op.block, branch.results, op.results = branch.blocks[0], op.results, []
+    op.block.ops.append(op)
+    for each in branch.results:
+        each.op = branch
+        branch.blocks[0].yields.append(op.add_result(each.type))
+        branch.blocks[1].yields.append(builder.constant(0, each.type))
 
 
 def assign_subscripts(root: SsaBlock, ports: Sequence[CObject], warn: Warn) -> None:

@@ -11,7 +11,7 @@ from gaus_hls.frontends.c.pruning import prune
 from gaus_hls.frontends.c.reading import UnitReader, kind_of
 from gaus_hls.frontends.c.ssa import SsaBuilder, walk
 from gaus_hls.frontends.c.statements import BodyReader, is_inside
-from gaus_hls.frontends.c.subscripts import assign_subscripts
+from gaus_hls.frontends.c.subscripts import assign_subscripts, guard_overruns
 from gaus_hls.frontends.c.syntax import CError, CFunction
 from gaus_pass.mlir.ir.frontends import InputOptions, Position, SourceMessage, Translation
 from gaus_pass.support.spelling import did_you_mean
@@ -42,9 +42,10 @@ def _text(parsed: ParsedFile, name: str | None, pragmas: PragmaReader) -> str:
             pragmas.skip(each, "it stands in no function")
     top = CLowering(_top(reader, name), pragmas).run()
     prune(top.body)
-    counting = LoopCounting(SsaBuilder(top.function.position))
+    counting = LoopCounting(builder := SsaBuilder(top.function.position))
     top = top._replace(body=counting.copy(top.body, "gaus.target_ii" in top.attributes))
     prune(top.body)
+    guard_overruns(top.body, builder, pragmas.warn)
     assign_subscripts(top.body, top.ports, pragmas.warn)
     prune(top.body)
     pragmas.check_promises(top.body)

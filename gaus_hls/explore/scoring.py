@@ -23,10 +23,12 @@ from gaus_pass.mlir.design.evaluation import Evaluation, options_for
 from gaus_pass.mlir.design.reading import Adapters, Design
 from gaus_pass.model.errors import ProblemError, UnschedulableError
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import unit_counts
+from gaus_pass.options import LEAST_EFFORT, unit_counts
 from gaus_pass.solver.budget import Budget
 
 NOMINAL_TRIPS = 100  # of a loop whose trips have no bound
+# The last few cycles of a long body take seconds to find, and seldom decide between candidates.
+_LONG_BODY, _HASTE = 40, 0.01  # ops, and a share of the effort
 
 
 class Score(NamedTuple):
@@ -88,8 +90,10 @@ class Scorer:
         """Most problems are known, and the others too small to be solved side by side."""
 
     def schedule(self, region: Region) -> Solution:
-        task = self._workload.add(region.problem, options_for(region, self._options))
-        return self._workload.solution(task)
+        problem, options = region.problem, options_for(region, self._options)
+        if len(problem) > _LONG_BODY and not problem.pipelined and options.objective == "latency":
+            options = replace(options, effort=max(options.effort * _HASTE, LEAST_EFFORT))
+        return self._workload.solution(self._workload.add(problem, options))
 
     def _schedule(self, subject: Function, may_flatten: bool) -> Score:
         pending = [function := self._legal(subject)]

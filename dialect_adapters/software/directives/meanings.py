@@ -20,6 +20,8 @@ class Directives:
     #: A promise that no iteration depends on another through memory.
     independent: bool = False
     dataflow: bool = False
+    #: Whether the body around a loop waits for its end, and does not reserve its longest time.
+    wait: bool = False
     #: For each field that is set, the attribute that set it, so that messages can name it.
     spellings: dict[str, str] = field(default_factory=dict)
 

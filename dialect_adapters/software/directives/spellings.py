@@ -32,6 +32,7 @@ SPELLINGS = [
     Spelling("loop", "gaus.unroll", "unroll"),
     Spelling("loop", "gaus.distance", "distance"),
     Spelling("loop", "gaus.independent", "independent"),
+    Spelling("loop", "gaus.wait", "wait"),
     Spelling("function", "gaus.target_ii", "target_ii"),
     Spelling("function", "gaus.dataflow", "dataflow"),
     # Allo. Its `parallel`, like that of ScaleHLS, promises nothing to its own back end.

@@ -219,6 +219,8 @@ class BodyProblem:
             own = region.claims() | (region.unit_peaks if self._has_tasks else {})
             claims |= {name: claim.joined(claims.get(name, claim)) for name, claim in own.items()}
         cycles = None if compound.bodies and compound.definition.waits else regions[0].cycles
+        loops = regions[0].nest.loops if regions[0].nest and compound.bodies else [compound]
+        cycles = None if any(each.directives.wait for each in loops) else cycles
         if compound.is_long_call:
             claims = claims_at_call(compound, claims, self._analyses, self._pooled(regions[0]))
             effect = self._analyses.effects.of(compound)

@@ -21,6 +21,7 @@ from gaus_hls.frontends.c.ssa import (
 )
 
 _MAX_DERIVED_STEP = 1 << 16
+_BRIEF = 8  # iterations, for which a schedule may as well keep the cycles
 _EFFECTS = ("store", "while", "call", "refusal")
 
 
@@ -107,9 +108,7 @@ class LoopCounting:
             return [self._narrowed(builder.rebuilt(op.results[0], operands))]
         outer = self._is_unrolled
         is_unrolled = outer or op.attributes.get("gaus.unroll", "1 : i64") != "1 : i64"
-        self._is_unrolled |= (
-            "gaus.target_ii" in op.attributes or op.attributes.get("gaus.pipeline") == "true"
-        )
+        self._is_unrolled |= _is_pipelined(op.attributes)
         if op.name == "while":
             found = self._loop(op, operands, is_unrolled)
         else:
@@ -483,3 +482,41 @@ class LoopCounting:
         self._enter(body, known, results)
         self._assume(body, False)
         return self._rest(body.ops[-1:], body.yields[1:])
+
+
+def mark_waits(root: SsaBlock, attributes: dict[str, str]) -> None:
+    """A schedule keeps a loop's longest time, even if a branch skips it or its bound is small.
+
+    In C a bound often has no limit but that of its type, so such loops are waited for instead.
+    Pipelines and tasks need their known times.
+    """
+    forms = AffineForms()
+
+    def visit(block: SsaBlock, is_guarded: bool, may_wait: bool) -> int:
+        """Returns the most iterations within it."""
+        total = 0
+        for op in (each for each in block.ops if each.blocks):
+            guards = op.name == "if" or (is_guarded and op.name == "call")
+            inner = sum(
+                visit(each, guards, may_wait and not _is_timed(op.attributes)) for each in op.blocks
+            )
+            if op.name == "for":
+                low, high = forms.span(extent := op.forms[1] - op.forms[0])
+                inner, has_limit = high * max(inner, 1), high < (1 << 31) - 1
+                varies = low < high and not all(each.range for each in extent.leaves())
+                is_kept = may_wait and op.attributes.get("gaus.unroll") != "0 : i64"
+                if (is_guarded or varies) and has_limit and inner > _BRIEF and is_kept:
+                    op.attributes["gaus.wait"] = "unit"
+            total += inner
+        return total
+
+    has_streams = any(op.buffer and op.buffer.stream for op in walk([root]))
+    visit(root, False, not (has_streams or _is_timed(attributes)))
+
+
+def _is_pipelined(attributes: dict[str, str]) -> bool:
+    return "gaus.target_ii" in attributes or attributes.get("gaus.pipeline") == "true"
+
+
+def _is_timed(attributes: dict[str, str]) -> bool:
+    return _is_pipelined(attributes) or "gaus.dataflow" in attributes

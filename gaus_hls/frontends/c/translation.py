@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gaus_hls.frontends.c.counting import LoopCounting
+from gaus_hls.frontends.c.counting import LoopCounting, mark_waits
 from gaus_hls.frontends.c.lowering import CLowering
 from gaus_hls.frontends.c.parsing import ParsedFile
 from gaus_hls.frontends.c.pragmas import PragmaReader
@@ -48,6 +48,7 @@ def _text(parsed: ParsedFile, name: str | None, pragmas: PragmaReader) -> str:
     guard_overruns(top.body, builder, pragmas.warn)
     assign_subscripts(top.body, top.ports, pragmas.warn)
     prune(top.body)
+    mark_waits(top.body, top.attributes)
     pragmas.check_promises(top.body)
     pragmas.check_streams(top.body)
     if not top.body.yields and not any(op.name == "store" for op in walk([top.body])):

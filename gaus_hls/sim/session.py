@@ -32,6 +32,7 @@ from gaus_pass.solver.budget import Progress
 from gaus_pass.support.spelling import did_you_mean
 
 HANDSHAKE_CYCLES = 2  # that a run may take beyond `gaus.cycles`
+_CYCLES_PER_ITERATION = 8  # a guess, where nothing is promised
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,8 +157,8 @@ def run(
     settings = BenchSettings(
         most_cycles=limit, stalls=plan.stalls, seed=plan.seed, has_waveform=plan.has_waveform
     )
-    length = promised or max(each.iterations for each in data.outcomes)
-    simulator = simulators.choose(plan.simulator, length * plan.runs)
+    length = promised or _CYCLES_PER_ITERATION * max(each.iterations for each in data.outcomes)
+    simulator = simulators.choose(plan.simulator, length * plan.runs, verilog.count("\n"))
     log: dict[str, list[str]] = {word: [] for word in ("START", "DONE", "FAULT", "END")}
 
     def hear(line: str) -> None:

@@ -16,12 +16,15 @@ from gaus_pass.support.threads import core_count
 PROGRAMS = {"icarus": "iverilog", "verilator": "verilator"}
 # Verilator takes seconds to compile, and Icarus takes as long for about this many cycles.
 _LONG_RUN = 40_000
+# A larger design slows Icarus more than that compilation.
+_LARGE_DESIGN, _MOST_SLOWDOWN = 1_500, 5  # lines, and a factor
 _SHOWN_LINES = 15
 
 
-def choose(asked: str | None, cycles: int = 0) -> str:
+def choose(asked: str | None, cycles: int = 0, lines: int = 0) -> str:
     """The simulator that was asked for, or else the one at hand that suits a run of that length."""
-    order = [asked] if asked else sorted(PROGRAMS, reverse=cycles > _LONG_RUN)
+    slowdown = min(max(lines / _LARGE_DESIGN, 1), _MOST_SLOWDOWN)
+    order = [asked] if asked else sorted(PROGRAMS, reverse=cycles * slowdown > _LONG_RUN)
     if found := [name for name in order if shutil.which(PROGRAMS[name])]:
         return found[0]
     programs = [PROGRAMS[name] for name in order]

@@ -2,6 +2,7 @@
 
 parsing, reading, statements    clang's tree becomes `syntax`
 lowering                        follows every path and call; leaves `ssa` and buffers
+library, floats                 stand for the functions of C's library
 counting, subscripts, pruning   find the counted loops and the affine subscripts
 printing                        writes `affine`, `scf`, `memref`, `arith` and `math`
 """

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, reduce
 
-from gaus_hls.frontends.c.arithmetic import compared, converted
+from gaus_hls.frontends.c import floats
+from gaus_hls.frontends.c.arithmetic import converted
 from gaus_hls.frontends.c.objects import (
     LValue,
     ObjectMemory,
@@ -18,7 +19,7 @@ from gaus_hls.frontends.c.objects import (
 )
 from gaus_hls.frontends.c.paths import PathBuilder, Values
 from gaus_hls.frontends.c.ssa import EXTENSIONS, SsaValue
-from gaus_hls.frontends.c.syntax import BOOL, CError, CType, FloatType, IntType, RecordType
+from gaus_hls.frontends.c.syntax import BOOL, INT, CError, CType, FloatType, IntType, RecordType
 
 #: They build nothing, for this reason.
 DROPPED = {
@@ -50,6 +51,10 @@ _MATH = {name: f"math.{name}" for name in _SAME_NAME.split()} | {
     "fmod": "remf",
 }
 _BIT_COUNTS = {"clz": "math.ctlz", "ctz": "math.cttz", "popcount": "math.ctpop"}
+#: How many pointers and numbers each takes.
+_SCANS = {"strlen": (1, 0), "strcmp": (2, 0), "strncmp": (2, 1), "memcmp": (2, 1)}
+_SPLITS = {"frexp": floats.with_exponent, "modf": floats.with_whole}
+_FLOATS = (FloatType(32, 4), FloatType(64, 8))
 
 
 class CLibrary:
@@ -58,7 +63,7 @@ class CLibrary:
 
     def call(self, name: str, given: list[Scalar], type_: CType) -> Scalar:
         """Clang has converted the arguments, whether or not a header declares the function."""
-        numbers = [each for each in given if isinstance(each, SsaValue)]
+        builder, numbers = self._builder, [each for each in given if isinstance(each, SsaValue)]
         pointers = [each for each in given if isinstance(each, Pointer)]
         if name in _ALLOCATORS:
             raise CError(
@@ -72,6 +77,15 @@ class CLibrary:
         ):
             self._among(pointers, [], partial(self._on_bytes, name, numbers))
             return pointers[0]
+        if _SCANS.get(name) == (len(pointers), len(numbers)):
+            return builder.resize(
+                self._scanned(pointers, numbers, name[0] == "s"), type_name(type_)
+            )
+        stem = name if name == "modf" else name.removesuffix("f")
+        if stem in _SPLITS and (len(pointers), len(numbers)) == (1, 1) and type_ in _FLOATS:
+            fraction, rest = _SPLITS[stem](builder, numbers[0])
+            self._memory.store(LValue(pointers[0], type_ if stem == "modf" else INT), rest)
+            return fraction
         if not pointers and isinstance(type_, IntType | FloatType):
             with suppress(ValueError, IndexError):  # A header has declared it otherwise.
                 if found := self._on_numbers(name, numbers, type_):
@@ -100,6 +114,10 @@ class CLibrary:
                 with suppress(AttributeError, ValueError, OverflowError):
                     return builder.constant(getattr(math, stem)(*(e.number for e in given)), result)
             return builder.on_floats(_MATH[stem], result, *given)
+        if stem in ("ldexp", "scalbn") and (first.type, given[1].type) == (result, "i32"):
+            return floats.scaled(builder, first, given[1])
+        if (stem == "fdim" or name == "hypotf") and first.type == given[1].type == result:
+            return (floats.excess if stem == "fdim" else floats.length)(builder, first, given[1])
         if stem in ("lround", "llround", "lrint", "llrint"):
             rounded = builder.on_floats(_MATH[stem.lstrip("l")], first.type, first)
             return builder.on_floats("fptosi", result, rounded)
@@ -116,21 +134,43 @@ class CLibrary:
             parts = (builder.binary("andi", builder.binary("shrui", first, n), 255) for n in places)
             moved = (builder.binary("shli", e, n) for e, n in zip(parts, places[::-1], strict=True))
             return reduce(partial(builder.binary, "ori"), moved)
-        if first.type[0] == "f" and (flag := self._classified(name, first)):
-            return converted(builder, flag, BOOL, type_)
+        if first.type[0] == "f" and (flag := floats.classified(builder, name, first)):
+            if name != "isinf_sign":
+                return converted(builder, flag, BOOL, type_)
+            sign = builder.binary("shrsi", floats.bits(builder, first), first.bits - 1)
+            sign = builder.binary("ori", builder.resize(sign, result), 1)
+            return builder.select(flag, sign, builder.constant(0, result))
         return None
 
-    def _classified(self, name: str, value: SsaValue) -> SsaValue | None:
-        builder, type_ = self._builder, word(value.bits // 8)
-        bits, infinity = (
-            builder.bitcast(e, f"i{value.bits}")
-            for e in (value, builder.constant(math.inf, value.type))
-        )
-        if name in ("signbit", "signbitf"):
-            return builder.compare("slt", bits, 0)
-        relation = {"isnan": ">", "isinf": "==", "isinf_sign": "==", "isfinite": "<"}.get(name)
-        size = builder.binary("andi", bits, (1 << value.bits - 1) - 1)
-        return compared(builder, relation, size, infinity, type_) if relation else None
+    def _scanned(self, pointers: list[Pointer], limits: list[SsaValue], is_text: bool) -> SsaValue:
+        """The length of one string, or the difference of the first bytes in which two differ."""
+        builder, memory, byte = self._builder, self._memory, word(1)
+
+        def bytes_at(index: SsaValue) -> Values:
+            def read() -> Values:
+                found = (
+                    memory.load(LValue(memory.advanced(e, index, byte), byte)) for e in pointers
+                )
+                return [each for each in found if isinstance(each, SsaValue)]
+
+            ends = (builder.compare("slt", index, builder.offset(e, False)) for e in limits)
+            return builder.either(
+                next(ends, builder.flag(True)), read, lambda: [builder.constant(0, "i8")] * 2
+            )
+
+        def goes_on(index: SsaValue) -> SsaValue:
+            found = bytes_at(index)
+            if is_text:
+                has_more = builder.compare("ne", found[0], 0)
+            else:
+                has_more = builder.compare("slt", index, builder.offset(limits[0], False))
+            return builder.binary("andi", has_more, builder.compare("eq", found[0], found[-1]))
+
+        length = memory.count_while(goes_on)
+        if len(pointers) == 1:
+            return length
+        one, other = (builder.resize(each, "i32", False) for each in bytes_at(length))
+        return builder.binary("subi", one, other)
 
     def _among(
         self, open_: list[Pointer], known: list[Pointer], action: Callable[[list[Pointer]], None]

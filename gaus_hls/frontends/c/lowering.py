@@ -523,6 +523,8 @@ class CLowering:
                 body.parameters, given, call.arguments, strict=False
             ):
                 self._declare(parameter)
+                if attributes and body.result.type != VOID and isinstance(value, SsaValue):
+                    value = builder.pinned(value)
                 self._assign(self._place_of(parameter), value, argument.type)
             self._follow_body(function)
             for cell in self._registers(chain, body.result):

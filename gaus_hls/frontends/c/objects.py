@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from gaus_hls.frontends.c.paths import PathBuilder, Values
+from gaus_hls.frontends.c.paths import NoPathError, PathBuilder, Values
 from gaus_hls.frontends.c.ssa import OFFSET, TAG, Buffer, SsaValue
 from gaus_hls.frontends.c.syntax import (
     ArrayType,
@@ -460,23 +460,32 @@ class ObjectMemory:
             for number in range(count.number):
                 action(builder.constant(number, OFFSET))
             return
+        self.count_while(lambda index: builder.compare("slt", index, count), action)
+
+    def count_while(
+        self, test: Callable[[SsaValue], SsaValue], action: Callable[[SsaValue], None] | None = None
+    ) -> SsaValue:
+        """The first number that fails `test`. It takes `action` for each one before."""
+        builder = self._builder
         counter, header, end = Buffer("", OFFSET, (), builder.position), object(), object()
 
         def body() -> None:
             index = builder.path.cells[counter]
-            inside, outside = builder.fork(builder.compare("slt", index, count))
+            inside, outside = builder.fork(test(index))
             if outside:
                 builder.jump(end, outside)
             if inside:
                 builder.resume(inside)
-                action(index)
+                if action:
+                    action(index)
                 builder.path.cells[counter] = builder.binary("addi", index, 1, is_exact=True)
                 builder.jump(header)
 
         builder.path.cells[counter] = self.null.offset
         builder.loop(header, body, [counter])
-        builder.arrive(end)
-        del builder.path.cells[counter]
+        if not builder.arrive(end):
+            raise NoPathError
+        return builder.path.cells.pop(counter)
 
     def each_scalar(self, action: Callable[..., None], *places: LValue) -> None:
         """Takes `action` on the scalars that correspond in objects of one type."""

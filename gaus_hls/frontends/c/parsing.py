@@ -19,15 +19,15 @@ from gaus_hls.frontends.c.syntax import Pragma
 from gaus_pass.mlir.ir.frontends import InputOptions, Position, SourceMessage
 from gaus_pass.model.errors import GausError
 
+_PRAGMA_WARNINGS = ("-Wunknown-pragmas", "-Wsource-uses-openmp", "-Wsource-uses-openacc")
 # What older C allows stays allowed, as in GCC.
 _LENIENT = ("implicit-int", "implicit-function-declaration", "incompatible-function-pointer-types")
 _FLAGS = (
     *("-xc", "-std=gnu17", "-D__SYNTHESIS__", "-ferror-limit=20", "-fbracket-depth=1024"),
     *(f"-Wno-error={name}" for name in _LENIENT),
     *("-Wno-deprecated-non-prototype", "-Wno-incompatible-library-redeclaration"),
-    *("-Wunknown-pragmas", "-Wsource-uses-openmp", "-Wuninitialized", "-Wno-gnu-folding-constant"),
+    *(*_PRAGMA_WARNINGS, "-Wuninitialized", "-Wno-gnu-folding-constant"),
 )
-_PRAGMA_WARNINGS = ("-Wunknown-pragmas", "-Wsource-uses-openmp")
 NUMERIC_OPTIONS = ("ii", "factor", "dim", "depth", "distance")
 _POINTER = ctypes.c_void_p
 #: What libclang's C API has and its Python bindings lack: the result, then the arguments.

@@ -201,6 +201,9 @@ class _FunctionPrinter:
     def _block(self, block: SsaBlock, terminator: str, position: Position) -> str:
         lines, defined = self._open.setdefault(block, ([], []))
         for op in (each for each in block.ops if each.name != "declare"):
+            if op.name == "pinned":
+                self._names[op.results[0]] = self._name(op.operands[0])
+                continue
             self._position = self._builder.position = op.position
             text = self._op(op)
             self._names.update((each, self._fresh()) for each in op.results)

@@ -381,6 +381,11 @@ class SsaBuilder:
             return self.resize(value, OFFSET, is_signed)
         return self.floating("offset", OFFSET, value)
 
+    def pinned(self, value: SsaValue) -> SsaValue:
+        """What is computed from this copy cannot float out of the block."""
+        is_constant = value.number is not None
+        return value if is_constant else self.add("pinned", value).add_result(value.type)
+
     def bitcast(self, value: SsaValue, type_: str) -> SsaValue:
         if value.type == type_:
             return value
@@ -434,6 +439,8 @@ class SsaBuilder:
                 return self.resize(operands[0], type_, op.name == "extsi")
             case "offset":
                 return self.offset(operands[0], False)
+            case "pinned":
+                return self.pinned(operands[0])
             case "bitcast":
                 return self.bitcast(operands[0], type_)
         if value.floats:

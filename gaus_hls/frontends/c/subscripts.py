@@ -38,7 +38,8 @@ def guard_overruns(root: SsaBlock, builder: SsaBuilder, warn: Warn) -> None:
                 continue
             has_mask = not all(each.range for each in form.leaves())
             skipped.update([offset] * (has_mask and op.name == "store"))
-            message = f"this {'may reach' if has_mask else 'reaches'} element {low if low < 0 else high:,} of '{buffer.name}', which has {size:,}"
+            verb, end = "may reach" if has_mask else "reaches", low if low < 0 else high
+            message = f"this {verb} element {end:,} of '{buffer.name}', which has {size:,}"
             if offset in skipped:
                 message += "; the hardware skips such an access"
                 _guard(op, builder.compare("ult", offset, size), builder)

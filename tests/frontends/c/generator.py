@@ -187,7 +187,11 @@ class Generator:
             form = self.pick(
                 ["({} + {})", "({} - {})", "({} * {})", "({} / {})", "(-{} * 0.3f + {})"]
             )
-            form = "(__builtin_fabsf({}) + {})" if self.chance(0.1) else form
+            if self.chance(0.2):
+                name = self.pick(
+                    ["fabsf({}", "ldexp({}, 3", "fdimf({}, 1", "frexpf({}, &(int){{}}"]
+                )
+                form = f"(__builtin_{name}) + {{}})"
             return Term(form.format(left.text, right.text), type_)
         return self.operation(left, right, type_)
 
@@ -408,6 +412,9 @@ class Generator:
             words, target = self.fresh("words"), self.place(True, 0).text
             copy = f"__builtin_memcpy({words}, {self.pointer(False)}, 4);"
             return f"{{ uint16_t {words}[2]; {copy} {target} = {words}[1]; }}"
+        if roll < 0.39:
+            order = f"__builtin_memcmp({self.pointer(False)}, {self.pointer(False)}, {count})"
+            return f"{self.place(True, 0).text} = {order} {self.pick(['<', '==', '>'])} 0;"
         if roll < 0.45:
             return (
                 f"((uint8_t *){self.pointer()})[{self.subscript(WINDOW)}] ^= "
@@ -464,6 +471,7 @@ class Generator:
                     f"if ({self.test()}) return {self.integer(1).text}; "
                     f"return {self.integer().text};"
                 )
+            body = "\n#pragma HLS inline off\n" * self.chance(0.2) + body
             lines.append(f"static {types[0]} {name}({types[1]} a, {types[2]} b) {{ {body} }}")
             self.formulas.append((name, types[0]))
         for _ in range(self.random.randint(0, 2)):

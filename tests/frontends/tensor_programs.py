@@ -116,6 +116,14 @@ class TensorProgram:
         body += "    %r = arith.subi %x, %j : i32"
         self.generic([name], [axes, axes], words.ndim, body, words - np.indices(words.shape)[axis])
 
+    def step_wrap(self, name, words):
+        axes, kind = range(words.ndim), self.random.choice([np.int8, np.uint8, np.int16])
+        narrow, sign = f"i{np.iinfo(kind).bits}", "u" if kind is np.uint8 else "s"
+        body = "%m = arith.constant 1237 : i32\n    %p = arith.muli %x, %m : i32\n"
+        body += f"    %t = arith.trunci %p : i32 to {narrow}\n"
+        body += f"    %r = arith.ext{sign}i %t : {narrow} to i32"
+        self.generic([name], [axes, axes], words.ndim, body, (words * 1237).astype(kind))
+
     def step_reduce(self, name, words):
         axes, axis = range(words.ndim), self.random.randrange(words.ndim)
         first, start = self.first_words((sums := words.sum(axis, np.int32)).shape)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from torch_mlir import ir as mlir
@@ -29,6 +30,7 @@ from gaus_hls.frontends.linalg.upstream import (
     transform,
     unpin,
 )
+from gaus_hls.frontends.linalg.widths import narrow_buffers
 from gaus_pass.mlir import Diagnostic, IRError, diagnostic_of, ir
 from gaus_pass.mlir.bindings import Context, Operation, Type, Value, entered
 from gaus_pass.mlir.ir.advice import heard
@@ -109,7 +111,7 @@ def translated(
 
 
 def _lower(module: Operation, diagnostics: list[Diagnostic]) -> None:
-    if any(op.name.startswith("torch.") for op in ir.walk(module)):
+    if any("!torch." in str(kind) for op in named(module, "func.func") for kind in _types(op)):
         _lower_torch(module, diagnostics)
     diagnostics += _lost_directives(module)
     _remove_unused(module, "ml_program.global")
@@ -141,6 +143,7 @@ def _lower(module: Operation, diagnostics: list[Diagnostic]) -> None:
         if name in pure:
             run(function, "affine-raise-from-memref")
             remove_copies(function)
+            narrow_buffers(function)
         unpin(function)
         _unmark(function)
     _remove_unused(module, "memref.global", "__constant_")
@@ -159,6 +162,8 @@ def _lower_torch(module: Operation, diagnostics: list[Diagnostic]) -> None:
     except mlir.MLIRError:
         refusal = "".join(each.message for each in diagnostics)
         if not (blamed := re.search(r"failed to legalize operation '(torch.*?)'", refusal)):
+            advice = "torch-mlir fails here, so write it with other ops"
+            diagnostics[:] = (replace(e, message=f"{advice}: {e.message}") for e in diagnostics)
             raise
         left = (op for op in ir.walk(module) if _TORCH_OP.match(op.name))
         is_culprit = bool(_TORCH_OP.match(blamed[1]))

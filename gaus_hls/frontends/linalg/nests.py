@@ -1,9 +1,12 @@
 """Reads the affine nests that `linalg` becomes, and frees their subscripts of divisions."""
 
+import math
+import operator
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from torch_mlir import ir as mlir
 
 from gaus_hls.frontends.linalg.upstream import clone, named, run
@@ -12,6 +15,14 @@ from gaus_pass.mlir.bindings import Operation, Value
 
 ACCESSES = ("affine.load", "affine.store")
 _DIVISION = re.compile(r"\bd(\d+) (?:floordiv|mod) (\d+)")
+_OPERATIONS = {
+    mlir.AffineAddExpr: operator.add,
+    mlir.AffineMulExpr: operator.mul,
+    mlir.AffineModExpr: operator.mod,
+    mlir.AffineFloorDivExpr: operator.floordiv,
+    mlir.AffineCeilDivExpr: lambda x, y: -(-x // y),
+}
+_MOST_POINTS = 1 << 22
 
 
 class LinearSubscript(NamedTuple):
@@ -50,21 +61,38 @@ def subscripts_of(access: Operation) -> list[LinearSubscript] | None:
     indices, stated = indices_of(access), access.attributes["map"].value
     if not all(map(trips_of, indices)) or stated.n_symbols or re.search("div|mod", str(stated)):
         return None
-    found = []
-    for expression in stated.results:
-        constant = _value_at(expression, None)
-        factors = {v: _value_at(expression, n) - constant for n, v in enumerate(indices)}
-        found.append(LinearSubscript({v: f for v, f in factors.items() if f}, constant))
-    return found
+    return [_line_through(each, indices) for each in stated.results]
 
 
-def _value_at(expression: Any, position: int | None) -> int:
-    """Where that dimension is 1, and the others are 0."""
-    if isinstance(expression, mlir.AffineBinaryExpr):
-        left, right = _value_at(expression.lhs, position), _value_at(expression.rhs, position)
-        return left + right if isinstance(expression, mlir.AffineAddExpr) else left * right
+def _line_through(expression: Any, indices: Sequence[Value]) -> LinearSubscript:
+    """It has the value of `expression` at the origin, and one step along each index."""
+    constant = _value_at(expression, [0] * len(indices))
+    factors = {v: _value_at(expression, [int(v == w) for w in indices]) - constant for v in indices}
+    return LinearSubscript({v: f for v, f in factors.items() if f}, constant)
+
+
+def _value_at(expression: Any, point: Any) -> Any:
+    """`point` has a number or an array for each dimension."""
+    if operation := _OPERATIONS.get(type(expression)):
+        return operation(_value_at(expression.lhs, point), _value_at(expression.rhs, point))
     is_dimension = isinstance(expression, mlir.AffineDimExpr)
-    return int(expression.position == position if is_dimension else expression.value)
+    return point[expression.position] if is_dimension else expression.value
+
+
+def _straighten(access: Operation) -> None:
+    """Within the loops' bounds a subscript may be linear, though MLIR cannot simplify it."""
+    indices, stated = indices_of(access), access.attributes["map"].value
+    trips = list(map(trips_of, indices))
+    if stated.n_symbols or not 0 < math.prod(trips) <= _MOST_POINTS:
+        return
+    points, subscripts = np.indices(trips, sparse=True), []
+    for expression in stated.results:
+        factors, constant = _line_through(expression, indices)
+        terms = (mlir.AffineDimExpr.get(indices.index(v)) * f for v, f in factors.items())
+        line = sum(terms, mlir.AffineConstantExpr.get(constant)).maybe_downcast()
+        is_same = np.all(_value_at(line, points) == _value_at(expression, points))
+        subscripts.append(line if is_same else expression)
+    access.attributes["map"] = mlir.AffineMapAttr.get(mlir.AffineMap.get(len(trips), 0, subscripts))
 
 
 def apply(expression: Any, operands: Sequence[Value]) -> Value:
@@ -85,6 +113,8 @@ def tidy(function: Operation) -> None:
         run(function, "canonicalize", "affine-simplify-structures", "canonicalize")
         divisors: dict[Value, int] = {}
         for access in named(function, *ACCESSES):
+            if re.search("div|mod", str(access.attributes["map"])):
+                _straighten(access)
             for position, divisor in _DIVISION.findall(str(access.attributes["map"])):
                 index = indices_of(access)[int(position)]
                 if trips_of(index) > int(divisor) and not trips_of(index) % int(divisor):

@@ -119,16 +119,76 @@ def test_ops_that_torch_mlir_lowers_badly_are_spelled_out():
     check_loops(model, integers(torch.int8, 3, 4), integers(torch.uint8, 16))
 
 
-def test_quantized_ops_are_read():
+def test_edges_agree_where_torch_mlir_has_formulas_of_its_own():
+    def edges(x, y):
+        masked = x.clone()
+        masked[x < 0] = 5
+        extremes = x.clamp(-1, 1), torch.maximum(x, y), torch.minimum(x, y)
+        return 100 * functional.gelu(y, approximate="tanh"), x // 0.1, x.fmod(y), masked, *extremes
+
+    x, y = torch.tensor([[1, -12345.6, torch.nan, 0.3], [-1, 0.7, 0.9, torch.nan]])
+    assert "?" not in check_loops(Function(edges), x, y)
+
+
+def test_ops_on_which_torch_mlir_fails_are_spelled_out():
+    def ops(x, places, bytes_):
+        return (
+            functional.avg_pool2d(x[None], 2),
+            x.scatter_add(-1, places, x),
+            functional.normalize(x),
+            bytes_.sum(dtype=torch.int32),
+            torch._int_mm(bytes_.to(torch.int8), bytes_.to(torch.int8).T),
+        )
+
+    inputs = torch.randn(2, 4), torch.randint(4, (2, 4)), integers(torch.uint8, 2, 4)
+    assert "powf" not in check_loops(Function(ops), *inputs)
+    check_loops(nn.Dropout(), inputs[0])
+
+
+def quantized_ops():
     from torch.ao.quantization.fx import _decomposed  # noqa: F401 (it registers them)
 
-    ops, ends = torch.ops.quantized_decomposed, (-128, 127, torch.int8)
+    return torch.ops.quantized_decomposed
 
-    def layer(x, weights):
-        x, weights = (ops.dequantize_per_tensor(each, 2**-6, 3, *ends) for each in (x, weights))
-        return ops.quantize_per_tensor(functional.linear(x, weights), 2**-4, -2, *ends)
 
-    check_loops(Function(layer, integers(torch.int8, 3, 4)), integers(torch.int8, 2, 4))
+def test_a_quantized_model_has_integer_products_and_narrow_buffers():
+    ops, signed, unsigned = quantized_ops(), (-128, 127, torch.int8), (0, 255, torch.uint8)
+
+    def rounded(x, *step):
+        return ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *step), *step)
+
+    def layers(x, kernels, scales, bias, weights):
+        kernels = ops.dequantize_per_channel(kernels, scales, None, 0, *signed)
+        x = functional.conv2d(rounded(x, 0.02, 120, *unsigned), kernels, bias, padding=1)
+        x = rounded(rounded(x, 0.05, -3, *signed).flatten(1), 0.05, -3, *signed)
+        return functional.linear(x, ops.dequantize_per_tensor(weights, 0.001, 2, *signed))
+
+    kernels, weights = integers(torch.int8, 3, 2, 3, 3), integers(torch.int8, 4, 27)
+    model = Function(layers, kernels, torch.rand(3) / 100, torch.randn(3), weights)
+    text = check_loops(model, torch.randn(1, 2, 3, 3))
+    assert len(re.findall(r"arith.muli .*: i32", text)) == 2
+    assert "memref<3x2x3x3xi8>" in text and "memref<2x5x5xi16>" in text
+    assert not re.search(r"xi64>|divf|floordiv| mod ", text)
+
+
+def test_quantization_rounds_halfway_words_as_pytorch_does():
+    def steps(x, scales, zeros):
+        return (
+            quantized_ops().quantize_per_tensor(x, 0.3, 1, -128, 127, torch.int8),
+            quantized_ops().quantize_per_channel(x, scales, zeros, 0, -128, 127, torch.int8),
+            torch.fake_quantize_per_tensor_affine(x, 0.3, 1, -128, 127),
+            torch.fake_quantize_per_channel_affine(x, scales, zeros, 0, -128, 127),
+        )
+
+    model = Function(steps, torch.tensor([0.3, 0.9]), torch.tensor([1, -2], dtype=torch.int32))
+    check_loops(model, (torch.arange(200).reshape(2, 100) - 99.5) * 0.3)
+
+
+@pytest.mark.filterwarnings("ignore")  # PyTorch has deprecated them.
+def test_packed_quantized_layers_get_advice():
+    model = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(3, 2)))
+    with pytest.raises(GausError, match="prepare_pt2e"):
+        gaus_hls.compile(model, torch.randn(1, 3))
 
 
 @needs_icarus
@@ -160,12 +220,16 @@ def test_gaus_sim_compares_an_archive_with_pytorch(tmp_path, capsys, monkeypatch
             Function(torch.linalg.svdvals),
             r"test_pytorch.py:\d+: error: .* lower 'torch.aten._linalg",
         ),
+        (Function(lambda x: x if x.sum() > 0 else -x), r"test_pytorch.py:\d+: .* torch.where"),
+        (Function(lambda x: torch.fft.fft(x).abs()), r"test_pytorch.py:\d+: error: complex"),
+        (Function(lambda x: x.logcumsumexp(0)), "overflows"),
         (nn.Linear(4, 2), "Linear: torch.export cannot trace this model: .*reduction dim"),
     ],
 )
-def test_what_cannot_be_hardware_is_refused_with_its_place(model, message):
+def test_what_cannot_be_hardware_is_refused_with_its_place(model, message, capsys):
     with pytest.raises(GausError, match=message):
         gaus_hls.compile(model, (torch.randn(3, 3),))
+    assert not capsys.readouterr().err
 
 
 def test_a_dynamic_batch_is_refused():

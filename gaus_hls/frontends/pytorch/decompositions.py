@@ -1,14 +1,16 @@
 """Spells out the ops that torch-mlir cannot lower, or lowers to needlessly costly hardware."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.export import ExportedProgram
 from torch.fx import Node
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
 aten = torch.ops.aten
@@ -44,13 +46,12 @@ def _is_too_narrow(node: Node) -> bool:
 
 def _widened(op: Callable[..., Any], *operands: Any, **named: Any) -> Any:
     """Computes in 32 bits, which wrap to the same result."""
-    types = [each.dtype for each in tree_leaves(operands) if isinstance(each, Tensor)]
-    if not any(each in _NARROW for each in types):
+    if not any(getattr(each, "dtype", None) in _NARROW for each in tree_leaves(operands)):
         return NotImplemented
-    narrow = reduce(torch.promote_types, [e for e in types if e in (*_NARROW, torch.int32)])
+    with disable_proxy_modes_tracing():
+        narrow = op(*operands, **named)
     wide = tree_map_only(Tensor, lambda x: x.int() if x.dtype in _NARROW else x, operands)
-    results = op(*wide, **named)
-    return tree_map_only(Tensor, lambda x: x.to(narrow) if x.dtype == torch.int32 else x, results)
+    return tree_map(lambda x, y: x.to(y.dtype), op(*wide, **named), narrow)
 
 
 def _compared(op: Callable[..., Tensor], x: Tensor, number: float) -> Tensor:
@@ -64,14 +65,37 @@ def _converted(x: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def _divided(x: Tensor, divisor: Tensor | float, *, rounding_mode: str | None) -> Tensor:
-    """torch-mlir would round a quotient of integers down in f64."""
-    if rounding_mode != "floor" or torch.result_type(x, divisor).is_floating_point:
+    """torch-mlir would round down a rounded quotient, and one of integers in f64."""
+    if rounding_mode != "floor":
         return NotImplemented
+    if torch.result_type(x, divisor).is_floating_point:
+        is_zero = torch.zeros_like(x) == divisor
+        return torch.round(torch.where(is_zero, x, x - x % divisor) / divisor)
     if isinstance(divisor, int) and divisor > 0 and divisor.bit_count() == 1:
         return x >> divisor.bit_length() - 1
     quotient = torch.div(x, divisor, rounding_mode="trunc")
     is_too_high = (quotient * divisor != x) & ((x < 0) ^ (torch.zeros_like(x) > divisor))
     return quotient - is_too_high.to(quotient.dtype)
+
+
+def _fmod(x: Tensor, divisor: Tensor | float) -> Tensor:
+    """torch-mlir would subtract a rounded product."""
+    if not torch.result_type(x, divisor).is_floating_point:
+        return NotImplemented
+    rest = x.abs() % abs(divisor)
+    return torch.where(x < 0, -rest, rest)
+
+
+def _clamped(x: Tensor, min: float | None = None, max: float | None = None) -> Tensor:
+    """torch-mlir would lose a NaN, here and in `_extreme`."""
+    if not x.is_floating_point():
+        return NotImplemented
+    x = x if min is None else torch.where(x < min, min, x)
+    return x if max is None else torch.where(x > max, max, x)
+
+
+def _extreme(wins: Callable[..., Tensor], x: Tensor, y: Tensor) -> Tensor:
+    return torch.where(wins(x, y) | (x != x), x, y) if x.is_floating_point() else NotImplemented
 
 
 def _padded(x: Tensor, amounts: Sequence[int], value: float = 0) -> Tensor:
@@ -84,11 +108,43 @@ def _padded(x: Tensor, amounts: Sequence[int], value: float = 0) -> Tensor:
     return x.clone()
 
 
-def _pooled(x: Tensor, *settings: Any) -> tuple[Tensor, ...]:
+def _pooled(op: Callable[..., Any], x: Tensor, *settings: Any) -> Any:
     """torch-mlir needs a batch."""
     if x.ndim != 3:
         return NotImplemented
-    return tuple(each[0] for each in aten.max_pool2d_with_indices(x[None], *settings))
+    return tree_map(lambda each: each[0], op(x[None], *settings))
+
+
+def _gelu(x: Tensor, *, approximate: str = "none") -> Tensor:
+    """torch-mlir's constant for this form is wrong in its fourth digit."""
+    if approximate != "tanh":
+        return NotImplemented
+    return 0.5 * x * (1 + torch.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * (x * x * x))))
+
+
+def _norm(
+    x: Tensor, order: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
+) -> Tensor:
+    """torch-mlir would build two general powers."""
+    if order not in (1, 2) or dtype or x.dtype not in (torch.float32, torch.float64):
+        return NotImplemented
+    return x.abs().sum(dim, keepdim) if order == 1 else (x * x).sum(dim, keepdim).sqrt()
+
+
+def _put(x: Tensor, indices: Sequence[Any], values: Tensor, accumulate: bool = False) -> Tensor:
+    """For `x[mask] = value`, torch-mlir would list the places, in a memory of unknown size."""
+    *skipped, mask = indices
+    if any(each is not None for each in skipped) or getattr(mask, "dtype", None) != torch.bool:
+        return NotImplemented
+    if values.ndim > (rest := x.ndim - len(skipped) - mask.ndim):
+        return NotImplemented
+    chosen = mask.reshape(*mask.shape, *[1] * rest)
+    return torch.where(chosen, x + values if accumulate else values, x)
+
+
+def _scattered(op: Callable[..., Tensor], x: Tensor, dim: int, *rest: Any, **named: Any) -> Tensor:
+    """torch-mlir crashes on a dimension that is counted from the end."""
+    return op(x, dim % max(x.ndim, 1), *rest, **named) if dim < 0 else NotImplemented
 
 
 def _absolute(x: Tensor) -> Tensor:
@@ -133,10 +189,23 @@ _DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.div.Scalar_mode: _divided,
     aten.div.Tensor_mode: _divided,
     torch.ops.prims.convert_element_type.default: _converted,
-    aten.max_pool2d_with_indices.default: _pooled,
+    aten.clamp.default: _clamped,
+    aten.maximum.default: partial(_extreme, torch.gt),
+    aten.minimum.default: partial(_extreme, torch.lt),
+    aten.fmod.Scalar: _fmod,
+    aten.fmod.Tensor: _fmod,
+    aten.gelu.default: _gelu,
+    aten.index_put.default: _put,
+    aten._int_mm.default: lambda x, y: x.int() @ y.int(),
+    aten.linalg_vector_norm.default: _norm,
     aten.pow.Tensor_Scalar: _power,
     aten.var.correction: lambda *given, **named: _variance_and_mean(*given, **named)[0],
     aten.var_mean.correction: _variance_and_mean,
+    **{
+        op: partial(_pooled, op)
+        for op in (aten.avg_pool2d.default, aten.max_pool2d_with_indices.default)
+    },
+    **{op: partial(_scattered, op) for op in (aten.scatter_add.default, aten.scatter_reduce.two)},
     **{
         op.Scalar: partial(_compared, op.Tensor)
         for op in (aten.eq, aten.ne, aten.lt, aten.le, aten.gt, aten.ge)

@@ -5,20 +5,24 @@ import logging
 import operator
 import os
 import re
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, suppress
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import OutputKind
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch_mlir.extras.fx_importer import FxImporter
 
 from gaus_hls.frontends.linalg.lowering import translated
 from gaus_hls.frontends.pytorch.decompositions import decomposed
+from gaus_hls.frontends.pytorch.quantization import in_integers
 from gaus_pass.mlir.bindings import Context
 from gaus_pass.mlir.ir.frontends import Position, SourceMessage, Translation
 from gaus_pass.mlir.ir.source import Source
@@ -26,23 +30,46 @@ from gaus_pass.model.errors import GausError
 
 _FRAME = re.compile(r'File "([^"]+)", line (\d+),')
 _IN_TORCH = re.compile(r"-packages[/\\]torch[/\\]|^<")
+_PACKED = re.compile(r"torch\.ao\.nn\..*quantized")
 _EVAL = "call .eval() on the model first"
+_QUANTIZE = "quantize it statically, with torchao's prepare_pt2e and convert_pt2e"
+#: Why hardware cannot have the ops whose names fit.
+_REFUSALS = {
+    r"^cond$": "torch.cond cannot be built; use torch.where",
+    r"logcumsumexp": "torch-mlir's logcumsumexp overflows; write it with cumsum or logsumexp",
+    r"choose_qparams|_obs_f": f"this chooses a scale while the model runs; {_QUANTIZE}",
+}
 
 
 def loaded(path: str, data: bytes) -> ExportedProgram:
     with _blaming(f"{path}: this is no archive of torch.export.save that PyTorch can read"):
+        with suppress(ImportError):  # It registers the ops of quantized models.
+            import_module("torch.ao.quantization.fx._decomposed")
         return torch.export.load(io.BytesIO(data))
 
 
 def exported(model: torch.nn.Module, inputs: Sequence[Any]) -> ExportedProgram:
-    with _blaming(f"{type(model).__name__}: torch.export cannot trace this model"):
-        return torch.export.export(model, tuple(inputs))
+    name = type(model).__name__
+    try:
+        with _blaming(f"{name}: torch.export cannot trace this model"):
+            return torch.export.export(model, tuple(inputs))
+    except GausError as error:
+        cause = error.__cause__
+        if isinstance(cause, GuardOnDataDependentSymNode):
+            place = _users_line("".join(traceback.format_tb(cause.__traceback__)))
+            where = f"{place.file}:{place.line}" if place else name
+            message = "Python cannot branch on a tensor's value in hardware; use torch.where"
+            raise GausError(f"{where}: error: {message}") from cause
+        if any(_PACKED.match(type(each).__module__) for each in model.modules()):
+            message = "torch.export cannot trace the layers of torch.ao.quantization"
+            raise GausError(f"{name}: {message}; {_QUANTIZE}") from cause
+        raise
 
 
 def imported(program: ExportedProgram, name: str, top: str | None) -> Translation:
     """`name` stands for the model in messages. The tensors are the arguments and the results."""
     with _blaming(f"{name}: PyTorch cannot decompose this model"):
-        program = decomposed(program)
+        program = decomposed(in_integers(program))
     for node, message in _obstacles(program):
         return Translation(b"", (SourceMessage("error", message, _position(node, name)),))
     first = next(node for node in program.graph.nodes if node.op != "placeholder")
@@ -78,6 +105,11 @@ def unsigned_results(program: ExportedProgram) -> list[bool]:
 def _obstacles(program: ExportedProgram) -> Iterator[tuple[Node, str]]:
     nodes = {node.name: node for node in program.graph.nodes}
     for node in nodes.values():
+        for pattern, message in _REFUSALS.items():
+            if node.op == "call_function" and re.search(pattern, str(node.target)):
+                yield node, message
+        if _is_tensor(node) and node.meta["val"].is_complex():
+            yield node, "complex numbers cannot be built; use a real tensor for each part"
         if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
             yield node, f"this draws random numbers, which hardware cannot; for dropout, {_EVAL}"
         if _is_tensor(node) and not all(isinstance(n, int) for n in node.meta["val"].shape):
@@ -108,22 +140,27 @@ def _is_tensor(node: Any) -> bool:
 
 def _position(node: Node, name: str) -> Position:
     """The user's innermost line, or else the layer's name."""
-    for file, line in reversed(_FRAME.findall(node.stack_trace or "")):
-        if not (
-            _IN_TORCH.search(file) or file.startswith(os.path.dirname(torch.__file__) + os.sep)
-        ):
-            return Position(file, int(line), 0)
+    if place := _users_line(node.stack_trace or ""):
+        return place
     layers = [path for path, _ in node.meta.get("nn_module_stack", {}).values() if path]
     return Position(f"{name}, layer '{layers[-1]}'" if layers else name, 0, 0)
 
 
+def _users_line(trace: str) -> Position | None:
+    own = (os.path.dirname(torch.__file__) + os.sep, __file__)
+    for file, line in reversed(_FRAME.findall(trace)):
+        if not (_IN_TORCH.search(file) or file.startswith(own)):
+            return Position(file, int(line), 0)
+    return None
+
+
 @contextmanager
 def _blaming(what: str) -> Iterator[None]:
-    """PyTorch raises anything, and logs tracebacks beside it."""
+    """PyTorch raises anything, and prints tracebacks and graphs beside it."""
     level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
             yield
     except Exception as error:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__

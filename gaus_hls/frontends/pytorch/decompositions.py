@@ -82,7 +82,7 @@ def _fmod(x: Tensor, divisor: Tensor | float) -> Tensor:
     """torch-mlir would subtract a rounded product."""
     if not torch.result_type(x, divisor).is_floating_point:
         return NotImplemented
-    rest = x.abs() % abs(divisor)
+    rest = x.abs() % (divisor.abs() if isinstance(divisor, Tensor) else abs(divisor))
     return torch.where(x < 0, -rest, rest)
 
 

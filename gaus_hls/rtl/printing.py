@@ -120,6 +120,9 @@ class _Body:
                 text = f"comb.concat {inputs} : {_types(sources)}"
             case "icmp":
                 text = f"comb.icmp {signal.parameter} {inputs} : {_types(sources[:1])}"
+            case "add" if sources[1].op == "add":
+                # CIRCT would drop the parentheses, and so turn a tree of sums into a chain.
+                text = f"comb.add {self._names[sources[0]]}, {self._wire(sources[1])} : {kind}"
             case "table":
                 word = self._name(_multiplexed(sources[0], signal.parameter, signal.width))
                 text = f"hw.bitcast {word} : ({kind}) -> {kind}"
@@ -134,15 +137,23 @@ class _Body:
             self.lines.append(f"{self._names[signal]} = {text}")
         self._names[signal] = self._equal[text]
 
+    def _wire(self, signal: Signal, prefix: str = "sum") -> str:
+        """The same value, which Verilog computes on its own."""
+        source, kind = self._names[_driver(signal)], f"i{signal.width}"
+        if (key := (prefix, source)) not in self._equal:
+            wire = f"%{prefix}{len(self.lines)}"
+            self._equal[key] = f"{wire}_"
+            self.lines.append(f"{wire} = sv.wire : !hw.inout<{kind}>")
+            self.lines.append(f"sv.assign {wire}, {source} : {kind}")
+            self.lines.append(f"{wire}_ = sv.read_inout {wire} : !hw.inout<{kind}>")
+        return self._equal[key]
+
     def _word(self, ram: Ram, address: Signal) -> str:
         array, index = self._declare(ram, f"%{ram.name}_"), self._names[_driver(address)]
         name, kind = f"%word{len(self.lines)}", f"{_array_type(ram)}, i{address.width}"
         if _driver(address).op not in ("constant", "register"):
             # Icarus evaluates a subscript in more bits than it has, so that it would not wrap.
-            held, bits = f"%address{len(self.lines)}", f"i{address.width}"
-            self.lines.append(f"{held} = sv.wire : !hw.inout<{bits}>")
-            self.lines.append(f"sv.assign {held}, {index} : {bits}")
-            self.lines.append(f"{(index := f'{held}_')} = sv.read_inout {held} : !hw.inout<{bits}>")
+            index = self._wire(address, "address")
         self.lines.append(f"{name} = sv.array_index_inout {array}[{index}] : {kind}")
         return name
 

@@ -2,11 +2,21 @@
 
 from gaus_hls.rtl.netlist import ONE, ZERO, Signal, binary, compare, concat, constant, mux
 
+_LONGEST_CHAIN = 128  # A longer carry chain is cut, so that stages can part it.
+
 
 def add(a: Signal, b: Signal, subtracts: Signal) -> list[Signal]:
     if subtracts.number is not None:
         return [a - b if subtracts.number else a + b]
-    return [(concat(a, ONE) + concat(b ^ subtracts.repeated(b.width), subtracts))[1:]]
+    return [_carried(a, b ^ subtracts.repeated(b.width), subtracts)]
+
+
+def _carried(a: Signal, b: Signal, carry: Signal) -> Signal:
+    if a.width <= _LONGEST_CHAIN:
+        return (concat(a, ONE) + concat(b, carry))[1:]
+    half = a.width // 2
+    low = _carried(concat(ZERO, a[:half]), concat(ZERO, b[:half]), carry)
+    return concat(_carried(a[half:], b[half:], low[-1]), low[:half])
 
 
 def multiply(a: Signal, b: Signal) -> list[Signal]:
@@ -75,7 +85,10 @@ def subtract_if_it_fits(
 
 
 def negated_if(condition: Signal, value: Signal) -> Signal:
-    return (value ^ condition.repeated(value.width)) + condition.resized(value.width)
+    flipped = value ^ condition.repeated(value.width)
+    if value.width > _LONGEST_CHAIN:
+        return _carried(flipped, constant(0, value.width), condition)
+    return flipped + condition.resized(value.width)
 
 
 def leading_zeros(value: Signal) -> Signal:

@@ -93,6 +93,7 @@ class _Document:
         self._set("comb.parity", delay={w: periods[w] - self._register for w in _PARITY_WIDTHS})
         classes = "math.isfinite math.isinf math.isnan math.isnormal"
         self._set(classes, delay=periods[64] - self._register)
+        self._remarks |= dict.fromkeys(classes.split(), "  # estimated from comb.parity")
         self._set("comb.mul", latency=0, delay=periods["dsp"] - self._register)
         self._dsp = periods["dsp"]
         access = {"latency": 1, "delay": 2 * level}
@@ -133,8 +134,12 @@ class _Document:
     def add_sampled(self, measurer: Measurer, cores: Cores, most_bits: int) -> None:
         widths = [each for each in SAMPLED_WIDTHS if each <= most_bits]
         types = {(e.op, w): e.types.format(w).split() for e in SAMPLED for w in widths}
-        estimates = {key: Estimate(key[0], each, cores) for key, each in types.items()}
         periods = [each * (self._dsp - self._register) for each in _SLOWER]
+        estimates = {key: Estimate(key[0], each, cores) for key, each in types.items()}
+        for op in (each.op for each in SAMPLED):  # The entry for 16 bits also serves bf16.
+            brain = Estimate(op, [each.replace("f16", "bf16") for each in types[op, 16]], cores)
+            pair = estimates[op, 16], brain
+            estimates[op, 16] = max(pair, key=lambda e: e.paths.stages_needed(periods[0]))
         depths = {key: list(map(e.paths.stages_needed, periods)) for key, e in estimates.items()}
         keys = [(each.op, width) for each in SAMPLED for width in each.measured if width in widths]
         texts = {key: circuits.operation(key[0], types[key], cores, depths[key][0]) for key in keys}
@@ -163,14 +168,16 @@ class _Document:
             self._set(name, **self._timed(rows), luts=luts, dsps=dsps)
             measured = [f"f{w} at latency {depths[op, w][0]}" for op, w in keys if op == each.op]
             self._remarks[name] = (
-                f"  # measured: {', '.join(measured)}" if measured else f"  # from {each.like}"
+                f"  # measured: {', '.join(measured)}"
+                if measured
+                else f"  # estimated from {each.like}"
             )
 
     def text(self) -> str:
         lines = [
             f"# Measured by gaus-characterize on {self._device.description}.",
             f"# Delays and periods are in ns, and include a margin of {self._factor - 1:.0%}.",
-            "# In an entry that ends in a remark, all that was not measured is derived from it.",
+            "# Where an entry has a remark, all that this does not name as measured is estimated.",
             *(f"{name} = {_toml(value)}" for name, value in self._settings.items()),
             f'\n[memories]\n"*" = {{ ports = {self._device.memory_ports} }}\n\n[operators]',
             *(

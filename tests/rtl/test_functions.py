@@ -86,6 +86,19 @@ def test_a_function_takes_the_latency_of_its_library(latency, tmp_path):
 
 
 @needs_icarus
+def test_a_faster_clock_deepens_a_function_and_keeps_its_bits():
+    operands = sample("tanh", "f32", 20)
+    depths = []
+    for clock in (25, 10):
+        words, verilog = unit_in_verilog(
+            "tanh", "f32", operands, f"library=ecp5 cycle-time={clock}"
+        )
+        assert words.tolist() == functions.logic_of("tanh", "f32")(*operands).tolist()
+        depths += map(int, re.findall(r"module gaus_tanh_f32_(\d+)", verilog))
+    assert 2 * depths[0] < depths[1]
+
+
+@needs_icarus
 def test_functions_share_a_unit_under_a_limit():
     ops = """%s, %c = math.sincos %x0 : f32
       %p = math.exp %s : f32

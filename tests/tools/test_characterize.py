@@ -5,10 +5,11 @@ from typing import ClassVar
 
 import pytest
 
-from gaus_hls.characterize import library
+from gaus_hls.characterize import circuits, library
 from gaus_hls.characterize.command import main
 from gaus_hls.characterize.plan import Sampled
 from gaus_pass.characterize import Implementation
+from gaus_pass.library.schema import BUILTIN, SHIPPED
 from gaus_pass.mlir.library import load_library
 from gaus_pass.model.errors import GausError
 
@@ -72,3 +73,16 @@ def test_functions_are_measured_at_one_depth_and_the_rest_is_derived(tmp_path, m
     found = Toy().implement(SimpleNamespace(read_text=lambda: text), "")
     assert exp["periods"]["32"][depth] == pytest.approx(found.period, abs=0.01)
     assert exp2["luts"]["32"] < exp["luts"]["32"] == found.luts < exp["luts"]["64"]
+
+
+def test_the_ecp5_times_every_op_of_math_that_takes_time():
+    builtin, ecp5 = (tomllib.loads(e.read_text())["operators"] for e in (BUILTIN, SHIPPED["ecp5"]))
+    names = [name for name, entry in builtin.items() if "math." in name and entry.get("latency")]
+    assert len(names) > 30
+    for name in names:
+        assert all(min(row.values()) < 9 for row in ecp5[name]["periods"].values()), name
+
+
+def test_a_tree_of_sums_is_no_chain_in_verilog():
+    verilog = circuits.between_registers([8] * 4, lambda a, b, c, d: [(a + b) + (c + d)])
+    assert sorted(each.count("+") for each in verilog.split(";") if "+" in each) == [1, 2]

@@ -1,10 +1,16 @@
 """Forwards stores and loads to later loads of an iteration, and removes overwritten stores."""
 
+import struct
 from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
 
 from dialect_adapters.software.analysis.ranges import is_in_bounds
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Block, Op, Value, blocks
+from dialect_adapters.software.ir.types import ShapedType
 from gaus_hls.transforms.accesses import ElementRef, MemoryUse
 from gaus_hls.transforms.editing import (
     Builder,
@@ -14,9 +20,12 @@ from gaus_hls.transforms.editing import (
     become_alias,
     replace_op,
 )
+from gaus_pass.mlir import ir
+from gaus_pass.mlir.bindings import ir_of
 
 # Each store is compared with every element that is remembered, so the oldest are forgotten.
 _MAX_REMEMBERED = 512
+_TABLE_TYPES = ("i1", "i8", "i16", "i32", "i64", "f32", "f64")  # whose words the bindings give
 
 
 @dataclass(eq=False)
@@ -33,8 +42,9 @@ _Known = dict[ElementRef, _Merge | Value]
 
 
 def forward(function: Draft, _: Environment) -> None:
-    """Forwards stores to loads, and removes repeated loads and overwritten stores."""
+    """Forwards stores and constant globals to loads, and removes needless loads and stores."""
     accesses = _count(function)
+    _fold_tables(function)
     _forward(function.body, {})
     _remove_overwritten(function.body, {})
     _hoist_common_loads(function.body)
@@ -45,6 +55,40 @@ def forward(function: Draft, _: Environment) -> None:
 def _count(function: Draft) -> list[Op]:
     footprint = MemoryUse(function.body.ops)
     return footprint.loads + footprint.stores
+
+
+def _fold_tables(function: Draft) -> None:
+    """A load of a constant global at constant subscripts is that word."""
+    table = cache(partial(_table, function))
+    for block in blocks(function.body):
+        for load in [op for op in block.ops if op.kind is Kind.LOAD]:
+            (memref, at), type_ = ElementRef.of(load), load.result.type
+            source, shape = memref.producer, ShapedType.of(memref.type)
+            is_known = not any(each.terms for each in at) and is_in_bounds(memref, at)
+            if not (is_known and source and source.kind is Kind.GLOBAL) or shape.layout:
+                continue
+            if type_ in _TABLE_TYPES and (words := table(ir.string(source, "name"))) is not None:
+                word = words[int(np.ravel_multi_index([e.constant for e in at], shape.sizes))]
+                if word == word:  # Python would not keep the bits of a NaN.
+                    builder = Builder(load.location)
+                    become_alias(load, builder.literal(_spelled(word, type_), type_))
+                    replace_op(block, load, *builder.ops, load)
+
+
+def _table(function: Draft, name: str | None) -> Any:
+    module = next(ir.ancestors(function.operation), function.operation)
+    for op in ir.children(module):
+        if op.name == "memref.global" and ir.string(op, "sym_name") == name:
+            words, mlir = ir.attribute(op, "initial_value"), ir_of(op)
+            is_dense = isinstance(words, mlir.DenseIntElementsAttr | mlir.DenseFPElementsAttr)
+            return words if is_dense and "constant" in op.attributes else None
+    return None
+
+
+def _spelled(word: float, type_: str) -> str:
+    if isinstance(word, int):
+        return str(int(word))
+    return "0x" + struct.pack(">f" if type_ == "f32" else ">d", word).hex().upper()
 
 
 def _forward(block: Block, known: _Known) -> _Known:

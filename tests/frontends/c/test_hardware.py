@@ -74,3 +74,20 @@ def test_a_loop_that_always_leaves_its_array_fails(sim_c):
 def test_an_assertion_is_checked_in_the_c(sim_c):
     text = "#include <assert.h>\nint f(int x) { assert(x != 3); return x + 1; }"
     assert "x != 3" in sim_c(text, "--arg", "0=3", status=1).partition("error:")[2]
+
+
+@pytest.mark.parametrize("type_", ["signed char", "_Bool", "long", "float", "double"])
+def test_an_unrolled_table_needs_no_port(sim_c, type_):
+    text = """static const TYPE TAPS[2][2] = {{0, -2.1}, {-0.0, 5}}, SAME[2] = {3, 3};
+      static TYPE last[2] = {1, 4};
+      TYPE f(const short in[32], TYPE out[32]) {
+        for (int x = 0; x < 32; x++) {
+          #pragma HLS pipeline II=1
+          TYPE sum = last[1];
+          for (int i = 0; i < 4; i++) sum += TAPS[i / 2][i % 2] * in[x] + SAME[i % 2];
+          out[x] = sum;
+        }
+        return last[in[0] & 1] += 2;
+      }"""
+    said = sim_c(text, f"-DTYPE={type_}")
+    assert "warning: target II" not in said and cycles(said) < 100

@@ -16,6 +16,7 @@ TOOLS = ("mlir-opt-22", "mlir-translate-22", "llc-22", "cc")
 # No arith-expand, whose minimumf and maximumf lose the sign of a zero.
 _LOWERING = (
     "--allow-unregistered-dialect --lower-affine --convert-linalg-to-loops {checks} "
+    "--convert-math-to-funcs "
     "--expand-strided-metadata --convert-vector-to-scf --lower-affine --convert-scf-to-cf "
     "--convert-vector-to-llvm --convert-math-to-llvm --convert-math-to-libm "
     "--convert-arith-to-llvm --finalize-memref-to-llvm --convert-func-to-llvm "

@@ -9,6 +9,11 @@ _MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_aw
 _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _FLOAT_PREDICATES = "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno".split()  # noqa: SIM905
 _DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
+_FUNCTIONS = (
+    *("exp", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc", "rsqrt"),
+    *("cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "powf"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
 
 
 def literal(scope, t):
@@ -128,6 +133,10 @@ def compared(scope, left, right, t):
 
 def combined(scope, left, right, t):
     """Most often by an op that loses no operand's bits."""
+    if scope.chance(0.25 if t in FLOATS else 0.03):
+        inner = t if t in FLOATS else "f32"
+        found = _math_op(scope, *(converted(scope, e, t, inner) for e in (left, right)), inner)
+        left = converted(scope, found, inner, t)
     if scope.chance(0.6 if "arithmetic" in scope.module.statements else 0.08):
         return (_float_op if t in FLOATS else _integer_op)(scope, left, right, t)
     if t in FLOATS:
@@ -157,6 +166,7 @@ def _integer_op(scope, left, right, t):
     width = width_of(t)
     kinds = ["logic", "limit", "shift", "division", "division", "select", "cast"]
     kind = scope.pick(*kinds, *(["size"] if t == "index" else ["extended", "count"]))
+    kind = "power" if kind == "count" and scope.chance(0.3) else kind
     scope.note(f"integer ops: {kind}")
     match kind:
         case "logic":
@@ -185,6 +195,12 @@ def _integer_op(scope, left, right, t):
             left = _op(scope, "muli", left, scope.define("index.sizeof"), t)
         case "count":
             left = scope.define(f"math.{scope.pick('absi', 'ctlz', 'cttz', 'ctpop')} {left} : {t}")
+        case "power":  # 0 has no negative power.
+            if scope.chance(0.5):
+                left = _op(scope, "ori", left, constant(1), t)
+            else:
+                right = scope.pick(constant(3), _op(scope, "maxsi", right, constant(0), t))
+            left = scope.define(f"math.ipowi {left}, {right} : {t}")
         case "extended":
             name = scope.pick("addui", "subui", "mulsi", "mului")
             second = t if name[0] == "m" else "i1"
@@ -255,6 +271,39 @@ def _float_op(scope, left, right, t):
             word = _op(scope, "xori", word, scope.constant(5, bits), bits)
             left = scope.define(f"arith.bitcast {word} : {bits} to {t}")
     return _rounded(scope, "addf", left, right, t)
+
+
+def _math_op(scope, left, right, t):
+    kind = scope.pick("integral", "fused", "remainder", "class", *["function"] * 4)
+    scope.note(f"math ops: {kind}")
+    match kind:
+        case "integral":
+            name = scope.pick("ceil", "floor", "round", "roundeven", "trunc")
+            left = scope.define(f"math.{name} {left} : {t}")
+        case "fused" if width_of(t) > 16:  # Native code would round a narrower one twice.
+            return scope.define(f"math.fma {left}, {right}, {scalar(scope, t)} : {t}")
+        case "remainder":
+            left = scope.define(f"arith.remf {left}, {right} : {t}")
+        case "class":  # The sign of a NaN is not defined.
+            name = scope.pick("isfinite", "isnan")  # MLIR 22 lowers no other.
+            test = scope.define(f"math.{name} {left} : {t}")
+            signs = f"{scope.constant(-1.5, t)}, {scope.constant(0.5, t)}"
+            sign = scope.define(f"arith.select {test}, {signs} : {t}")
+            left = scope.define(f"math.copysign {left}, {sign} : {t}")
+        case "function":
+            left = _function(scope, left, right, t)
+    return _rounded(scope, "addf", left, right, t)
+
+
+def _function(scope, left, right, t):
+    """From and to bf16. That hides the last bits, in which two libraries may differ."""
+    name, inner = scope.pick(*_FUNCTIONS), scope.pick("f32", "f32", "f64")
+    operands = [
+        scope.define(f"arith.extf {converted(scope, each, t, 'bf16')} : bf16 to {inner}")
+        for each in (left, right)[: 1 + (name in ("atan2", "powf"))]
+    ]
+    found = scope.define(f"math.{name} {', '.join(operands)} : {inner}")
+    return converted(scope, scope.define(f"arith.truncf {found} : {inner} to bf16"), "bf16", t)
 
 
 def converted(scope, value, source, target):

@@ -13,6 +13,8 @@ _LATENCIES = {
     "arith.addf": (0, 1, 2, 7),
     "arith.mulf": (0, 1, 5),
     "arith.cmpf": (0, 2),
+    "math.exp": (0, 1, 14),
+    "math.fma": (0, 2),
     "affine.load": (2, 3),
     "memref.load": (2,),
     "affine.store": (2,),
@@ -33,6 +35,7 @@ _UNITS = (
     "shifter",
     "float_adder",
     "float_multiplier",
+    "float_function",
 )
 
 

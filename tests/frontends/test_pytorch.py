@@ -244,3 +244,12 @@ def test_a_file_of_torch_save_gets_advice(tmp_path, capsys):
         torch.save(nn.Tanh().state_dict(), tmp_path / name)
         assert command.main([str(tmp_path / name)]) == 1
         assert re.fullmatch(r"gaus-sim: error: .*torch\.export\.save.*\n", capsys.readouterr().err)
+
+
+def test_a_damaged_weight_in_an_archive_is_noticed(tmp_path):
+    model, archive = nn.Linear(3, 2), tmp_path / "model.pt2"
+    torch.export.save(torch.export.export(model, (torch.randn(3),)), archive)
+    weights = model.weight.detach().numpy().tobytes()
+    archive.write_bytes(archive.read_bytes().replace(weights, weights[::-1]))
+    with pytest.raises(GausError, match=r"model\.pt2: .* Bad CRC"):
+        gaus_hls.compile(archive)

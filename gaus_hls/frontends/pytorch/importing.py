@@ -7,6 +7,7 @@ import os
 import re
 import traceback
 import warnings
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, suppress
 from functools import partial
@@ -42,7 +43,10 @@ _REFUSALS = {
 
 
 def loaded(path: str, data: bytes) -> ExportedProgram:
-    with _blaming(f"{path}: this is no archive of torch.export.save that PyTorch can read"):
+    with _blaming(f"{path}: this cannot be read as an archive of torch.export.save"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:  # PyTorch ignores the checksums.
+            for member in (each for each in archive.infolist() if each.CRC):
+                archive.read(member)
         with suppress(ImportError):  # It registers the ops of quantized models.
             import_module("torch.ao.quantization.fx._decomposed")
         return torch.export.load(io.BytesIO(data))

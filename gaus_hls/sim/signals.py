@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,6 +32,22 @@ def cleaning_up() -> Iterator[None]:
             yield
     finally:
         _worker.value = 0
+
+
+@contextmanager
+def postponing() -> Iterator[None]:
+    """Signals are handled after this. Python drops an exception that is raised during a fork."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in (signal.SIGINT, *_ENDINGS) if is_main and callable(signal.getsignal(n))]
+    heard: list[int] = []
+    handlers = {n: signal.signal(n, lambda number, _: heard.append(number)) for n in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if heard:
+            signal.raise_signal(heard[0])
 
 
 def _end(number: int, _: object) -> None:

@@ -4,11 +4,12 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gaus_hls.sim.bench import BENCH
+from gaus_hls.sim.signals import postponing
 from gaus_pass.model.errors import GausError
 from gaus_pass.support.guard import die_with_parent
 from gaus_pass.support.threads import core_count
@@ -53,28 +54,36 @@ def simulate(
         run = [str(folder.resolve() / "verilated" / f"V{BENCH}"), "+verilator+rand+reset+2"]
     for command in (build, run):
         lines = []
-        with subprocess.Popen(
-            command,
-            cwd=folder,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            env=os.environ | {"TMPDIR": str(folder.resolve())},
-            stdin=subprocess.DEVNULL,
-            process_group=0,
-            preexec_fn=die_with_parent,
-        ) as process:
-            try:
-                for line in process.stdout or ():
-                    lines.append(line)
-                    hear(line.rstrip())
-            except BaseException:
-                with suppress(ProcessLookupError):  # The compilers have children of their own.
-                    os.killpg(process.pid, signal.SIGKILL)
-                raise
+        with ExitStack() as stack:
+            with postponing():
+                process = stack.enter_context(_started(command, folder))
+            for line in process.stdout or ():
+                lines.append(line)
+                hear(line.rstrip())
         if process.returncode:
             shown = "".join(
                 [each for each in lines if "rror" in each][:_SHOWN_LINES] or lines[-_SHOWN_LINES:]
             )
             raise GausError(f"{Path(command[0]).name} failed:\n{shown.rstrip()}")
+
+
+@contextmanager
+def _started(command: Sequence[str], folder: Path) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        env=os.environ | {"TMPDIR": str(folder.resolve())},
+        stdin=subprocess.DEVNULL,
+        process_group=0,
+        preexec_fn=die_with_parent,
+    ) as process:
+        try:
+            yield process
+        except BaseException:
+            with suppress(ProcessLookupError):  # The compilers have children of their own.
+                os.killpg(process.pid, signal.SIGKILL)
+            raise

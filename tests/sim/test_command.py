@@ -187,6 +187,19 @@ def test_a_signal_leaves_no_folder_and_no_simulator(tmp_path, number):
     assert not list(temporary.iterdir()) and not _working_in(temporary)
 
 
+def test_an_interrupt_during_a_fork_is_not_lost(tmp_path):
+    (tmp_path / "k.mlir").write_text(SCALE)
+    script = """import os, signal
+from gaus_hls.sim import command, simulators
+signal.signal(2, signal.default_int_handler)
+def simulate(*given, simulate=simulators.simulate):
+    os.register_at_fork(after_in_parent=lambda: signal.raise_signal(2))
+    simulate(*given)
+simulators.simulate = simulate
+exit(command.main())"""
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "k.mlir"]).returncode == 130
+
+
 def test_random_integers_reach_the_highest_bits(gaus_sim):
     gaus_sim("func.func @f(%x: i64) -> i64 { return %x : i64 }", "--save=out")
     assert abs(np.load("out/result0.npy")) > 2**32

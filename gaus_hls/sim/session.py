@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, cast
@@ -32,7 +33,10 @@ from gaus_pass.solver.budget import Progress
 from gaus_pass.support.spelling import did_you_mean
 
 HANDSHAKE_CYCLES = 2  # that a run may take beyond `gaus.cycles`
-_CYCLES_PER_ITERATION = 8  # a guess, where nothing is promised
+
+
+class _LongRunError(Exception):
+    """The run has become so long that another simulator is faster, even from the start."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,12 +161,15 @@ def run(
     settings = BenchSettings(
         most_cycles=limit, stalls=plan.stalls, seed=plan.seed, has_waveform=plan.has_waveform
     )
-    length = promised or _CYCLES_PER_ITERATION * max(each.iterations for each in data.outcomes)
-    simulator = simulators.choose(plan.simulator, length * plan.runs, verilog.count("\n"))
+    length = promised or max(each.iterations for each in data.outcomes)
+    choose = partial(simulators.choose, plan.simulator, lines=verilog.count("\n"))
+    simulator = choose(length * plan.runs)
     log: dict[str, list[str]] = {word: [] for word in ("START", "DONE", "FAULT", "END")}
 
     def hear(line: str) -> None:
         word, _, rest = line.partition(" ")
+        if word == "CYCLE" and simulator == "icarus" != choose(int(rest) * plan.runs):
+            raise _LongRunError
         if word == "CYCLE" and progress:
             share = min(int(rest) / (promised or limit), 1)
             progress("simulate", (len(log["DONE"]) + share) / plan.runs)
@@ -175,7 +182,11 @@ def run(
         bench = Bench(ports, data, place)
         bench.write(legal, layouts, settings)
         sources = [place / "kernel.sv", place / "bench.sv", *plan.sources]
-        simulators.simulate(simulator, place, sources, plan.has_waveform, hear)
+        try:
+            simulators.simulate(simulator, place, sources, plan.has_waveform, hear)
+        except _LongRunError:
+            log, simulator = {word: [] for word in log}, "verilator"
+            simulators.simulate(simulator, place, sources, plan.has_waveform, hear)
         faults = log["FAULT"] + ["the simulation ended early"] * (not log["END"])
         outputs = [] if faults else bench.outputs()
     tolerance = reference.tolerance if plan.tolerance is None else plan.tolerance

@@ -189,7 +189,7 @@ class Generator:
             )
             if self.chance(0.2):
                 name = self.pick(
-                    ["fabsf({}", "ldexp({}, 3", "fdimf({}, 1", "frexpf({}, &(int){{}}"]
+                    ["fabsf({}", "ldexp({}, 3", "fdimf({}, 1", "frexpf({}, &(int){{0}}"]
                 )
                 form = f"(__builtin_{name}) + {{}})"
             return Term(form.format(left.text, right.text), type_)

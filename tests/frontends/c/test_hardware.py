@@ -1,12 +1,14 @@
 """C goes through the commands to hardware, which is compared with the C compiler's code."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import gaus_hls
+from gaus_hls.sim import simulators
 
 
 def cycles(said):
@@ -91,3 +93,11 @@ def test_an_unrolled_table_needs_no_port(sim_c, type_):
       }"""
     said = sim_c(text, f"-DTYPE={type_}")
     assert "warning: target II" not in said and cycles(said) < 100
+
+
+def test_a_run_that_proves_long_starts_again_in_verilator(sim_c, monkeypatch):
+    if not shutil.which("verilator"):
+        pytest.skip("needs Verilator")
+    monkeypatch.setattr(simulators, "_LONG_RUN", 3000)
+    text = "int f(int n, int d) { int x = n; while (n--) x = (x + 100000) / d; return x; }"
+    assert " in Verilator" in sim_c(text, "--arg", "0=200", "--arg", "1=3")

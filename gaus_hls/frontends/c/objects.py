@@ -364,6 +364,8 @@ class ObjectMemory:
                     builder.resize(builder.binary("shrui", number, shift), own), type_name(type_)
                 )
             ]
+        if own != wide and not buffers[0].is_register and buffers[0].kind == "local":
+            buffers[0].kind = "global"  # The rest of the word is read, so it needs a first value.
         mask, new = (
             builder.binary("shli", builder.resize(each, wide, False), shift)
             for each in (builder.constant(-1, own), builder.bitcast(values[0], own))

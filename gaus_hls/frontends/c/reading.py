@@ -314,7 +314,8 @@ def _has_effects(cursor: Cursor, kind: str) -> bool:
 
 def _converted(operand: Expression, type_: CType) -> Expression:
     """Clang shows a parameter that was written as an array with that type, though it has none."""
-    if isinstance(operand, FunctionName) or isinstance(operand.type, ArrayType):
+    is_function = isinstance(operand.type, OpaqueType) and type_ == PointerType(operand.type)
+    if is_function or isinstance(operand, FunctionName) or isinstance(operand.type, ArrayType):
         element = operand.type.element if isinstance(operand.type, ArrayType) else operand.type
         return AddressOf(PointerType(element), operand.position, operand)
     is_pointer = isinstance(operand.type, PointerType)

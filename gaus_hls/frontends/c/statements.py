@@ -21,6 +21,7 @@ from gaus_hls.frontends.c.syntax import (
     Expression,
     FlowGraph,
     FunctionBody,
+    Invocation,
     NaturalLoop,
     Number,
     Pragma,
@@ -62,6 +63,10 @@ class BodyReader:
         self._reader.read_statements = self._statement_expression
         parameters = list(map(self._reader.variable, self._function.get_arguments()))
         entry, self._targets["return"] = self._current, BasicBlock(self._at)
+        for part in (part for e in self._function.get_arguments() for part in e.get_children()):
+            size = self._reader.expression(part) if part.kind.is_expression() else None
+            if size and any(isinstance(each, Assignment | Invocation) for each in size.walk()):
+                self._add(size)  # as in `int a[n++]`
         self._statement(
             next(e for e in self._function.get_children() if kind_of(e) == "COMPOUND_STMT")
         )

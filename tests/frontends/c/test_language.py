@@ -95,7 +95,7 @@ PROGRAMS = {
       static int twice(int x) { return 2 * x; }
       static int half(int x) { return x / 2; }
       static int (*const STEPS[])(int) = {twice, half};
-      int f(int16_t x) { return STEPS[x & 1](x) + abs(x) + __builtin_popcount(x); }""",
+      int f(int16_t x) { return (*STEPS[x & 1])(x) + abs(x) + __builtin_popcount(x); }""",
     "bytes": """
       void f(uint32_t a[6], uint8_t b[24], uint8_t n) {
         memcpy(b + 1, a + 1, n % 20); memset(a, n, 2 * sizeof(int)); memset(b + 21, 0xAB, 2);
@@ -107,6 +107,15 @@ PROGRAMS = {
         int order = memcmp(a + 1, b + 1, b[3] % 7), other = strcmp(a, word);
         return strlen(a) * 16 + (order > 0) + 2 * (order < 0) + 4 * (other > 0) + 8 * !other;
       }""",
+    "a buffer that is filled byte by byte": """
+      uint32_t f(const uint8_t a[8]) {
+        uint32_t words[2];
+        for (int i = 0; i < 8; i++) ((uint8_t *)words)[i ^ 3] = a[i];
+        return words[a[0] & 1];
+      }""",
+    "an effect in a parameter's size": """
+      static int g(int n, int a[n++]) { return n + *a; }
+      int f(int16_t x) { return g(1, &(int){x}); }""",
     "old style": "f(a, n) short *a; { *a += n & 7; return n >> 1; }",
 }
 

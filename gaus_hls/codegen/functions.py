@@ -22,6 +22,7 @@ from gaus_hls.interfaces.ap import ApInterface
 from gaus_hls.interfaces.protocol import Handshake, Interface
 from gaus_hls.rtl.netlist import Signal, compare, mux, register, wire
 from gaus_pass.mlir import IRError, PassContext
+from gaus_pass.mlir.export.verilog import NEWER_KEYWORDS
 
 #: Each call is built anew, so a deep tree of calls can be far larger than its text.
 MAX_STEPS = 1_000_000
@@ -44,6 +45,9 @@ class FunctionHardware(Hardware):
         self.cycles = own[0].cycles if len(own) == 1 else None
         #: For a pipelined function, the cycles between calls.
         self.ii = own[0].schedule.ii
+        #: For each memory that is written after `ap_ready`, by position: the cycles from that to
+        #: its last write. None if stalls, or the writes of the next call, may come between.
+        self.late_writes: dict[int, int | None] = {}
         call = Call(analyses, self, stores := Stores(self, interface))
         self.arguments: list[Store | Signal] = []
         for position, value in enumerate(function.body.arguments):
@@ -107,6 +111,7 @@ class FunctionHardware(Hardware):
         times = [t.issue.time for each in memories if not all(t.data for t in each) for t in each]
         is_ready = timeline.at(max(times)) if times else accepts
         self.ii = -(-(max(times, default=-1) + 2) // ii) * ii
+        self._note_late_writes(max(times, default=-1), self.ii, call.analyses)
         span = max(length + 1, ii - 1)
         left, phase = wire(span.bit_length()), wire(max(ii - 1, 1).bit_length())
         is_busy, is_due = left.any(), compare("eq", phase, ii - 1)
@@ -121,6 +126,16 @@ class FunctionHardware(Hardware):
         done = timeline.at(length) & enable
         return Handshake(done, ~(is_busy | start), is_ready & enable, results), timeline.scope
 
+    def _note_late_writes(self, ready: int, interval: int, analyses: Analyses) -> None:
+        may_stall = any(each.stream for each in analyses.effect.memories)
+        for position, store in enumerate(self.arguments):
+            times = (
+                [e.issue.time for e in store.transfers] if isinstance(store, BankedMemory) else []
+            )
+            if times and max(times) > ready:
+                is_apart = max(times) - min(times) < interval and not may_stall
+                self.late_writes[position] = max(times) - ready if is_apart else None
+
 
 def _argument_names(function: Function) -> list[str]:
     names = []
@@ -132,7 +147,8 @@ def _argument_names(function: Function) -> list[str]:
             if not re.fullmatch(r'"[A-Za-z_]\w*"', text := str(stated[PORT_NAME]), re.ASCII):
                 raise IRError(function, f"'{PORT_NAME}' must be a name in ASCII, not {text}")
             name = text[1:-1]
-        names.append(name)
+        is_keyword = name in NEWER_KEYWORDS and not function.body.arguments[position].is_memory
+        names.append(name + "_" * is_keyword)
     return names
 
 

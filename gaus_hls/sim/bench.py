@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class BenchSettings:
     stalls: int = 0
     seed: int = 0
     has_waveform: bool = False
+    #: As in `FunctionHardware`.
+    late_writes: Mapping[int, int | None] = field(default_factory=dict)
 
 
 class Bench:
@@ -41,11 +43,12 @@ class Bench:
         groups: dict[str, list[Any]] = {"memory": [], "stream": [], "scalar": []}
         for position, (name, kind, element, *_) in enumerate(self._data.parameters):
             given = [call[position] for call in self._data.calls]
-            common = {"name": name, "width": 8 * element.size}
+            common: dict[str, Any] = {"name": name, "width": 8 * element.size}
             if kind == "scalar":
                 self._save(f"{name}_in", element, np.stack(given))
                 groups[kind].append(common)
             elif kind == "memory":
+                common |= {"lag": settings.late_writes.get(position, 0)}
                 groups[kind].append(common | self._memory(name, element, layouts[position], given))
             for row, fifo in enumerate(
                 self._data.parameters[position].parts if kind == "stream" else ()

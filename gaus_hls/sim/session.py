@@ -159,7 +159,11 @@ def run(
     limit = plan.most_cycles if promised is None or plan.stalls else 2 * promised + 100
     limit += hardware.ii or 0
     settings = BenchSettings(
-        most_cycles=limit, stalls=plan.stalls, seed=plan.seed, has_waveform=plan.has_waveform
+        most_cycles=limit,
+        stalls=plan.stalls,
+        seed=plan.seed,
+        has_waveform=plan.has_waveform,
+        late_writes=hardware.late_writes,
     )
     length = promised or max(each.iterations for each in data.outcomes)
     choose = partial(simulators.choose, plan.simulator, lines=verilog.count("\n"))

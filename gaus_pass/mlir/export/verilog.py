@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 from gaus_pass.mlir import ir
-from gaus_pass.mlir.bindings import circt, submodule
+from gaus_pass.mlir.bindings import circt, ir_of, submodule
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.support.guard import in_circt
 
@@ -18,6 +18,8 @@ _LOWERINGS = (
     ("", "lower-seq-to-sv"),  # a clock port needs it too
 )
 _VARIADIC = ("comb.add", "comb.and", "comb.mul", "comb.or", "comb.xor")
+#: The keywords of SystemVerilog 2012, which CIRCT does not avoid.
+NEWER_KEYWORDS = ("implements", "interconnect", "nettype", "soft")
 _KEPT = ("sv.namehint", "twoState")
 _NOT_LOWERED = {
     "pipeline.unscheduled": "run gaus-schedule and gaus-apply first",
@@ -34,6 +36,8 @@ def export_verilog(module: Any) -> str:
         if advice := _NOT_LOWERED.get(op.name):
             raise IRError(op, f"--export-verilog does not lower '{op.name}'; {advice}")
         names.add(op.name)
+        if op.name == "hw.module" and (name := ir.string(op, "sym_name")) in NEWER_KEYWORDS:
+            op.attributes["verilogName"] = ir_of(op).StringAttr.get(f"{name}_", op.context)
         if op.name in _VARIADIC and len(op.operands) > 2:
             # CIRCT splits such an op only if it has no other attributes, and aborts otherwise.
             ir.remove(op, *(name for name in ir.attribute_names(op) if name not in _KEPT))

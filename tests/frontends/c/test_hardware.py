@@ -101,3 +101,23 @@ def test_a_run_that_proves_long_starts_again_in_verilator(sim_c, monkeypatch):
     monkeypatch.setattr(simulators, "_LONG_RUN", 3000)
     text = "int f(int n, int d) { int x = n; while (n--) x = (x + 100000) / d; return x; }"
     assert " in Verilator" in sim_c(text, "--arg", "0=200", "--arg", "1=3")
+
+
+@pytest.mark.parametrize(
+    ("body", "interval"),
+    [
+        ("out[x & 1] = x * y;", 1),
+        ("if (x & 1) out[1] = x * y * in[y & 1];", 2),
+        ("out[0] = x; out[1] = x * y * y;", None),  # The writes of two calls would interleave.
+    ],
+)
+def test_a_pipelined_function_may_write_after_it_is_ready(sim_c, body, interval):
+    head = "void f(const unsigned in[2], unsigned x, unsigned y, unsigned out[2]) {"
+    pragmas = "#pragma HLS pipeline\n#pragma HLS array_partition variable=out"
+    said = sim_c(f"{head}\n{pragmas}\n{body} }}", "--runs", "6")
+    assert "words match" in said and (not interval or f"a call every {interval} cycles" in said)
+
+
+def test_names_may_be_keywords_of_verilog(sim_c):
+    text = "int soft(int nettype, int wire, int interconnect[2]) { return nettype ^ wire; }"
+    assert "words match" in sim_c(text)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from gaus_hls.sim import simulators
-from gaus_hls.sim.banks import BankLayout
+from gaus_hls.sim.banks import layouts_of
 from gaus_hls.sim.bench import Bench, BenchSettings
 from gaus_hls.sim.comparison import compare
 from gaus_hls.sim.data import choose_data
@@ -53,7 +53,7 @@ def fault_of(module, inputs, outputs, body, folder, runs, stalls=0):
     [function], lines = ir.children(module.operation), []
     data = choose_data(function, NativeReference(function), {}, 0, runs)
     bench = Bench(ports, data, folder)
-    bench.write("f", [BankLayout(function, 0)], BenchSettings(most_cycles=200, stalls=stalls))
+    bench.write("f", layouts_of(function), BenchSettings(most_cycles=200, stalls=stalls))
     simulators.simulate(
         "icarus", folder, [folder / "f.sv", folder / "bench.sv"], False, lines.append
     )

@@ -136,11 +136,7 @@ class _Document:
         types = {(e.op, w): e.types.format(w).split() for e in SAMPLED for w in widths}
         periods = [each * (self._dsp - self._register) for each in _SLOWER]
         estimates = {key: Estimate(key[0], each, cores) for key, each in types.items()}
-        for op in (each.op for each in SAMPLED):  # The entry for 16 bits also serves bf16.
-            brain = Estimate(op, [each.replace("f16", "bf16") for each in types[op, 16]], cores)
-            pair = estimates[op, 16], brain
-            estimates[op, 16] = max(pair, key=lambda e: e.paths.stages_needed(periods[0]))
-        depths = {key: list(map(e.paths.stages_needed, periods)) for key, e in estimates.items()}
+        depths = {key: list(map(e.stages_needed, periods)) for key, e in estimates.items()}
         keys = [(each.op, width) for each in SAMPLED for width in each.measured if width in widths]
         texts = {key: circuits.operation(key[0], types[key], cores, depths[key][0]) for key in keys}
         known = {
@@ -159,8 +155,8 @@ class _Document:
                 if estimate.dsps and (each.op, width) not in known:
                     delay = max(delay, slowest)  # It may route as badly as any function did.
                 rows[width] = {
-                    n: max(self._register + delay * estimate.paths.least_period(n), least)
-                    for n in sorted(depths[each.op, width])
+                    n: max(self._register + delay * period, least)
+                    for n, period in estimate.periods(depths[each.op, width]).items()
                 }
                 luts[width] = round(ratios.luts * estimate.luts)
                 dsps[width] = round(ratios.dsps * estimate.dsps)

@@ -70,6 +70,11 @@ class CompiledDesign:
         #: From `ap_start` to `ap_done` in the latest simulation.
         self.simulated_cycles: int | None = None
 
+    @property
+    def area(self) -> dict[str, int]:
+        """An estimate of dsp, bram, lut and ff."""
+        return self._built.hardware.area.figures()
+
     def simulate(
         self,
         *inputs: Any,

@@ -13,6 +13,7 @@ from gaus_pass.model.problem import MAX_CYCLES, MAX_REQUEST, MAX_WEIGHT
 
 Scheduler = Literal["auto", "gaus", "gaus-paper", "list", "cpsat"]
 Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
+AREA_FIGURES, DEVICE = ("dsp", "bram", "lut", "ff"), "device"
 LEAST_EFFORT, MOST_EFFORT = 1e-3, 1e4
 
 
@@ -142,24 +143,46 @@ class Rewriting:
         within=(0, MAX_REQUEST),
     )
     rewrites: str | None = _option(None, "Run these rewrites, and search for none.")
+    budget: str | None = _option(
+        None, "Seek the fewest cycles within dsp:N,bram:N,lut:N,ff:N, or in the library's `device`."
+    )
+    reassociate: bool = _option(False, "Let all float sums and products be regrouped.")
 
     def __post_init__(self) -> None:
         if expected := _unmet_expectation(self.unroll, int, (0, MAX_REQUEST)):
             raise OptionError(f"option 'unroll' must be {expected}, not {self.unroll!r}")
+        if not isinstance(self.reassociate, bool):
+            raise OptionError(
+                f"option 'reassociate' must be true or false, not {self.reassociate!r}"
+            )
+        if self.budget != DEVICE:
+            area_limits(self.budget)
 
 
 @dataclass(frozen=True, kw_only=True)
 class UnrolledOptions(Options, Rewriting):
     """Those of a point of a sweep that runs `gaus-prepare` first."""
 
+    def __post_init__(self) -> None:
+        Options.__post_init__(self)
+        Rewriting.__post_init__(self)
 
-def unit_counts(text: str | None, what: str = "a list of units") -> dict[str, int]:
+
+def area_limits(text: str | None, what: str = "option 'budget'") -> dict[str, int]:
+    """The limits in a value of `budget`."""
+    limits = unit_counts(text, what, least=0)
+    for name in (each for each in limits if each not in AREA_FIGURES):
+        raise OptionError(f"{what} can limit {', '.join(AREA_FIGURES)}, but not '{name}'")
+    return limits
+
+
+def unit_counts(text: str | None, what: str = "a list of units", least: int = 1) -> dict[str, int]:
     """The counts in a value of `units` or `pool`."""
     counts: dict[str, int] = {}
     for part in [] if text is None else text.split(","):
         match = re.fullmatch(r"\s*(.*\S)\s*:\s*([0-9]{1,13})\s*", part)
-        if not match or not 1 <= int(match[2]) <= MAX_CYCLES:
-            form = f"NAME:COUNT,... with counts from 1 to {MAX_CYCLES:,}"
+        if not match or not least <= int(match[2]) <= MAX_CYCLES:
+            form = f"NAME:COUNT,... with counts from {least} to {MAX_CYCLES:,}"
             raise OptionError(f"{what} must be {form}, not {text!r}")
         if match[1] in counts:
             raise OptionError(f"{what} names '{match[1]}' twice")

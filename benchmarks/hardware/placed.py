@@ -1,7 +1,7 @@
 """Places and routes on an ECP5: does a design meet its clock, and how does it do beside others?
 
 python -m benchmarks.hardware.placed STORE datapaths [--clocks NS...]
-python -m benchmarks.hardware.placed STORE kernels [PATH...] [--corpus CORPUS] [--paths]
+python -m benchmarks.hardware.placed STORE kernels [PATH...] [--corpus CORPUS] [--options TEXT]
 python -m benchmarks.hardware.placed STORE race --xls-python PYTHON
 """
 
@@ -118,6 +118,7 @@ def clocks_of_kernels(
     clocks: Sequence[float],
     files: Sequence[Path],
     paths: bool,
+    options: str,
 ) -> None:
     circuits, cycles = {}, {}
     stems_differ = len({path.stem for path in files}) == len(files)
@@ -126,7 +127,7 @@ def clocks_of_kernels(
             key = path.stem if stems_differ else str(path), clock
             try:
                 circuits[key], cycles[key] = kernel_circuit(
-                    path, f"library={library} cycle-time={clock}"
+                    path, f"library={library} cycle-time={clock} {options}"
                 )
             except RuntimeError as error:
                 raise SystemExit(f"{path} does not compile at {clock:g} ns:\n{error}") from None
@@ -206,6 +207,7 @@ def main() -> None:
         "--xls-python", default="python", help="one that has the package xls-python"
     )
     parser.add_argument("--library", default="ecp5")
+    parser.add_argument("--options", default="", help="further ones of --gaus-compile")
     parser.add_argument("--only", default="", metavar="PREFIX")
     parser.add_argument("-j", "--jobs", type=int, default=core_count())
     flags = parser.parse_intermixed_args()
@@ -219,7 +221,9 @@ def main() -> None:
         if not (files := [each for each in files if each.name.startswith(flags.only)]):
             parser.error("no kernels: give files, folders or --corpus")
         clocks = flags.clocks or (10, 20)
-        clocks_of_kernels(flags.store, flags.jobs, flags.library, clocks, files, flags.paths)
+        clocks_of_kernels(
+            flags.store, flags.jobs, flags.library, clocks, files, flags.paths, flags.options
+        )
     else:
         retiming = Measurer(Ecp5(retimes=True), flags.store, flags.jobs, None)
         race(measurer, retiming, flags.library, flags.only, flags.xls_python)

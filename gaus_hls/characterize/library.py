@@ -86,6 +86,8 @@ class _Document:
             "multiplexer_delay": periods["multiplexer"] - self._register,
             "multiplier_bits": size,
         }
+        if budget := getattr(self._device, "budget", None):
+            self._settings["device"] = budget
         self._operators: dict[str, dict[str, Any]] = {}
         self._remarks: dict[str, str] = {}
         self._set(_GATES, delay=level / 2, luts={width: (width + 1) // 2 for width in _STEPS})

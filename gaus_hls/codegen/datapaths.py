@@ -21,6 +21,7 @@ def build_shared(region: Region, context: PassContext) -> Hardware:
     )
     hardware = Hardware(module := Module(ir.string(op, "sym_name") or "", clock=clock), context)
     timeline = hardware.timeline(op, hardware.task(None), region.length, region.schedule.ii, False)
+    hardware.cycles = region.length
     values: dict[Value, Timed] = {}
     reader = Reader(library)
     names = (port.name for port in ports if port.direction == "input")

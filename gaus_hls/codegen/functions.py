@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from dialect_adapters.software.analysis.aliases import without_casts
+from dialect_adapters.software.analysis.banks import Layout
 from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.directives.memories import PORT_NAME, RESULT, count_of
@@ -41,7 +42,7 @@ class FunctionHardware(Hardware):
         names = [*_argument_names(function), *(f"result{each}" for each in returned)]
         interface = type(self).make_interface(function.symbol, names)
         super().__init__(interface.module, context, interface.may_stall)
-        #: What the schedule promises for one run.
+        self.is_called = function in analyses.program.called
         self.cycles = own[0].cycles if len(own) == 1 else None
         #: For a pipelined function, the cycles between calls.
         self.ii = own[0].schedule.ii
@@ -62,6 +63,9 @@ class FunctionHardware(Hardware):
         for memory in returned.values():
             self.arguments.append(store := stores.create(function, memory, len(self.arguments)))
             call.passed[memory] = [store]
+        for name, each in zip(names, self.arguments, strict=True):
+            if isinstance(each, BankedMemory) and each.layout.partitions:
+                self.module.comment.append(f"{name} has banks: {_banks(each.layout)}.")
         task = self.task(None, None if analyses.is_dataflow else analyses.effect)
         build = self._pipelined if self.ii else self._one_at_a_time
         handshake, scope = build(call, own, task, interface.start)
@@ -135,6 +139,13 @@ class FunctionHardware(Hardware):
             if times and max(times) > ready:
                 is_apart = max(times) - min(times) < interval and not may_stall
                 self.late_writes[position] = max(times) - ready if is_apart else None
+
+
+def _banks(layout: Layout) -> str:
+    return ", ".join(
+        f"{layout.sizes(dim)[0]} {'cyclic' if is_cyclic else 'block'} in dimension {dim}"
+        for dim, (is_cyclic, _) in sorted(layout.partitions.items())
+    )
 
 
 def _argument_names(function: Function) -> list[str]:

@@ -1,7 +1,7 @@
 """The hardware of one kernel while it is built: its module, its units, and their binding."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Protocol
 
 from dialect_adapters.software.analysis.effects import Effect
@@ -9,6 +9,7 @@ from gaus_hls.codegen.binding import Binding, BindingError, Bound, Scope, bind
 from gaus_hls.codegen.binding_check import check_binding
 from gaus_hls.codegen.control import Task, Timeline
 from gaus_hls.codegen.units import Units
+from gaus_hls.rtl.area import Area, area_of
 from gaus_hls.rtl.cores import Cores
 from gaus_hls.rtl.netlist import Module, Signal
 from gaus_hls.rtl.pipelining import pipelined
@@ -29,15 +30,23 @@ class Bindable(Protocol):
 class Hardware:
     def __init__(self, module: Module, context: PassContext, memories_stall: bool = False) -> None:
         self._memories_stall = memories_stall
+        #: What the schedule promises for one run, and whether another kernel has it inside.
+        self.cycles: int | None = None
+        self.is_called = False
         self.module, self.library = module, context.library
         self._cores = context.shared(Cores, lambda: cores_for(self.library))
-        self.units = Units(self._cores, module)
+        self.units = Units(self._cores, module, self.library)
         #: Each module that the user must supply, with an op that needs it.
         self.externals: dict[str, Operation] = {}
         self.parts: list[Bindable] = [self.units]
         #: Each unit and port, once it is finished.
         self.bound: list[Bound] = []
         self._controls: list[Task | Timeline] = []
+
+    @cached_property
+    def area(self) -> Area:
+        """An estimate, once it is finished."""
+        return area_of(self.module)
 
     def task(self, parent: Task | None, effect: Effect | None = None) -> Task:
         """One that has that effect."""
@@ -91,7 +100,7 @@ def _delay(describe: Callable[[str, str], Operator | None], signal: Signal) -> f
     if signal.op == "table":  # a tree of multiplexers, two levels of which fit in one LUT
         level = describe("comb.mux", f"i{signal.width}")
         return level.delay * max(signal.inputs[0].width - 1, 2) / 2 if level else 0.0
-    name, width = f"comb.{signal.op}", max(masks).bit_length()
+    name, width = f"comb.{signal.op.replace('muls', 'mul')}", max(masks).bit_length()
     if signal.op == "icmp" and signal.parameter in ("eq", "ne"):
         name = "comb.parity"  # a tree of gates, and no carry chain
     operator = describe(name, f"i{max(width, 1)}")

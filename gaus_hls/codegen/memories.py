@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from dialect_adapters.software.analysis.banks import Layout
+from dialect_adapters.software.analysis.banks import Layout, is_near
 from gaus_hls.codegen.binding import Binding, Bound, Shared, Use
 from gaus_hls.codegen.control import Task
 from gaus_hls.codegen.units import Issue
@@ -34,8 +34,15 @@ class Address(NamedTuple):
     source: Hashable
 
 
+def _within(subscript: Index, size: int) -> Index:
+    """One that lies just past an end, as in the last tile, keeps its strides, and so its bank."""
+    return (
+        subscript if is_near(subscript.low, subscript.high, size) else subscript.within(0, size - 1)
+    )
+
+
 def locate(layout: Layout, subscripts: Sequence[Index]) -> Address:
-    banks, address = layout.locate(subscripts, lambda at, size: at.within(0, size - 1))
+    banks, address = layout.locate(subscripts, _within)
     counts, choices = [layout.sizes(dim)[0] for dim in range(len(banks))], []
     for dim, bank in enumerate(banks):
         numbers = range(max(bank.low, 0), min(bank.high + 1, counts[dim]))

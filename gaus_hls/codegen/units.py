@@ -28,6 +28,7 @@ from gaus_hls.rtl.netlist import (
     wire,
 )
 from gaus_hls.rtl.operators import Core, Request
+from gaus_pass.mlir.library import Library
 
 
 class Timing(NamedTuple):
@@ -71,10 +72,14 @@ class _User:
 class Units:
     """Takes requests while a design is built. `build` then connects them as they are bound."""
 
-    def __init__(self, cores: Cores, module: Module) -> None:
-        self._cores, self._module = cores, module
+    def __init__(self, cores: Cores, module: Module, library: Library) -> None:
+        self._cores, self._module, self._library = cores, module, library
         self._resources: dict[Hashable, Shared] = {}
         self._users: dict[Use, _User] = {}
+
+    @property
+    def cores(self) -> list[Core]:
+        return [each.request.core for each in self._users.values()]
 
     def request(
         self, issue: Issue, request: Request, timing: Timing, external: External | None = None
@@ -83,7 +88,7 @@ class Units:
         flags = [constant(each, 1) for each in request.flags]
         # Logic of one cycle costs no more than the multiplexers that sharing it would.
         if not (external or timing.latency or timing.limit):
-            outputs = operators.build(request.core, [*request.operands, *flags])
+            outputs = self._as_logic(issue, request.core, [*request.operands, *flags])
             return request.finish([outputs[each] for each in request.outputs])
         name = timing.unit or request.core.name
         kind = (name,) if timing.limit else (name, request.core, timing.latency)
@@ -129,7 +134,7 @@ class Units:
         width = max((each.width for user in users for each in user.request.operands), default=0)
         columns = zip(*(_inputs(user, width) for user in users), strict=True)
         choices = [distinct(zip((u.active for u in users), each, strict=True)) for each in columns]
-        inputs, flags = list(map(select, choices)), len(first.request.flags)
+        inputs, flags = list(map(_narrow_select, choices)), len(first.request.flags)
         enable = all_of(dict.fromkeys(user.issue.timeline.task.enable for user in users))
         label = re.sub(r"\W", "_", name, flags=re.ASCII)
         used = sorted({position for user in users for position in user.request.outputs})
@@ -137,7 +142,7 @@ class Units:
             valid = any_of(user.active for user in users) & enable
             module = self._cores.external(first.external, inputs)
             self._module.kept.append(instance := Instance(module, label, [enable, valid, *inputs]))
-            outputs = dict(enumerate(instance.outputs))
+            instance.stated, outputs = self._stated(users), dict(enumerate(instance.outputs))
         elif latency:
             quickest = (user.timing for user in users if user.latency == latency)
             is_registered = latency > 1 and all(each.has_input_register for each in quickest)
@@ -146,14 +151,39 @@ class Units:
             stages = latency - is_registered
             module = self._cores.of(first.request.core, inputs, flags, used, stages)
             fed = [s for i, s in enumerate(inputs) if i < len(inputs) - flags or s.number is None]
-            outputs = dict(zip(used, Instance(module, label, [enable, *fed]).outputs, strict=True))
+            instance = Instance(module, label, [enable, *fed])
+            instance.stated = self._stated(users, any(e.number is not None for e in fed))
+            outputs = dict(zip(used, instance.outputs, strict=True))
         else:
-            outputs = dict(enumerate(operators.build(first.request.core, inputs)))
+            outputs = dict(enumerate(self._as_logic(first.issue, first.request.core, inputs)))
         for user in users:
             for position, result in zip(user.request.outputs, user.outputs, strict=True):
                 own = outputs[position][: result.width]
                 result.assign(user.issue.timeline.task.delayed(own, user.latency - latency))
         return sum(len(each) for each in choices if len(each) > 1)
+
+    def _as_logic(self, issue: Issue, core: Core, inputs: Sequence[Signal]) -> Sequence[Signal]:
+        outputs, op = operators.build(core, inputs), issue.origin
+        if (dsps := self._library.area(op.name, op.type_name, False).get("dsp")) is not None:
+            self._module.stated_dsps[outputs[0]] = dsps
+        return outputs
+
+    def _stated(self, users: Sequence[_User], has_constant: bool = False) -> dict[str, int]:
+        """A measurement holds only for a whole float unit, as an integer one has any width."""
+        is_whole = bool(users[0].request.core.types) and not has_constant
+        found: dict[str, int] = {}
+        for name, kind in {(e.issue.origin.name, e.issue.origin.type_name) for e in users}:
+            for figure, count in self._library.area(name, kind, is_whole).items():
+                found[figure] = max(count, found.get(figure, 0))
+        return found
+
+
+def _narrow_select(choices: Sequence[tuple[Signal, Signal]]) -> Signal:
+    """Bits that only repeat the sign of every choice need no multiplexer."""
+    bits, width = max(each.signed_width for _, each in choices), choices[0][1].width
+    if len(choices) == 1 or all(each.mask >> bits == 0 for _, each in choices):
+        return select(choices)
+    return select((when, each[:bits]) for when, each in choices).resized(width, is_signed=True)
 
 
 def _inputs(user: _User, width: int) -> list[Signal]:

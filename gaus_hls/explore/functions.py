@@ -1,32 +1,39 @@
 """Prepares the functions of a module, callees first, and writes those that have changed."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dialect_adapters.software.analysis.calls import Program
+from dialect_adapters.software.directives.memories import MEMORY_ATTRIBUTES
+from dialect_adapters.software.directives.reading import BUDGET, LIMITS
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Function, Op, walk
+from gaus_hls.explore.budget import BudgetSearch
 from gaus_hls.explore.explaining import remarks
 from gaus_hls.explore.scoring import Score, Scorer
 from gaus_hls.explore.search import Search
-from gaus_hls.transforms.catalog import rewritten, step
+from gaus_hls.transforms.catalog import parse_steps, rewritten, step
 from gaus_hls.transforms.editing import Draft, Environment, Step
 from gaus_hls.transforms.inline import inline_asked
 from gaus_hls.transforms.legalize import legalized
-from gaus_hls.transforms.lowering import lowered
+from gaus_hls.transforms.lowering import lowered, reassociated
 from gaus_hls.transforms.normalize import OUTPUTS, normalized
 from gaus_hls.transforms.simplify import simplified
-from gaus_hls.transforms.writing import erase_old_body, write_body
+from gaus_hls.transforms.writing import erase_old_body, write_body, write_directives
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.design.reading import Adapters
+from gaus_pass.mlir.library import Library
+from gaus_pass.model.errors import OptionError
+from gaus_pass.options import DEVICE, Rewriting, area_limits
 from gaus_pass.solver.budget import Budget
 from gaus_pass.support.spelling import did_you_mean
 
 
 class Preparation:
-    """That of `ops`, which lie in one module. With `steps` it takes those, and does not search."""
+    """That of `ops`, which lie in one module. It searches unless it is given `rewrites`."""
 
     def __init__(
         self,
@@ -34,8 +41,7 @@ class Preparation:
         context: PassContext,
         adapters: Adapters,
         budget: Budget,
-        unroll: int,
-        steps: Sequence[Step] | None,
+        asked: Rewriting,
     ) -> None:
         self._context, self._adapters, self._budget = context, adapters, budget
         self._ops = {ir.string(op, "sym_name") or "": op for op in ops}
@@ -49,7 +55,12 @@ class Preparation:
             for name in self._ops
         }
         self._latest: dict[str, Draft] = {}
-        self._environment = Environment(self._latest, scorer.latency, self._warn)
+        self._unsearched: dict[str, Draft] = {}
+        self._environment = Environment(
+            self._latest, scorer.latency, self._warn, context.library, _free_globals(given)
+        )
+        self._options, self._limits = asked, _limits(asked.budget, context.library)
+        steps = None if asked.rewrites is None else parse_steps(asked.rewrites)
         #: The functions that have directives to carry out.
         self._asked: set[str] = set()
         self._remarks: dict[str, list[Diagnostic]] = {}
@@ -59,7 +70,7 @@ class Preparation:
         self._before = {name: scorer.of_function(name, as_given=True) for name in order}
         for done, name in enumerate(order):
             budget.report("prepare", done / len(order))
-            self._prepare(self._program.functions[name], unroll)
+            self._prepare(self._program.functions[name])
         if steps is None:
             self._undo_what_slows_callers(order)
 
@@ -82,7 +93,16 @@ class Preparation:
         replaced = [(self._ops[name], each) for name, each in self._scorer.replaced.items()]
         outdated = {op: ir.operations(ir.blocks(op)[0]) for op, _ in replaced}
         for op, function in replaced:
-            write_body(legalized(function), ir.blocks(op)[0])
+            write_directives(legal := legalized(function), op, self._program.symbols)
+            write_body(legal, ir.blocks(op)[0])
+        for op, function in replaced:
+            if LIMITS in function.attributes and not function.is_called:
+                for name in _callees_first(self._callees, function.symbol):
+                    self._ops[name].attributes[LIMITS] = op.attributes[LIMITS]
+        for name, function in self._latest.items() if self._limits else ():
+            if not function.is_called:
+                text = ",".join(f"{figure}:{most}" for figure, most in self._limits.items())
+                self._ops[name].attributes[BUDGET] = ir_of(function.location).StringAttr.get(text)
         for op, old in outdated.items():
             erase_old_body(op, old)
         for function in self._ops.values():
@@ -91,11 +111,11 @@ class Preparation:
         self._erase_inlined()
         self._context.diagnostics += (each for found in self._remarks.values() for each in found)
         # A callee may have lost, by inlining, the last call that made its arguments alias.
-        if self._aliases and self._steps is None:
+        if self._aliases and self._steps is None and not self._limits:
             again, ops = self._context.fresh(), list(self._ops.values())
             again.options, again.kernels = replace(again.options, explain=False), set(ops)
             if _aliases(Program.around(ops[0], again.fresh())) != self._aliases:
-                Preparation(ops, again, self._adapters, self._budget, 1, None).write()
+                Preparation(ops, again, self._adapters, self._budget, Rewriting()).write()
 
     def _erase_inlined(self) -> None:
         """A private function that has lost its last call would be built as a module of its own."""
@@ -116,15 +136,20 @@ class Preparation:
                 del named[self._ops[name]]
                 self._ops.pop(name).erase()
 
-    def _prepare(self, function: Function, unroll: int) -> None:
+    def _prepare(self, function: Function) -> None:
         name, scorer, size = function.symbol, self._scorer, _size(function)
         copies, written = _copies(function), normalized(function, self._program)
         if (given := lowered(written, self._latest)) is not written:
             self._before[name] = scorer.score(given, may_flatten=False)
         inline_asked(start := given.copy(), self._latest)
         start = simplified(start) if start.is_changed else given
-        start = rewritten(start, [step("unroll", factor=unroll)], self._environment)
+        start = reassociated(start) if self._options.reassociate else start
+        start = rewritten(start, [step("unroll", factor=self._options.unroll)], self._environment)
         start.steps, search = (), Search(scorer, self._environment, self._budget)
+        self._unsearched[name] = start
+        if self._limits and self._steps is None and not start.is_called:
+            self._fill_budget(given, start, search)
+            return
         best = search.best(start) if self._steps is None else self._as_told(start)
         after, before = scorer.score(best, may_flatten=False), self._before[name]
         is_kept = bool(start.history) or (self._steps is not None and best is not start)
@@ -144,14 +169,31 @@ class Preparation:
         if is_kept:
             scorer.replaced[name] = best
         self._latest[name], scorer.work_of[name] = best if is_kept else start, after.cost[0]
+        self._explain(given, best if is_kept else given, search, None if is_kept else before)
+
+    def _fill_budget(self, given: Draft, start: Draft, search: Search) -> None:
+        name, scorer = start.symbol, self._scorer
+        below = _callees_first(self._callees, name)
+        scorer.replaced |= {each: self._latest[each] for each in below if each in self._latest}
+        environment = self._environment._replace(callees=self._unsearched)
+        filling = BudgetSearch(
+            self._limits, scorer, search, environment, self._context, self._budget
+        )
+        self._latest[name] = scorer.replaced[name] = best = filling.best(start)
+        self._asked.add(name)
+        self._explain(given, best, search)
+        self._remarks.get(name, [])[-1:-1] = filling.remarks
+
+    def _explain(
+        self, given: Draft, best: Draft, search: Search, after: Score | None = None
+    ) -> None:
         if self._context.options.explain:
-            scores = self._before[name], after if is_kept else before
-            plan = Step(self._labels[name], (), best.steps or (step("simplify"),))
-            prepared = best if is_kept else given
-            found = remarks(
-                given, prepared, scores, search.obstacles, scorer, plan if is_kept else None
+            name, scorer = given.symbol, self._scorer
+            scores = self._before[name], after or scorer.score(best, may_flatten=False)
+            plan = (
+                None if after else Step(self._labels[name], (), best.steps or (step("simplify"),))
             )
-            self._remarks[name] = list(found)
+            self._remarks[name] = list(remarks(given, best, scores, search.obstacles, scorer, plan))
 
     def _as_told(self, function: Draft) -> Draft:
         for position, each in enumerate(self._steps or ()):
@@ -178,6 +220,22 @@ class Preparation:
                 for each in changed if _is_slower(now, self._before[name]) else ():
                     del scorer.replaced[each]
                     self._remarks.pop(each, None)
+
+
+def _limits(budget: str | None, library: Library) -> dict[str, int]:
+    if budget == DEVICE and library.device is None:
+        raise OptionError("budget=device needs a library that states its 'device', as ecp5 does")
+    return area_limits(library.device if budget == DEVICE else budget)
+
+
+def _free_globals(program: Program) -> set[str]:
+    users = Counter(
+        name
+        for function in program.functions.values()
+        for name in {ir.string(op, "name") for op in walk([function]) if op.kind is Kind.GLOBAL}
+    )
+    declared = ((name, op) for name, op in program.symbols.items() if users[name] == 1)
+    return {name for name, op in declared if not any(e in op.attributes for e in MEMORY_ATTRIBUTES)}
 
 
 def _label(name: str, position: int) -> str:

@@ -7,13 +7,17 @@ from functools import cache
 from typing import NamedTuple, cast
 
 from dialect_adapters.software.analysis.calls import Program, limit_to_ports
+from dialect_adapters.software.analysis.memories import Memories
 from dialect_adapters.software.analysis.ranges import most_trips
+from dialect_adapters.software.directives.reading import LIMITS
 from dialect_adapters.software.ir.affine import Atom, Compound
 from dialect_adapters.software.ir.operations import Kind, Opcode
 from dialect_adapters.software.ir.program import Block, Function, Op, Value, walk
 from dialect_adapters.software.ir.reading import decode
 from dialect_adapters.software.problem.regions import BodyRegion
 from dialect_adapters.software.problem.tree import Tree
+from gaus_hls.codegen.functions import FunctionHardware
+from gaus_hls.rtl.area import Area
 from gaus_hls.transforms.editing import Draft, loops, without
 from gaus_hls.transforms.legalize import legalized
 from gaus_pass.design.workload import Workload
@@ -35,7 +39,8 @@ class Score(NamedTuple):
     #: Infinite if there is no schedule, and an estimate unless `is_exact`.
     cycles: float = math.inf
     is_exact: bool = False
-    #: What decides between equal cycles: the work done, the bits carried, and the longest chain.
+    #: What decides between equal cycles: the work done, the bits carried, the longest chain,
+    #: and the bits of the integer ops.
     cost: tuple[float, ...] = ()
     #: The directives that are not carried out.
     unmet: frozenset[str] = frozenset()
@@ -82,6 +87,23 @@ class Scorer:
         given = self._program.functions[name]
         return self._schedule(given if as_given else self.replaced.get(name, given), False)
 
+    def measure(self, function: Draft, *, is_final: bool, must_work: bool) -> tuple[Score, Area]:
+        """Builds its hardware. `is_final` takes the schedule that `gaus-schedule` will find."""
+        objective = self._context.options_at(self._module).objective if is_final else "latency"
+        self._options, before = replace(self._options, objective=objective), self._options
+        try:
+            score, regions, context = self._scheduled(function, True)
+            return score, FunctionHardware(regions, context).area
+        except (UnschedulableError, ProblemError):
+            if must_work:
+                raise
+            return Score(), Area()
+        finally:
+            self._options = before
+
+    def memories(self, function: Draft) -> Memories:
+        return Memories(function, self._program, ())
+
     def latency(self, op: Op) -> int:
         operator = self._describe(op.name, op.type_name)
         return int(operator.latency) if operator else 0
@@ -96,6 +118,14 @@ class Scorer:
         return self._workload.solution(self._workload.add(problem, options))
 
     def _schedule(self, subject: Function, may_flatten: bool) -> Score:
+        try:
+            return self._scheduled(subject, may_flatten)[0]
+        except (UnschedulableError, ProblemError):
+            return Score()
+
+    def _scheduled(
+        self, subject: Function, may_flatten: bool
+    ) -> tuple[Score, list[BodyRegion], PassContext]:
         pending = [function := self._legal(subject)]
         every = [op for _, op in loops(function.body)]
         functions = {subject.symbol: function}
@@ -105,6 +135,8 @@ class Scorer:
                 pending.append(functions.setdefault(name, self._legal(latest)))
         for each in (each for each in pending if isinstance(each, Draft)):
             self._complete(each)
+            if LIMITS in subject.attributes:
+                each.attributes = {**each.attributes, LIMITS: subject.attributes[LIMITS]}
         context = self._context.fresh()
         context.options = replace(self._options, flatten=may_flatten or self._options.flatten)
         program = context.shared(
@@ -112,23 +144,20 @@ class Scorer:
         )
         program.frontend = self._program.frontend
         program.follow_calls({each.operation for each in pending})
-        try:
-            walks = [[op.operation for op in walk([each])] for each in pending]
-            design = Design([], self._adapters, context, walks)
-            pool = dict.fromkeys(design.kernel_ops, unit_counts(context.options.pool))
-            evaluation = Evaluation(design, context, self, pool)
-            regions = cast(list[BodyRegion], evaluation.build()[0].regions)
-            evaluation.schedule(context.regions.values())
-            for region in context.regions.values():
-                region.check(cast(Solution, region.schedule))
-        except (UnschedulableError, ProblemError):
-            return Score()
+        walks = [[op.operation for op in walk([each])] for each in pending]
+        design = Design([], self._adapters, context, walks)
+        pool = dict.fromkeys(design.kernel_ops, unit_counts(context.options.pool))
+        evaluation = Evaluation(design, context, self, pool)
+        regions = cast(list[BodyRegion], evaluation.build()[0].regions)
+        evaluation.schedule(context.regions.values())
+        for region in context.regions.values():
+            region.check(cast(Solution, region.schedule))
         nests = [region.nest.loops for region in regions if region.nest]
         outermost = [nest[0] for nest in nests if len(nest) > 1]
         ii = max((region.schedule.ii or 0 for region in regions), default=0)
         # Loops whose iterations take a single cycle gain nothing by being flattened.
         is_dense = regions[-1].cycles == math.prod(map(most_trips, every))
-        return Score(
+        score = Score(
             _cycles(regions[-1]),
             regions[-1].cycles is not None,
             unmet=Tree.of(function, program, context).unmet.union(*(e.unmet for e in regions)),
@@ -136,6 +165,7 @@ class Scorer:
             ii=ii,
             is_ideal=ii == 1 and len(nests) == 1 and (len(nests[0]) == len(every) or is_dense),
         )
+        return score, regions, context
 
     def _legal(self, function: Function) -> Function:
         return legalized(function) if isinstance(function, Draft) else function
@@ -150,16 +180,18 @@ class Scorer:
 
     def _cost(self, function: Draft) -> tuple[float, ...]:
         depth: dict[Value, int] = {}
-        carried = 0
+        carried = bits = 0
         for op in walk(function.body.ops):
             longest = max((depth.get(value, 0) for value in op.operands), default=0)
             depth.update(dict.fromkeys(op.results, longest + (self._weight(op) > 0)))
             carried += sum(each.width or 0 for each in op.results) if op.kind is Kind.FOR else 0
-        return self._work(function.body), carried, max(depth.values(), default=0)
+            if op.opcode and self._weight(op):
+                bits += sum(each.width or 0 for each in op.operands)
+        return self._work(function.body), carried, max(depth.values(), default=0), bits
 
     def _work(self, block: Block) -> float:
         return sum(
-            self._weight(op) + (_runs(op) * sum(map(self._work, op.blocks)) if op.blocks else 0)
+            self._weight(op) + (runs_of(op) * sum(map(self._work, op.blocks)) if op.blocks else 0)
             for op in block.ops
         )
 
@@ -206,8 +238,9 @@ def fingerprint(function: Draft) -> Hashable:
     return function.key
 
 
-def _runs(op: Op) -> float:
+def runs_of(op: Op) -> float:
     count = most_trips(op) if op.kind is Kind.FOR else 1
+    count = math.inf if op.definition.kind is Kind.WHILE else count
     return NOMINAL_TRIPS if count == math.inf else count
 
 

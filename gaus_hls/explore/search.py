@@ -17,6 +17,7 @@ from gaus_pass.solver.budget import Budget
 _OPS_PER_NEST = 10_000
 _OPS_PER_CALL = 40  # what a call of the scheduler costs by itself
 _MAX_ROUNDS = 12
+_MAX_INLINED_OPS = 2_000  # under a budget
 _MAX_SINGLE_NESTS = 16  # that are tried one by one, if all together are no gain
 
 
@@ -42,11 +43,24 @@ class Search:
             function = found
         return function
 
+    def cleaned(self, function: Draft, environment: Environment) -> Draft:
+        """With its callees inside, and the rewrites that no order of its loops depends on."""
+        for _ in range(_MAX_ROUNDS):
+            if _size(function) < _MAX_INLINED_OPS:
+                function = rewritten(function, [step("inline", ops=_MAX_INLINED_OPS)], environment)
+        return self._rewritten(function, "derive-counters", "reduce-strength", "unroll-short")
+
+    def with_better_nests(self, function: Draft, positions: Sequence[int]) -> Draft:
+        return _each_nest(function, self._nest, positions)
+
     def _round(self, function: Draft) -> Draft:
         for name in ("inline", "derive-counters", "promote-buffers", "forward", "reduce-strength"):
             function = self._tried(function, name)
-        function = self._with_better_nests(function)
-        for name in ("forward", "balance", "add-banks", "narrow-counters", "pipeline"):
+        function = self._with_the_best_nests(self._tried(function, "unroll-short"))
+        for name in ("forward", "balance", "add-banks"):
+            function = self._tried(function, name)
+        function = self._tried(self._tried(function, "add-ports"), "add-banks", "add-ports")
+        for name in ("narrow", "pipeline"):
             function = self._tried(function, name)
         return function
 
@@ -69,7 +83,7 @@ class Search:
     def _better(self, one: Draft, other: Draft) -> Draft:
         return other if other is not one and self._score(other).beats(self._score(one)) else one
 
-    def _with_better_nests(self, function: Draft) -> Draft:
+    def _with_the_best_nests(self, function: Draft) -> Draft:
         """Nests may overlap in time, so one that is faster alone may still slow the whole."""
         count = len(nests(function))
         found = self._tried(_each_nest(function, self._nest, range(count)), "add-banks")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from dialect_adapters.hardware.module import ModuleAdapter
+from dialect_adapters.software.directives.reading import area_budget
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_hls.codegen.datapaths import build_shared
 from gaus_hls.codegen.functions import FunctionHardware
@@ -16,6 +17,7 @@ from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.passes.definition import Pass, PassRun
 from gaus_pass.mlir.passes.verify import verified
 from gaus_pass.model.errors import OptionError
+from gaus_pass.report.entry import BuiltModule
 
 #: These are of no use without the functions that are built.
 _SPENT = ("func.func", "memref.global")
@@ -44,12 +46,27 @@ def run_lower(run: PassRun) -> dict[str, Hardware]:
             op, f"'{op.name}' is an instance of the module '{name}', which you must supply"
         )
     every = {op: each for group in built.values() for op, each in group.items()}
+    _check_and_report_area(run, every)
     run.reports.add_bindings(run.context, {op: each.bound for op, each in every.items()})
     for rewrite in rewrites:
         rewrite()
     for module, group in list(built.items()):
         _replace(module, group)
     return {each.module.name: each for each in every.values()}
+
+
+def _check_and_report_area(run: PassRun, built: Mapping[Operation, Hardware]) -> None:
+    options, modules = run.context.options, []
+    for op, each in sorted(built.items(), key=lambda pair: not pair[1].is_called):
+        if (budget := area_budget(op)) or options.report or options.summary or options.explain:
+            area = each.area.figures()
+            modules.append(BuiltModule(each.module.name, each.cycles, area, budget))
+            for name in (name for name in budget if area[name] > budget[name]):
+                message = f"this takes {name}:{area[name]}, but its budget is {name}:{budget[name]}"
+                raise IRError(op, f"{message}; give gaus-prepare the options of the later passes")
+            if options.explain:
+                run.context.remark(op, f"the hardware takes an estimated {each.area}")
+    run.reports.add_modules(options, modules)
 
 
 def _build(

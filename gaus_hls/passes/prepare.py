@@ -18,7 +18,7 @@ def run_prepare(run: PassRun) -> None:
     from gaus_hls.transforms.catalog import parse_steps
 
     context, asked = run.context, run.context.options_of(Rewriting)
-    steps = None if asked.rewrites is None else parse_steps(asked.rewrites)
+    parse_steps(asked.rewrites or "")  # They are checked even if there is no function.
     if context.options.cycle_time == LEAST:  # It is chosen later, for the loops as they are.
         context.options = replace(context.options, cycle_time=None)
     budget = Budget(context.options.effort, context.options.time_limit, run.progress)
@@ -32,7 +32,7 @@ def run_prepare(run: PassRun) -> None:
         if is_ours and not any(each.name == op.name for each in around):
             by_module[around[0] if around else op].append(op)
     prepared = [
-        (module, Preparation(ops, context, run.adapters, budget, asked.unroll, steps))
+        (module, Preparation(ops, context, run.adapters, budget, asked))
         for module, ops in by_module.items()
     ]
     for module, each in prepared:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from gaus_hls.rtl import operators
+from gaus_hls.rtl import integers, operators
 from gaus_hls.rtl.netlist import Module, Signal, binary, concat, constant, port, tree
 from gaus_hls.rtl.operators import Core
 from gaus_hls.rtl.pipelining import Delay, pipelined, rebuilt
@@ -35,8 +35,9 @@ class Cores:
     ) -> Module:
         """Of the last `flags` inputs, those that are constant get no port."""
         fixed = {i: each.number for i, each in enumerate(inputs) if i >= len(inputs) - flags}
-        is_product = core.name == "multiply" and self._multiplier_bits
-        widths = [(e.width, e.mask.bit_length() if is_product else e.width) for e in inputs]
+        widths = [(e.width, e.width, False) for e in inputs]
+        if core.name == "multiply":
+            widths = [(e.width, *integers.significant(e)) for e in inputs]
         key = core, *widths, *fixed.items(), tuple(used), latency, has_last_register
         if key not in self._modules:
             kind = "_".join(core.types) or f"i{inputs[0].width}"
@@ -46,8 +47,8 @@ class Cores:
             ports = [
                 inputs[i]
                 if fixed.get(i) is not None
-                else module.input(f"in{i}", width)[:bits].resized(width)
-                for i, (width, bits) in enumerate(widths)
+                else module.input(f"in{i}", width)[:bits].resized(width, is_signed)
+                for i, (width, bits, is_signed) in enumerate(widths)
             ]
             outputs = operators.build(core, ports)
             outputs = rebuilt([outputs[each] for each in used], self.in_parts)

@@ -65,17 +65,22 @@ class Index:
         whole, rest = whole + rest.low // divisor, rest - rest.low // divisor * divisor
         if rest.high < divisor:
             return whole, rest
+        if (common := math.gcd(rest.stride, divisor)) > 1:  # Neighbours then share the divider.
+            quotient, remainder = divmod(rest._over(common), divisor // common)
+            return whole + quotient, remainder * common + rest.offset % common
         bits = rest.bits(rest.high.bit_length())
         most = rest.high // divisor
         if divisor.bit_count() == 1:
-            quotient, remainder = bits[divisor.bit_length() - 1 :], bits[: divisor.bit_length() - 1]
+            high, low = bits[divisor.bit_length() - 1 :], bits[: divisor.bit_length() - 1]
         else:  # A product by the reciprocal is a few additions, and a divider one for each bit.
             dividend, (factor, shift) = Index.of(bits, 0, rest.high), reciprocal(divisor, rest.high)
-            quotient = (dividend * factor).bits(shift + most.bit_length())[shift:]
-            remainder = (dividend - Index.of(quotient, 0, most) * divisor).bits(
-                width_for(0, divisor - 1)
-            )
-        return whole + Index.of(quotient, 0, most), Index.of(remainder, 0, divisor - 1)
+            high = (dividend * factor).bits(shift + most.bit_length())[shift:]
+            low = (dividend - Index.of(high, 0, most) * divisor).bits(width_for(0, divisor - 1))
+        return whole + Index.of(high, 0, most), Index.of(low, 0, divisor - 1)
+
+    def _over(self, factor: int) -> Index:
+        """The floor of the quotient by a factor of its stride."""
+        return Index(self.offset // factor, {a: n // factor for a, n in self.terms.items()})
 
     def bits(self, width: int) -> Signal:
         """Its value modulo 2^`width`, by a balanced tree of additions and subtractions."""
@@ -105,6 +110,8 @@ class Index:
     def equals(self, number: int) -> Signal:
         if not self.low <= number <= self.high or (number - self.offset) % (self.stride or 1):
             return ZERO
+        if self.stride > 1:
+            return self._over(self.stride).equals(number // self.stride)
         # Two values of a range differ modulo any power of two that exceeds its span.
         width = (self.high - self.low).bit_length()
         sign = -1 if all(factor < 0 for factor in self.terms.values()) else 1

@@ -1,6 +1,18 @@
 """Integer operators as combinational logic."""
 
-from gaus_hls.rtl.netlist import ONE, ZERO, Signal, binary, compare, concat, constant, mux
+from gaus_hls.rtl.netlist import (
+    ONE,
+    ZERO,
+    Signal,
+    binary,
+    compare,
+    concat,
+    constant,
+    mux,
+    signed_product,
+)
+
+_HARD_BITS = 18  # of the factors of a hard multiplier
 
 _LONGEST_CHAIN = 128  # A longer carry chain is cut, so that stages can part it.
 
@@ -20,7 +32,28 @@ def _carried(a: Signal, b: Signal, carry: Signal) -> Signal:
 
 
 def multiply(a: Signal, b: Signal) -> list[Signal]:
+    (a_bits, a_is_signed), (b_bits, b_is_signed), width = significant(a), significant(b), a.width
+    if a_is_signed or b_is_signed:
+        if max(a.signed_width, b.signed_width) <= min(_HARD_BITS, width - 1):
+            return [signed_product(a[: a.signed_width], b[: b.signed_width], width)]
+        if _parts(a_bits, b_bits, width) < _parts(a.mask.bit_length(), b.mask.bit_length(), width):
+            # With a = u − s·2^m and b = v − t·2^n, a·b is u·v − (s·b·2^m + t·u·2^n).
+            u, v = a[:a_bits].resized(width), b[:b_bits].resized(width)
+            s, t = (a[-1] if a_is_signed else ZERO), (b[-1] if b_is_signed else ZERO)
+            return [binary("mul", u, v) - ((mux(s, b, 0) << a_bits) + (mux(t, u, 0) << b_bits))]
     return [binary("mul", a, b)]
+
+
+def _parts(left: int, right: int, width: int) -> int:
+    """The hard multipliers for the low bits of a product of factors of these widths."""
+    return sum(
+        i + j < width for i in range(0, left, _HARD_BITS) for j in range(0, right, _HARD_BITS)
+    )
+
+
+def significant(factor: Signal) -> tuple[int, bool]:
+    """How many bits tell all, and whether the others repeat their sign."""
+    return min((factor.mask.bit_length(), False), (factor.signed_width, True))
 
 
 def order(a: Signal, b: Signal, is_signed: Signal) -> list[Signal]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
@@ -19,7 +19,7 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
 
 
 class Signal:
-    """`op` is that of `comb`, or constant, input, wire, register, read, table or result."""
+    """`op` is that of `comb`, or muls, constant, input, wire, register, read, table or result."""
 
     __slots__ = ("inputs", "mask", "op", "parameter", "width")
 
@@ -177,6 +177,11 @@ def binary(op: str, left: Signal, other: Signal | int) -> Signal:
     return _masked(Signal(op, width, [left, right]), mask) if mask else constant(0, width)
 
 
+def signed_product(left: Signal, right: Signal, width: int) -> Signal:
+    """Synthesis takes one hard multiplier for this, where it takes several for extended factors."""
+    return Signal("muls", min(width, left.width + right.width), [left, right]).resized(width, True)
+
+
 def compare(predicate: str, left: Signal, other: Signal | int) -> Signal:
     """`predicate` is eq, ne, ult or slt."""
     right = constant(other, left.width) if isinstance(other, int) else other
@@ -226,6 +231,13 @@ def table(index: Signal, words: Sequence[int], width: int) -> Signal:
     if index.number is not None or len(set(bits)) == 1:
         return constant(bits[index.number or 0], width)
     return _masked(Signal("table", width, [index], bits), reduce(operator.or_, bits))
+
+
+def driver(signal: Signal) -> Signal:
+    """What lies behind any wires."""
+    while signal.op == "wire":
+        signal = signal.inputs[0]
+    return signal
 
 
 def address_bits(depth: int) -> int:
@@ -292,8 +304,12 @@ class Module:
     clock: str = "clk"
     reset: Signal | None = None
     is_external: bool = False
+    #: The lines of a comment before it.
+    comment: list[str] = field(default_factory=list)
     #: Instances that must be there even if no output depends on them.
     kept: list[Instance] = field(default_factory=list)
+    #: What a library says of the operators that are no instances, by their results.
+    stated_dsps: dict[Signal, int] = field(default_factory=dict)
 
     def input(self, name: str, width: int = 1) -> Signal:
         self.ports.append((name, signal := port(width), False))
@@ -306,6 +322,8 @@ class Module:
 class Instance:
     def __init__(self, module: Module, name: str, inputs: Sequence[Signal]) -> None:
         self.module, self.name, self.inputs = module, name, inputs
+        #: What a library says of its area, by the name of the figure.
+        self.stated: Mapping[str, int] = {}
         widths = (signal.width for _, signal, is_output in module.ports if is_output)
         self.outputs = [Signal("result", width, (), (self, i)) for i, width in enumerate(widths)]
 

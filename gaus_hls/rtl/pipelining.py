@@ -1,8 +1,9 @@
 """Cuts combinational logic into stages: first for the shortest period, then for the fewest bits."""
 
 from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
-from gaus_hls.rtl.netlist import Signal, register
+from gaus_hls.rtl.netlist import Module, Signal, binary, compare, concat, constant, mux, register
 from gaus_pass.model.builder import ProblemBuilder
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.solve import solve
@@ -40,6 +41,34 @@ def rebuilt(outputs: Sequence[Signal], replace: Callable[[Signal], Signal]) -> l
     for node in in_order(outputs):
         images[node] = replace(_like(node, [images.get(each, each) for each in node.inputs]))
     return [images.get(each, each) for each in outputs]
+
+
+def specialized(core: Module, constants: Sequence[int | None]) -> Module:
+    """A pipeline, with what is left of it once those of its inputs are constant."""
+    inputs = (signal for _, signal, is_output in core.ports if not is_output)
+    pairs = zip(inputs, constants, strict=True)
+    images = {each: constant(number, each.width) for each, number in pairs if number is not None}
+    for node in in_order([signal for _, signal, is_output in core.ports if is_output], ()):
+        given = [images.get(each, each) for each in node.inputs]
+        if given != list(node.inputs):
+            images[node] = _folded(node, given)
+    return Module(
+        core.name, [(name, images.get(e, e), is_output) for name, e, is_output in core.ports]
+    )
+
+
+def _folded(node: Signal, inputs: Sequence[Signal]) -> Signal:
+    match node.op:
+        case "extract":
+            return inputs[0][node.parameter : node.parameter + node.width]
+        case "replicate":
+            return inputs[0].repeated(node.width)
+        case "icmp":
+            return compare(node.parameter, *inputs)
+        case "add" | "and" | "mul" | "or" | "sub" | "xor":
+            return binary(node.op, *inputs)
+    make: Any = {"concat": concat, "mux": mux, "register": register}.get(node.op)
+    return make(*inputs) if make else _like(node, inputs)
 
 
 def pipelined(

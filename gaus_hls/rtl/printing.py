@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 
-from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal, constant, mux
+from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal, constant, driver, mux
 
 # What Icarus and Yosys cannot read, and comments that would point into generated text.
 LOWERING_OPTIONS = "disallowLocalVariables,disallowPackedArrays,locationInfoStyle=none"
@@ -38,6 +38,8 @@ class Printer:
                 text = f"hw.module.extern {head} attributes {{verilogName = {quoted(module.name)}}}"
             else:
                 body = "\n".join(_Body(module, self).lines)
+                if comment := "\n".join(module.comment):
+                    head += f" attributes {{comment = {quoted(comment)}}}"
                 text = f"hw.module {'' if name else 'private '}{head} {{\n{body}\n}}"
             self.texts.append(text)
         return self._symbols[module]
@@ -82,7 +84,7 @@ class _Body:
 
     def _name(self, root: Signal) -> str:
         """Prints the logic that `root` needs, inputs first, and each equal op once."""
-        names, stack, opened = self._names, [root := _driver(root)], set[Signal]()
+        names, stack, opened = self._names, [root := driver(root)], set[Signal]()
         while stack:
             signal = stack[-1]
             if signal in names and signal not in opened:
@@ -96,7 +98,7 @@ class _Body:
                 self._logic(signal)
             else:
                 opened.add(signal)
-                for source in map(_driver, signal.inputs):
+                for source in map(driver, signal.inputs):
                     if source in opened:
                         self._printer.has_false_loop = True
                         names.setdefault(source, f"%{len(names)}")
@@ -105,7 +107,7 @@ class _Body:
         return names[root]
 
     def _logic(self, signal: Signal) -> None:
-        sources, kind = list(map(_driver, signal.inputs)), f"i{signal.width}"
+        sources, kind = list(map(driver, signal.inputs)), f"i{signal.width}"
         inputs = ", ".join(self._names[each] for each in sources)
         match signal.op:
             case "constant":
@@ -126,6 +128,8 @@ class _Body:
             case "table":
                 word = self._name(_multiplexed(sources[0], signal.parameter, signal.width))
                 text = f"hw.bitcast {word} : ({kind}) -> {kind}"
+            case "muls":
+                text = self._signed_product(inputs, _types(sources), kind)
             case "read":
                 text = (
                     f"sv.read_inout {self._word(signal.parameter, sources[0])} : !hw.inout<{kind}>"
@@ -139,7 +143,7 @@ class _Body:
 
     def _wire(self, signal: Signal, prefix: str = "sum") -> str:
         """The same value, which Verilog computes on its own."""
-        source, kind = self._names[_driver(signal)], f"i{signal.width}"
+        source, kind = self._names[driver(signal)], f"i{signal.width}"
         if (key := (prefix, source)) not in self._equal:
             wire = f"%{prefix}{len(self.lines)}"
             self._equal[key] = f"{wire}_"
@@ -148,10 +152,20 @@ class _Body:
             self.lines.append(f"{wire}_ = sv.read_inout {wire} : !hw.inout<{kind}>")
         return self._equal[key]
 
+    def _signed_product(self, inputs: str, types: str, kind: str) -> str:
+        """It gets a wire of its own, as Verilog takes its width and its sign from its context."""
+        name, text = f"%product{len(self.lines)}", "$signed({{0}}) * $signed({{1}})"
+        self.lines += [
+            f'{name}_ = sv.verbatim.expr "{text}"({inputs}) : ({types}) -> {kind}',
+            f"{name} = sv.wire : !hw.inout<{kind}>",
+            f"sv.assign {name}, {name}_ : {kind}",
+        ]
+        return f"sv.read_inout {name} : !hw.inout<{kind}>"
+
     def _word(self, ram: Ram, address: Signal) -> str:
-        array, index = self._declare(ram, f"%{ram.name}_"), self._names[_driver(address)]
+        array, index = self._declare(ram, f"%{ram.name}_"), self._names[driver(address)]
         name, kind = f"%word{len(self.lines)}", f"{_array_type(ram)}, i{address.width}"
-        if _driver(address).op not in ("constant", "register"):
+        if driver(address).op not in ("constant", "register"):
             # Icarus evaluates a subscript in more bits than it has, so that it would not wrap.
             index = self._wire(address, "address")
         self.lines.append(f"{name} = sv.array_index_inout {array}[{index}] : {kind}")
@@ -160,7 +174,7 @@ class _Body:
     def _register(self, signal: Signal) -> None:
         (data, enable), reset = signal.inputs, signal.parameter[0]
         text = f"seq.compreg {self._name(data)}, {self._clock}"
-        if _driver(enable).number != 1:
+        if driver(enable).number != 1:
             text = f"{text.replace('compreg', 'compreg.ce', 1)}, {self._name(enable)}"
         if reset is not None:
             assert self._module.reset
@@ -216,12 +230,6 @@ def _initialization(ram: Ram) -> list[str]:
         lines.append(f"{loop} {{{{0}}}}[word] = {ram.width}'h{common:X};")
     rest = [(n, word) for n, word in enumerate(words) if word != common or not lines]
     return lines + [f"{{{{0}}}}[{n}] = {ram.width}'h{word:X};" for n, word in rest]
-
-
-def _driver(signal: Signal) -> Signal:
-    while signal.op == "wire":
-        signal = signal.inputs[0]
-    return signal
 
 
 def _types(signals: Iterable[Signal]) -> str:

@@ -91,11 +91,12 @@ class BuiltKernel(NamedTuple):
         from gaus_hls.sim.reference.native import NativeReference  # LLVM takes a while to load.
 
         library, names = self.hardware.library, {e.name for e in ir.walk(self.original.operation)}
+        is_all = plan.rewriting is not None and plan.rewriting.reassociate
         reference = NativeReference(
             self.function,
             index_bits=library.index_bits,
             stream_roles={name: role for name in names if (role := library.stream_role(name))},
-            may_regroup=self.is_prepared,
+            regrouped="none" if not self.is_prepared else "all" if is_all else "marked",
             # An unrolled loop takes many iterations in a cycle.
             most_iterations=min(plan.most_cycles + 1024 * (self.hardware.cycles or 0), 2**62),
         )

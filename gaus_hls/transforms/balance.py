@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dialect_adapters.software.ir.operations import Kind, Opcode
-from dialect_adapters.software.ir.program import Block, Op, Value, blocks, uses
+from dialect_adapters.software.ir.program import Block, Op, Value, blocks, uses, walk
+from gaus_hls.transforms.accesses import ElementRef
 from gaus_hls.transforms.editing import Builder, Draft, Environment, without
 
 FLOAT_IDENTITIES = {Opcode.ADDF: "-0.0", Opcode.MULF: "1.0"}
@@ -20,6 +21,7 @@ def balance(function: Draft, environment: Environment) -> None:
         owner = block.arguments[0].owner if block.arguments else None
         carried = owner.carried if owner and owner.kind is Kind.FOR else block.arguments
         ready = dict.fromkeys(carried if block is not function.body else (), _LATE)
+        stored = {ElementRef.of(op) for op in walk(block.ops) if op.kind is Kind.STORE}
         inner = _inner_nodes(block, counts)
         ops: list[Op] = []
         for op in block.ops:
@@ -33,8 +35,14 @@ def balance(function: Draft, environment: Environment) -> None:
                     builder.alias(op.results, [root])
                     ops[-1:], time = builder.ops, sooner
                     function.note(op, f"balanced a chain of '{op.name}'")
+            elif op.kind in (Kind.LOAD, Kind.IF) and _loads_any(op, stored) and owner:
+                time = _LATE
             ready.update(dict.fromkeys(op.results, time))
         block.ops = ops
+
+
+def _loads_any(op: Op, elements: set[ElementRef]) -> bool:
+    return any(each.kind is Kind.LOAD and ElementRef.of(each) in elements for each in walk([op]))
 
 
 def is_associative(op: Op) -> bool:

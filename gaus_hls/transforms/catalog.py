@@ -19,7 +19,9 @@ from gaus_hls.transforms import (
     inline,
     interchange,
     interleave,
-    narrow_counters,
+    jam,
+    limit,
+    narrow,
     pipeline,
     promote_accumulators,
     promote_buffers,
@@ -42,7 +44,9 @@ REWRITES: dict[str, Callable[..., None]] = {
     each.__name__.replace("_", "-"): each
     for each in (
         add_banks.add_banks,
+        add_banks.add_ports,
         balance.balance,
+        add_banks.bank,
         demote.demote,
         derive_counters.derive_counters,
         distribute.distribute,
@@ -55,7 +59,9 @@ REWRITES: dict[str, Callable[..., None]] = {
         interchange.interchange,
         interchange.skew,
         interleave.interleave,
-        narrow_counters.narrow_counters,
+        jam.jam,
+        limit.limit,
+        narrow.narrow,
         pipeline.pipeline,
         promote_accumulators.promote_accumulators,
         promote_buffers.promote_buffers,
@@ -64,6 +70,7 @@ REWRITES: dict[str, Callable[..., None]] = {
         simplify,
         sink.sink,
         unroll.unroll,
+        unroll.unroll_short,
     )
 }
 #: `nests(0(...),2-3(...))` rewrites some of the nests at the top of a function, each on its own.
@@ -142,6 +149,8 @@ def _step(element: Element) -> Step:
 
 
 def _value(option: str, text: str, default: object) -> object:
+    if isinstance(default, str):
+        return text
     if isinstance(default, bool) and text in ("true", "false"):
         return text == "true"
     if not isinstance(default, bool) and re.fullmatch(r"\d{1,9}(,\d{1,9})*", text):

@@ -6,7 +6,7 @@ is a `Kind.CONTAINER`, and an op that must stay where it is a `Kind.UNKNOWN`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ from dialect_adapters.software.ir.program import (
 )
 from dialect_adapters.software.ir.types import FLOATS, INDEX, ShapedType, signed, width_of
 from gaus_pass.mlir.bindings import Attribute, Location
+from gaus_pass.mlir.library import Library
 
 _ALIAS = Definition("", Kind.ALIAS)
 _MOVABLE = frozenset(each.attribute for each in SPELLINGS if each.holder == "loop")
@@ -46,7 +47,8 @@ class Step(NamedTuple):
         if self.nested is not None:
             return f"{self.name}({','.join(map(str, self.nested))})"
         values = (",".join(map(str, v)) if isinstance(v, tuple) else v for _, v in self.options)
-        text = " ".join(f"{n}={v}".lower() for (n, _), v in zip(self.options, values, strict=True))
+        spelled = (str(each).lower() if isinstance(each, bool) else each for each in values)
+        text = " ".join(f"{n}={v}" for (n, _), v in zip(self.options, spelled, strict=True))
         return f"{self.name}{{{text}}}" if text else self.name
 
 
@@ -81,6 +83,9 @@ class Environment(NamedTuple):
     callees: Mapping[str, Draft]
     latency: Callable[[Op], int]
     warn: Callable[[Op, str], None]
+    library: Library
+    #: The globals that state no banks, and that just one function uses.
+    free_globals: Collection[str]
     #: Whether each order of loops that is asked for has been proved legal already.
     is_proved: bool = False
 

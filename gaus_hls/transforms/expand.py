@@ -12,10 +12,8 @@ from dialect_adapters.software.ir.types import ShapedType
 from gaus_hls.transforms.accesses import is_access
 from gaus_hls.transforms.editing import Builder, Draft, Environment, drop_promises, is_plain_local
 
-MAX_EXPANDED_WORDS = 4096  # of one buffer
 
-
-def expand(function: Draft, _: Environment, depth: int | None = None) -> None:
+def expand(function: Draft, _: Environment, depth: int | None = None, words: int = 4096) -> None:
     """Buffers in loops move to the top, and gain a dimension for each loop from that depth."""
     counts, top = Counter(uses(function.body.ops)), Builder(function.location)
 
@@ -26,7 +24,7 @@ def expand(function: Draft, _: Environment, depth: int | None = None) -> None:
             if op.kind is Kind.ALLOCATE and around:
                 users = [e for e in walk(block.ops) if is_access(e) and e.memref is op.result]
                 own = [loop for loop in around[depth:] if depth is not None]
-                if len(users) == counts[op.result] and _move(top, op, users, own):
+                if len(users) == counts[op.result] and _move(top, op, users, own, words):
                     block.ops.remove(op)
                     function.is_changed = True
                     for loop in (each for each in around if each not in own):
@@ -38,11 +36,11 @@ def expand(function: Draft, _: Environment, depth: int | None = None) -> None:
     function.body.ops[:0] = top.ops
 
 
-def _move(top: Builder, op: Op, users: Sequence[Op], around: Sequence[Op]) -> bool:
+def _move(top: Builder, op: Op, users: Sequence[Op], around: Sequence[Op], words: int) -> bool:
     buffer, ivs = ShapedType.of(op.result.type), [Affine.of(loop.iv) for loop in around]
     sizes = [most(iv) - least(iv) + 1 for iv in ivs] + [size or 0 for size in buffer.shape]
     has_directives = any(name.startswith("gaus.") for name in op.attributes)
-    is_small = min(sizes, default=1) > 0 and math.prod(sizes) <= MAX_EXPANDED_WORDS
+    is_small = min(sizes, default=1) > 0 and math.prod(sizes) <= words
     if not is_plain_local(op.result) or has_directives or not is_small or "," in op.result.type:
         return False
     top.location = op.location

@@ -7,8 +7,6 @@ from dialect_adapters.software.ir.program import Block, Op, blocks, clone, walk
 from gaus_hls.transforms.editing import Builder, Draft, Environment, replace_op
 from gaus_hls.transforms.unroll import asks_for_pipeline
 
-MAX_INLINED_OPS = 64  # of a callee that nothing asks to inline
-
 
 def inline_asked(function: Draft, callees: Mapping[str, Draft]) -> None:
     """A pipeline cannot hold a callee's loops, so they must come where they can be unrolled."""
@@ -25,9 +23,9 @@ def inline_asked(function: Draft, callees: Mapping[str, Draft]) -> None:
     visit(function.body, asks_for_pipeline(function))
 
 
-def inline(function: Draft, environment: Environment) -> None:
-    """Inlines small callees. The calls at the top of a dataflow function are tasks, and stay."""
-    inline_where(function, environment.callees, lambda e: len(walk(e.body.ops)) <= MAX_INLINED_OPS)
+def inline(function: Draft, environment: Environment, ops: int = 64) -> None:
+    """Inlines callees of up to so many ops. The calls at the top of a dataflow function stay."""
+    inline_where(function, environment.callees, lambda each: len(walk(each.body.ops)) <= ops)
 
 
 def inline_where(

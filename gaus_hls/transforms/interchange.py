@@ -30,14 +30,18 @@ _SAFE_WIDTH = 60
 
 
 def bands(function: Draft) -> list[list[Op]]:
+    return [each for each in chains(function) if len(each) > 1]
+
+
+def chains(function: Draft) -> list[list[Op]]:
     """Each longest chain of loops that hold nothing but the next, and carry no values."""
-    chains: dict[Op, list[Op]] = {}
+    found: dict[Op, list[Op]] = {}
     for _, loop in loops(function.body):
         if not loop.results and not is_fixed(loop):
             ops = loop.body.ops
             is_perfect = len(ops) == 1 and ops[0].kind is Kind.FOR
-            chains[loop] = [loop, *(chains.pop(ops[0], []) if is_perfect else [])]
-    return [chain[-MAX_DEPTH:] for chain in chains.values() if len(chain) > 1]
+            found[loop] = [loop, *(found.pop(ops[0], []) if is_perfect else [])]
+    return [chain[-MAX_DEPTH:] for chain in found.values()]
 
 
 def interchange(

@@ -6,6 +6,7 @@ from dialect_adapters.software.analysis.aliases import without_casts
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Value, walk
 from dialect_adapters.software.ir.types import ShapedType
+from gaus_hls.transforms.balance import FLOAT_IDENTITIES, is_associative
 from gaus_hls.transforms.count_loops import count_loops
 from gaus_hls.transforms.editing import Builder, Draft
 from gaus_hls.transforms.inline import inline_where
@@ -30,6 +31,17 @@ def lowered(function: Draft, callees: Mapping[str, Draft]) -> Draft:
             found = function.copy()
     function.spare = found
     return function
+
+
+def reassociated(function: Draft) -> Draft:
+    """Its float sums and products may be regrouped."""
+    found = function.copy()
+    for op in (each for each in walk(found.body.ops) if each.opcode in FLOAT_IDENTITIES):
+        if not is_associative(op):
+            flags = str(op.attributes.get("fastmath", "<none>")).partition("<")[2]
+            op.set_attribute("fastmath", f"#arith.fastmath<reassoc,{flags}".replace(",none", ""))
+            found.is_changed = True
+    return simplified(found) if found.is_changed else function
 
 
 def _has_no_ports(callee: Draft) -> bool:

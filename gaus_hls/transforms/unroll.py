@@ -17,11 +17,13 @@ from gaus_hls.transforms.editing import (
     drop_directives,
     holds_loops,
     is_fixed,
+    loops,
     replace_op,
 )
 from gaus_pass.mlir import IRError
 
 MAX_UNROLLED_OPS = 50_000
+_MAX_SHORT_TRIPS, _MAX_SHORT_OPS = 32, 256
 Warn = Callable[[Op, str], None]
 
 
@@ -38,6 +40,24 @@ def unroll(function: Draft, environment: Environment, factor: int = 0) -> None:
     factors: dict[Op, int] = {}
     _plan(function.body, asks_for_pipeline(function), factor, factors, environment.warn)
     _size(function.body, factors)
+    _unroll_all(function, function.body, factors)
+
+
+def unroll_short(function: Draft, environment: Environment) -> None:
+    """Unrolls each short inner loop that holds only logic, and has no directive."""
+
+    def is_logic(op: Op) -> bool:
+        is_product = op.opcode is not None and "mul" in op.opcode
+        is_cheap = op.is_speculatable and not (is_product or environment.latency(op))
+        return op.kind is Kind.IF or (is_cheap and op.is_pure)
+
+    factors = {}
+    for block, loop in loops(function.body):
+        ops, count, stated = walk(loop.body.ops), most_trips(loop), loop.directives
+        is_short = count <= _MAX_SHORT_TRIPS and count * len(ops) <= _MAX_SHORT_OPS
+        is_free = not (stated.spellings or is_fixed(loop)) and block is not function.body
+        if is_short and is_free and all(map(is_logic, ops)):
+            factors[loop] = 0
     _unroll_all(function, function.body, factors)
 
 

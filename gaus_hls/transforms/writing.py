@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import cast
 
+from dialect_adapters.software.directives.memories import PARTITION
+from dialect_adapters.software.directives.reading import LIMITS
 from dialect_adapters.software.ir.affine import Affine, Atom, Compound
 from dialect_adapters.software.ir.operations import Kind
-from dialect_adapters.software.ir.program import Block, Op, Value
+from dialect_adapters.software.ir.program import Block, Function, Op, Value, walk
 from dialect_adapters.software.ir.reading import inputs_of
+from gaus_hls.transforms.editing import without
 from gaus_pass.mlir import bindings, ir
 from gaus_pass.mlir.bindings import Operation
 
@@ -17,6 +20,22 @@ def write_body(function: Op, block: bindings.Block) -> None:
     writer = _Writer(bindings.ir_of(function.location))
     writer.symbols.update(function.body.arguments, *(op.results for op in function.body.ops))
     writer.fill(function.body, block, ())
+
+
+def write_directives(function: Function, op: Operation, symbols: Mapping[str, Operation]) -> None:
+    """Writes those that a rewrite may give the function, its arguments and its globals."""
+    mlir = bindings.ir_of(op)
+    if LIMITS in function.attributes:
+        op.attributes[LIMITS] = function.attributes[LIMITS]
+    if any(function.argument_attributes):
+        entries = [mlir.DictAttr.get(dict(each)) for each in function.argument_attributes]
+        op.attributes["arg_attrs"] = mlir.ArrayAttr.get(entries)
+    for each in walk([function]):
+        if each.kind is Kind.GLOBAL and PARTITION in each.attributes:
+            symbols[ir.string(each, "name") or ""].attributes[PARTITION] = each.attributes[
+                PARTITION
+            ]
+            each.attributes = without(each.attributes, PARTITION)
 
 
 def erase_old_body(function: Operation, entry: Sequence[Operation]) -> None:

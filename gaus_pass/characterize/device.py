@@ -16,6 +16,8 @@ class Implementation(NamedTuple):
 
 @runtime_checkable
 class Device(Protocol):
+    """It may also have a `budget`, such as "dsp:28,lut:16000", for `budget=device`."""
+
     #: The part and the tools. Stored measurements serve only a device with the same description.
     description: str
     #: The width of each operand of its hard multiplier.

@@ -18,6 +18,8 @@ _PLACING = "--25k --speed 6 --out-of-context --timing-allow-fail --freq 250 --qu
 
 class Ecp5:
     multiplier_bits, memory_ports = 18, 2
+    # Of its 24,288 LUTs and flip-flops, a third is left for routing and for the estimate's error.
+    budget = "dsp:28,bram:56,lut:16000,ff:16000"
 
     def __init__(self, seed: int = 1, retimes: bool = False) -> None:
         self._yosys, self._seed, self._retimes = _program(_YOSYS), seed, retimes

@@ -34,9 +34,13 @@ class SweepPoint:
     #: The period that `cycle_time="least"` found, and the LUTs if the library states them.
     cycle_time: float | None = None
     luts: int | None = None
+    #: Under a budget, the estimate of what is built: dsp, bram, lut and ff.
+    area: Mapping[str, int] = field(default_factory=dict)
 
     def figures(self) -> dict[str, float]:
         """The figures that apply, by name. Less is better in each."""
+        if self.area:
+            return {**self.area, **({} if self.cycles is None else {"cycles": self.cycles})}
         named = {
             "ii": self.ii,
             "cycles": self.cycles,
@@ -67,7 +71,7 @@ def sweep(
 
     Its keys are `ii`, `max_latency`, `cycle_time`, and `units.NAME` for the limit of a resource.
     """
-    if "unroll" in vary:
+    if any(axis.partition(".")[0] in ("unroll", "budget") for axis in vary):
         raise OptionError("a problem has no loops to unroll; sweep its MLIR instead")
     return run_sweep(partial(_measure, problem), vary, options or Options(), executor)
 
@@ -86,7 +90,7 @@ def run_sweep(
         finally:
             for future in futures:
                 future.cancel()
-    varied = [axis.partition(".")[2] for axis in vary if "." in axis]
+    varied = [axis.partition(".")[2] for axis in vary if axis.startswith(("units.", "pool."))]
     if "unroll" in vary:  # Unrolling buys cycles with units of any kind, but not with memories.
         used = {name for point in points for name in point.units if name[0] not in "%@"}
         varied += sorted(used - set(varied))
@@ -130,10 +134,12 @@ def _with_value(options: Options, axis: str, value: float) -> Options:
         return replace(options, **{axis: value})  # type: ignore[arg-type]
     if axis == "unroll":
         return UnrolledOptions(**asdict(options) | {"unroll": value})  # type: ignore[arg-type]
-    if option not in ("units", "pool") or not unit:
-        known = "ii, max-latency, cycle-time, unroll, units.NAME and pool.NAME"
+    if option not in ("units", "pool", "budget") or not unit:
+        known = "ii, max-latency, cycle-time, unroll, units.NAME, pool.NAME and budget.NAME"
         raise OptionError(f"a sweep cannot vary '{axis}', only {known}")
-    counts = {**unit_counts(getattr(options, option)), unit: value}
+    if option == "budget":
+        options = UnrolledOptions(**asdict(options))
+    counts = {**unit_counts(getattr(options, option), least=0), unit: value}
     text = ",".join(f"{name}:{count}" for name, count in counts.items())
     return replace(options, **{option: text})  # type: ignore[arg-type]
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from gaus_pass.model.errors import OptionError
 from gaus_pass.model.problem import MAX_CYCLES, MAX_WEIGHT
+from gaus_pass.options import area_limits
 from gaus_pass.support.files import NOT_UTF_8
 from gaus_pass.support.spelling import did_you_mean
 
@@ -137,6 +138,14 @@ def _text(key: Key, value: Any) -> str:
     return value
 
 
+def _budget(key: Key, value: Any) -> str:
+    try:
+        area_limits(_text(key, value), "")
+    except OptionError as error:
+        raise _WrongKeyError(key, str(error).strip()) from None
+    return str(value)
+
+
 def _one_of(*choices: str) -> Check:
     def check(key: Key, value: Any) -> str:
         if value not in choices:
@@ -204,6 +213,7 @@ _FILE = _fields(
     register_delay=_delay,
     multiplexer_delay=_delay,
     multiplier_bits=_integer(2, MAX_WEIGHT),
+    device=_budget,
     operators=_each(
         _fields(
             latency=_by_width(_integer(0, MAX_CYCLES)),

@@ -44,9 +44,11 @@ def prepare(
     adapters: Iterable[Adapter] = (),
     unroll: int = 1,
     rewrites: str | None = None,
+    budget: str | None = None,
+    reassociate: bool = False,
 ) -> tuple[Diagnostic, ...]:
     """Runs `gaus-prepare`, in place. A failure changes nothing."""
-    rewriting = Rewriting(unroll=unroll, rewrites=rewrites)
+    rewriting = Rewriting(unroll=unroll, rewrites=rewrites, budget=budget, reassociate=reassociate)
     context = PassContext(options or Options(), {Rewriting: rewriting})
     _run("gaus-prepare", module, adapters, context)
     return tuple(context.diagnostics)

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from threading import Lock
+from typing import Any
 
 from gaus_pass.design.sweep import Axes, Sweep, SweepPoint, peak_units, run_sweep
 from gaus_pass.mlir import ir
@@ -22,7 +23,7 @@ from gaus_pass.mlir.passes.registry import load_pass
 from gaus_pass.mlir.passes.schedule import run_schedule
 from gaus_pass.model.errors import GausError, ProblemError
 from gaus_pass.model.schedule import Solution
-from gaus_pass.options import Options, Rewriting, UnrolledOptions
+from gaus_pass.options import AREA_FIGURES, Options, Rewriting, UnrolledOptions
 
 # `entered` changes settings of the whole process.
 _BINDINGS_LOCK = Lock()
@@ -38,8 +39,8 @@ def sweep(
 ) -> Sweep:
     """Runs `gaus-schedule` on the module in `text` for each combination of the values in `vary`.
 
-    Its keys are `ii`, `max_latency`, `cycle_time`, `units.NAME`, `pool.NAME` and `unroll`. With
-    the last, `gaus-prepare` runs first.
+    Its keys are `ii`, `max_latency`, `cycle_time`, `units.NAME`, `pool.NAME`, `unroll` and
+    `budget.NAME`. With the last two, `gaus-prepare` runs first, and with a budget the whole flow.
     """
     source = Source("<input>", text.encode() if isinstance(text, str) else text)
     return sweep_source(source, vary, options or Options(), executor, allow_unregistered)
@@ -58,8 +59,9 @@ def sweep_source(
 def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint:
     with _parsed(source, unregistered) as module:
         if isinstance(options, UnrolledOptions):
-            context = PassContext(options, {Rewriting: Rewriting(unroll=options.unroll)})
-            load_pass("gaus-prepare").run(PassRun([module], adapters_by_name(), context))
+            if options.budget:
+                return _built(module, options)
+            _run("gaus-prepare", module, options)
         context = PassContext(options)
         kernels = run_schedule(PassRun([module], adapters_by_name(), context))
         kernels = [kernel for kernel in kernels if kernel.regions]
@@ -77,6 +79,23 @@ def _measure(source: Source, unregistered: bool, options: Options) -> SweepPoint
             if context.library.is_measured
             else None,
         )
+
+
+def _run(name: str, module: Operation, options: UnrolledOptions) -> Any:
+    asked = Rewriting(**{each.name: getattr(options, each.name) for each in fields(Rewriting)})
+    context = PassContext(options, {Rewriting: asked})
+    return load_pass(name).run(PassRun([module], adapters_by_name(), context))
+
+
+def _built(module: Operation, options: UnrolledOptions) -> SweepPoint:
+    """As by `--gaus-compile`. Kernels that nothing calls lie side by side."""
+    flow = replace(options, flatten=True, exclusive=True)
+    *_, built = (_run(f"gaus-{each}", module, flow) for each in ("prepare", "schedule", "lower"))
+    if not (tops := [each for each in built.values() if not each.is_called]):
+        raise ProblemError("a budget is for a func.func, and there is none")
+    cycles, areas = [each.cycles for each in tops], [each.area.figures() for each in tops]
+    area = {name: sum(each[name] for each in areas) for name in AREA_FIGURES}
+    return SweepPoint(options, cycles=None if None in cycles else max(cycles), area=area)
 
 
 def _units(kernel: Kernel) -> Counter[str]:
@@ -97,7 +116,7 @@ def _luts(kernel: Kernel, library: Library) -> int:
                 if op.name.endswith(("cmp", "cmpf", "cmpi")) or not len(op.results)
                 else op.results[0]
             )
-            luts = library.luts(op.name, ir.type_text(typed.type))
+            luts = library.area(op.name, ir.type_text(typed.type)).get("lut", 0)
             operator = library.operator(op, Operator())
             if region.shares_units and operator.unit and operator.latency:
                 largest |= Counter({operator.unit.name: luts})
@@ -124,4 +143,5 @@ def _parsed(source: Source, unregistered: bool) -> Iterator[Operation]:
             except GausError as error:
                 if (diagnostic := diagnostic_of(error)) is None:
                     raise
-                raise type(error)(f"{source.place(diagnostic.location)}: {error}") from None
+                kind = ProblemError if isinstance(error, ProblemError) else type(error)
+                raise kind(f"{source.place(diagnostic.location)}: {error}") from None

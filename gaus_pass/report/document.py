@@ -12,6 +12,7 @@ from gaus_pass.explain.explanation import Explanation
 from gaus_pass.explain.findings import Finding
 from gaus_pass.report.entry import (
     BoundUnit,
+    BuiltModule,
     Entry,
     SourceLine,
     StepFunction,
@@ -24,11 +25,15 @@ _OPTIONS = ("objective", "ii", "max_latency", "cycle_time", "scheduler", "effort
 Json = dict[str, Any]
 
 
-def json_report(entries: Sequence[Entry], units: Sequence[BoundUnit] = ()) -> str:
+def json_report(
+    entries: Sequence[Entry], units: Sequence[BoundUnit] = (), modules: Sequence[BuiltModule] = ()
+) -> str:
     """The whole report."""
     document = {
         "schema_version": SCHEMA_VERSION,
         "generator": f"gaus-pass {version('gaus-pass')}",
+        **({"cycles": modules[-1].cycles, "area": modules[-1].area} if modules else {}),
+        "modules": [each._asdict() for each in modules],
         "regions": [_region(entry) for entry in entries],
         "functions": [_function(entry.outline) for entry in entries if entry.outline],
         "binding": list(map(_bound, units)),

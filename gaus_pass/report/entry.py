@@ -76,6 +76,15 @@ def _steps(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> StepFunction
     return StepFunction(cycles[changes], level[changes])
 
 
+class BuiltModule(NamedTuple):
+    """`area` has an estimate of dsp, bram, lut and ff, and `budget` a limit for some of them."""
+
+    name: str
+    cycles: int | None
+    area: dict[str, int]
+    budget: dict[str, int]
+
+
 class BoundUnit(NamedTuple):
     """A unit or a port that `gaus-lower` built, and the name and the place of each of its ops."""
 

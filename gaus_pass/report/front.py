@@ -34,7 +34,7 @@ def sweep_csv(sweep: Sweep) -> str:
 
 
 def sweep_plot(sweep: Sweep, image_format: str) -> bytes:
-    """One panel for each figure that varies, against the first of them."""
+    """One panel for each figure that varies, against the first of them, or cycles against area."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
@@ -43,12 +43,15 @@ def sweep_plot(sweep: Sweep, image_format: str) -> bytes:
     front = [point.figures() for point in sweep.front]
     varying = [name for name in front[0] if len({point[name] for point in points}) > 1]
     across, *others = varying or ["cycles"]
-    others = others or ["cycles" if across == "cost" else "cost"]
+    pairs = [(across, name) for name in others or ["cycles" if across == "cost" else "cost"]]
+    if area := sweep.front[0].area:
+        up = "cycles" if "cycles" in front[0] else "dsp"
+        pairs = [(name, up) for name in area if name in varying and name != up] or [("lut", up)]
     groups = ("beaten", "#bbbbbb", points), ("front", "#0072b2", front)
     with rc_context({"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": ""}):
-        figure = Figure(figsize=(4.2 * len(others), 3.4), layout="constrained")
-        panels = figure.subplots(1, len(others), squeeze=False)[0]
-        for axes, name in zip(panels, others, strict=True):
+        figure = Figure(figsize=(4.2 * len(pairs), 3.4), layout="constrained")
+        panels = figure.subplots(1, len(pairs), squeeze=False)[0]
+        for axes, (across, name) in zip(panels, pairs, strict=True):
             for label, colour, group in groups:
                 xs, ys = ([point[axis] for point in group] for axis in (across, name))
                 axes.scatter(xs, ys, color=colour, label=label)

@@ -12,8 +12,15 @@ from gaus_pass.design.outline import CallCount, Outline
 from gaus_pass.explain.slack import CyclePath
 from gaus_pass.model.costs import lifetimes
 from gaus_pass.report import charts
-from gaus_pass.report.entry import BoundUnit, Entry, SourceLine, live_bits, units_in_use
-from gaus_pass.report.summary import COLUMNS, summary_row
+from gaus_pass.report.entry import (
+    BoundUnit,
+    BuiltModule,
+    Entry,
+    SourceLine,
+    live_bits,
+    units_in_use,
+)
+from gaus_pass.report.summary import COLUMNS, MODULE_COLUMNS, module_row, summary_row
 
 _MOST_ROWS = 500
 _MOST_SECTIONS = 20
@@ -113,7 +120,9 @@ def _call_tree(outlines: Sequence[Outline]) -> Iterator[tuple[int, CallCount]]:
         pending += ((depth + 1, inner) for inner in reversed(calls.pop(call.callee, ())))
 
 
-def html_report(entries: Sequence[Entry], units: Sequence[BoundUnit] = ()) -> str:
+def html_report(
+    entries: Sequence[Entry], units: Sequence[BoundUnit] = (), modules: Sequence[BuiltModule] = ()
+) -> str:
     """The whole page. Of very many regions, it shows the largest."""
     by_size = sorted(range(len(entries)), key=lambda n: -len(entries[n].explanation.problem))
     sections = {n: Section(n, entries[n]) for n in sorted(by_size[:_MOST_SECTIONS])}
@@ -130,6 +139,8 @@ def html_report(entries: Sequence[Entry], units: Sequence[BoundUnit] = ()) -> st
     return environment.get_template("page.html.jinja").render(
         charts=charts,
         columns=COLUMNS,
+        module_columns=MODULE_COLUMNS,
+        module_rows=list(map(module_row, modules)),
         region_count=len(entries),
         rows=[(sections.get(n), summary_row(entries[n])) for n in sorted(by_size[:_MOST_ROWS])],
         sharers=[entry for entry in entries if entry.explanation.share][:_MOST_ROWS],

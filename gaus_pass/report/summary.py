@@ -2,15 +2,27 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from gaus_pass.report.entry import Entry
+from gaus_pass.report.entry import BuiltModule, Entry
 
 COLUMNS = ("region", "at", "ops", "II", "wanted", "length", "objective", "cost", "bound", "set by")
+MODULE_COLUMNS = ("module", "cycles", "DSPs", "block RAMs", "LUTs", "flip-flops")
 _NUMBERS = frozenset({"ops", "II", "wanted", "length", "cost", "bound"})
 
 
 def summary_table(entries: Sequence[Entry]) -> str:
     """The table as lines of text."""
     return text_table(COLUMNS, map(summary_row, entries), numbers=_NUMBERS)
+
+
+def modules_table(modules: Sequence[BuiltModule]) -> str:
+    return text_table(MODULE_COLUMNS, map(module_row, modules), numbers=MODULE_COLUMNS[1:])
+
+
+def module_row(module: BuiltModule) -> tuple[str, ...]:
+    """A cell for each of `MODULE_COLUMNS`."""
+    limits = {name: f" of {count:,}" for name, count in module.budget.items()}
+    area = (f"{count:,}{limits.get(name, '')}" for name, count in module.area.items())
+    return module.name, "-" if module.cycles is None else f"{module.cycles:,}", *area
 
 
 def text_table(

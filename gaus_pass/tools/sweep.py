@@ -6,15 +6,16 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import fields
 from decimal import Decimal
 from multiprocessing import get_context
 from pathlib import Path
 
 from gaus_pass.design.sweep import MAX_POINTS, Sweep
-from gaus_pass.mlir.passes.pass_options import parse_options
+from gaus_pass.mlir.passes.pass_options import parse_values
 from gaus_pass.mlir.sweeping import sweep_source
 from gaus_pass.model.errors import GausError, OptionError
-from gaus_pass.options import option_text
+from gaus_pass.options import Options, Rewriting, UnrolledOptions, option_text
 from gaus_pass.report.front import front_table, sweep_csv, sweep_plot
 from gaus_pass.support.files import check_writable, write_file
 from gaus_pass.support.guard import die_with_parent
@@ -39,7 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(flags: argparse.Namespace) -> int:
-    options, axes = parse_options(flags.options)[0], dict(map(_axis, flags.vary))
+    values, axes = parse_values(flags.options, [UnrolledOptions]), dict(map(_axis, flags.vary))
+    is_rewritten = any(each.name in values for each in fields(Rewriting))
+    options = (UnrolledOptions if is_rewritten else Options)(**values)
     if len(axes) < len(flags.vary):
         raise OptionError("--vary names one thing twice")
     _check_outputs(flags)
@@ -65,10 +68,10 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         required=True,
         metavar="NAME=VALUES",
-        help="ii, max-latency, cycle-time, unroll, units.NAME or pool.NAME, with values such as "
-        "1,2,4 or 1..8 or 1.5..3:0.5. Several make a grid.",
+        help="ii, max-latency, cycle-time, unroll, units.NAME, pool.NAME or budget.NAME, "
+        "with values such as 1,2,4 or 1..8 or 1.5..3:0.5. Several make a grid.",
     )
-    add("--options", default="", help="Options of gaus-schedule for every point.")
+    add("--options", default="", help="Options of --gaus-compile for every point.")
     add("--csv", metavar="FILE", help="Write all points here, the beaten and the failed too.")
     add("--plot", metavar="FILE", help="Draw them in this .svg or .png file.")
     add("-j", "--jobs", type=int, default=core_count(), help="Processes. Default: one a core.")

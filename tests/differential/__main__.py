@@ -6,13 +6,14 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from tests.differential.fuzzing import as_hardware, as_prepared
 from tests.differential.grammar.kernels import MOST_OPS, random_kernel
 from tests.differential.shrinking import shrunk
 
-_BATCH = 25
+_BATCH, _MOST_SEEDS = 25, 1_000_000
 
 
 def _mode(name):
@@ -22,6 +23,13 @@ def _mode(name):
 
         return as_rewritten_at_random, 4 * MOST_OPS
     return {"hardware": (as_hardware, MOST_OPS), "prepare": (as_prepared, 2 * MOST_OPS)}[name]
+
+
+def _seeds(first, wanted, most_ops):
+    for seed in range(first, first + _MOST_SEEDS):
+        features = random_kernel(seed, most_ops).features if wanted else ()
+        if all(any(part in each for each in features) for part in wanted):
+            yield seed
 
 
 def _judged(mode, shrinks, seeds):
@@ -42,6 +50,9 @@ def _flags():
     parser = argparse.ArgumentParser("python -m tests.differential", description=__doc__)
     parser.add_argument("count", type=int)
     parser.add_argument("--first", type=int, default=0, metavar="SEED")
+    parser.add_argument(
+        "--feature", action="append", default=[], help="Skip the kernels that lack this feature."
+    )
     parser.add_argument("-j", type=int, default=1, metavar="N", help="The number of processes.")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="Write reproducers there.")
     parser.add_argument("--shrink", action="store_true", help="It takes seconds for each.")
@@ -56,7 +67,7 @@ def _flags():
 
 def main():
     flags, began = _flags(), time.monotonic()
-    seeds = range(flags.first, flags.first + flags.count)
+    seeds = list(islice(_seeds(flags.first, flags.feature, _mode(flags.mode)[1]), flags.count))
     batches = [seeds[at : at + _BATCH] for at in range(0, len(seeds), _BATCH)]
     features, failures, excused = Counter(), defaultdict(list), defaultdict(list)
     with ProcessPoolExecutor(flags.j) as pool:

@@ -146,7 +146,7 @@ def _prepared(kernel):
         once, diagnostics = run(kernel.text, "gaus-prepare")
         if once is None:
             return _refusal(kernel, diagnostics)
-        if kernel.seed % 5 or "unroll" in kernel.options:
+        if kernel.seed % 5 or re.search("unroll|budget", kernel.options):
             return once
         before, after, again = map(cycles, (kernel.text, once, run(once, "gaus-prepare")[0]))
     if after > before and not re.search("unroll|_ii", kernel.text):

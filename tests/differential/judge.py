@@ -132,6 +132,18 @@ def gaus_opt(text, passes, options, library, folder, flags=()):
     return None if status else output.read_text(), said.getvalue().replace(f"{folder}/", "")
 
 
+def _with_banks(signature, verilog):
+    """A budget may bank the arguments that state no banks, and a comment then tells the user."""
+    arguments = list(signature.arguments)
+    head = verilog[: verilog.index(f"\nmodule {signature.name}(")].rpartition("endmodule")[2]
+    for n, text in re.findall(r"^// arg(\d+) has banks: (.*)", head, re.M):
+        parts = re.findall(r"(\d+) (\w+) in dimension (\d+)", text)
+        stated = tuple((int(dim), kind, int(count)) for count, kind, dim in parts)
+        own = arguments[int(n)]
+        arguments[int(n)] = own._replace(partitions=own.partitions or stated)
+    return signature._replace(arguments=arguments)
+
+
 def check_hardware(
     text,
     options="",
@@ -156,5 +168,7 @@ def check_hardware(
         if outcome.verilog is not None:
             functions = json.loads(Path(folder, "report.json").read_text())["functions"]
             outcome.promised = {each["name"]: each["cycles"] for each in functions}[signature.name]
+            if "budget" in options:
+                outcome.signature = _with_banks(signature, outcome.verilog)
             outcome.simulate(folder, most_cycles=most_cycles)
     return outcome

@@ -8,7 +8,7 @@ from gaus_hls.transforms.catalog import REWRITES
 from tests.differential.fuzzing import Verdict, as_rewritten
 from tests.differential.judge import gaus_opt
 
-_REORDERING = ("interchange", "skew")
+_REORDERING = ("interchange", "skew", "jam")
 
 
 def as_rewritten_at_random(kernels):
@@ -43,5 +43,6 @@ def _sequences(rng):
     return [
         *((each,) for each in alone),
         (split, fuse),
+        *[("demote{in_place}", "demote", expand, split, sink, "jam", "narrow")] * 2,
         *[("demote", expand, split, sink, reorder), (sink, reorder)] * 3,
     ]

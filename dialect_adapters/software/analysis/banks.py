@@ -192,6 +192,11 @@ class Banks:
         return met
 
 
+def is_near(low: int, high: int, size: int) -> bool:
+    """Whether a subscript in this range is built as it is, and not cut to the bits of the size."""
+    return low >= 0 and high < 2 * size
+
+
 def _is_remainder(atom: Atom, size: int) -> bool:
     return isinstance(atom, Compound) and atom.operator == "mod" and (atom.divisor or 1) % size == 0
 

@@ -13,7 +13,7 @@ from dialect_adapters.software.analysis.aliases import (
 )
 from dialect_adapters.software.analysis.calls import Program
 from dialect_adapters.software.directives.meanings import MemoryDirectives, Partition
-from dialect_adapters.software.directives.memories import memory_directives
+from dialect_adapters.software.directives.memories import PARTITION, memory_directives
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Function, Op, Value, walk
 from dialect_adapters.software.ir.types import ShapedType, StreamType
@@ -92,7 +92,9 @@ class Memories:
             elif op.kind is Kind.GLOBAL:
                 name = global_name(op)
                 declared = program.symbols.get(name[1:], op)
-                self._add(op.result, name, declared, declared.attributes, symbol=name[1:])
+                # A draft says on the op what it will write on the global.
+                own = op.attributes if op.origin is None and PARTITION in op.attributes else None
+                self._add(op.result, name, declared, own or declared.attributes, symbol=name[1:])
         self.named = {each.name: each for each in of_callees} | self.named
         # A memref of unknown origin may be any of these, or one that the function never names.
         self._all = (*self.named.values(), Memory("other memory", "", (None,)))

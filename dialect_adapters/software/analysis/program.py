@@ -9,6 +9,7 @@ from dialect_adapters.software.analysis.domains import Domains
 from dialect_adapters.software.analysis.effects import Effect, Effects
 from dialect_adapters.software.analysis.memories import Memories, Memory
 from dialect_adapters.software.analysis.widths import Widths
+from dialect_adapters.software.directives.reading import unit_limits
 from dialect_adapters.software.ir.program import Function, Op
 from gaus_pass.mlir import PassContext
 
@@ -19,6 +20,11 @@ class Analyses:
     def __init__(self, function: Function, program: Program, context: PassContext) -> None:
         self.function, self.program = function, program
         self.is_dataflow = program.is_dataflow(function)
+        self.limits = unit_limits(function)
+        #: The library, with the multiplexers that those limits call for.
+        self.library = context.shared(
+            (Analyses, *self.limits), lambda: program.library.sharing(self.limits)
+        )
         find_bodies(function, program.is_one_pipeline)
         self.steps = list(all_steps(function.bodies))
         #: For each call that takes its callee's cycles, the analyses of that function.

@@ -233,22 +233,38 @@ def _of_carried(loop: Op, position: int) -> Interval:
         each[position] for each in (loop.carried, loop.operands, loop.body.yields)
     )
     low, high = interval(first)
-    if (amount := stride(carried, following)) is not None:
+    amount = stride(carried, following)
+    if added := _added(carried, following) if amount is None else (amount, amount):
         longest = MAX_TRIPS if loop.is_unsigned else most(loop.axes[0].upper - loop.axes[0].lower)
-        travel = amount * int(min(max(longest, 0), MAX_TRIPS))
-        return low + min(travel, 0), high + max(travel, 0)
+        count = int(min(max(longest, 0), MAX_TRIPS))
+        return low + min(added[0] * count, 0), high + max(added[1] * count, 0)
     if low >= 0 and high <= (greatest := _wraps_at(carried, following)):
         return 0, greatest
+    return _hull((low, high), _masked(following))
 
-    def masked(value: Value, depth: int = _MAX_DEPTH) -> Interval:
-        op, found = value.producer, None
-        if value.constant is not None:
-            return value.constant, value.constant
-        if op and depth and op.kind is Kind.COMPUTE:
-            found = _computed(op, lambda each: masked(each, depth - 1))
-        return _within_type(value, found)
 
-    return _hull((low, high), masked(following))
+def _masked(value: Value, depth: int = _MAX_DEPTH) -> Interval:
+    """Bounds that follow from the last few ops alone, whatever a loop carries."""
+    op, found = value.producer, None
+    if value.constant is not None:
+        return value.constant, value.constant
+    if op and depth and op.kind is Kind.COMPUTE:
+        found = _computed(op, lambda each: _masked(each, depth - 1))
+    return _within_type(value, found)
+
+
+def _added(carried: Value, value: Value, depth: int = _MAX_DEPTH) -> Interval | None:
+    """Bounds on `value` − `carried`, if it is a sum with that as one term."""
+    if value is carried:
+        return 0, 0
+    if not (depth and (op := value.producer) and op.opcode in (Opcode.ADDI, Opcode.SUBI)):
+        return None
+    pairs = [op.operands, op.operands[::-1]][: 1 + (op.opcode is Opcode.ADDI)]
+    for total, term in pairs if len(op.operands) == 2 else ():
+        if before := _added(carried, total, depth - 1):
+            low, high = _product(_masked(term), (1, 1) if op.opcode is Opcode.ADDI else (-1, -1))
+            return before[0] + low, before[1] + high
+    return None
 
 
 def _wraps_at(carried: Value, following: Value) -> int:

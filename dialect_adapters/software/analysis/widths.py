@@ -1,4 +1,4 @@
-"""How many bits each index needs: by its proven range, and by the bits that its users read."""
+"""How many bits each integer needs: by its proven range, and by the bits that its users read."""
 
 from collections import defaultdict
 
@@ -17,20 +17,25 @@ from dialect_adapters.software.ir.types import (
 
 #: No memory has more words than this many bits can number.
 ADDRESS_BITS = 32
+SHIFTS = (Opcode.SHLI, Opcode.SHRSI, Opcode.SHRUI)
+_ALL = 1 << 24  # the bits of MLIR's widest integer
 
 
 class Widths:
     def __init__(self, function: Function, is_top: bool) -> None:
         self._is_top = is_top
-        #: The low bits of each index that anything reads.
+        #: The low bits of each integer that anything reads.
         self._demanded = defaultdict[Value, int](int)
         #: For each value, those of which it reads just as many bits as are read of itself.
         self._passes_on = defaultdict[Value, list[Value]](list)
+        #: But a shift reads so many more, and a mask or a type at most so many.
+        self._changes: dict[Value, tuple[int, int]] = {}
         for op in walk([function]):
             self._add(op)
         pending = sorted(self._demanded, key=self._demanded.__getitem__)
         while pending:
-            bits = self._demanded[value := pending.pop()]
+            more, most = self._changes.get(value := pending.pop(), (0, _ALL))
+            bits = max(min(min(self._demanded[value], value.width or _ALL) + more, most), 1)
             for source in (each for each in self._passes_on[value] if self._demanded[each] < bits):
                 self._demanded[source] = bits
                 pending.append(source)
@@ -38,16 +43,22 @@ class Widths:
     def kept(self, value: Value) -> tuple[int, int]:
         """The range of the bits that are built. They are the value's low bits, if not all."""
         low, high = interval(value)
-        bits = max(self._demanded[value], 1) if value.type == INDEX else value.width or 0
+        bits = max(self._demanded[value], 1)
         return (low, high) if width_for(low, high) <= bits else (0, (1 << bits) - 1)
 
     def of_operator(self, op: Op) -> int | None:
         """The width at which an op on indices gives the right bits. None for any other op."""
         if op.opcode is None or not op.operands or op.operands[-1].type != INDEX:
             return None
+        if op.definition.is_modular and op.results and op.result.type != INDEX:
+            return None
+        return self.needed(op) or INDEX_WIDTH
+
+    def needed(self, op: Op) -> int | None:
+        """The width at which an op on integers gives the right bits, if that is known."""
         result = op.results[0] if op.results else op.operands[-1]
         if op.definition.is_modular:
-            return width_for(*self.kept(result)) if result.type == INDEX else None
+            return width_for(*self.kept(result))
         ranges = [interval(each) for each in (*op.operands, *op.results)]
         if op.opcode is Opcode.SHLI:
             return max(width_for(*self.kept(result)), width_for(*ranges[1]))
@@ -55,7 +66,7 @@ class Widths:
         is_plain = op.opcode is Opcode.CMPI or op.definition.may_trap or bool(op.definition.fold)
         is_plain = is_plain or op.opcode in (Opcode.SHRSI, Opcode.SHRUI, Opcode.MINUI, Opcode.MAXUI)
         if not is_plain or (op.definition.is_unsigned and min(ranges)[0] < 0):
-            return INDEX_WIDTH
+            return None
         return max(signed_width(*each) for each in ranges)
 
     def _add(self, op: Op) -> None:
@@ -69,10 +80,21 @@ class Widths:
             read, self._passes_on[result] = [], self._linear(op.applied)
         elif result and op.opcode and (op.definition.is_modular or op.opcode is Opcode.SHLI):
             low, read = (read[:1], read[1:]) if op.opcode is Opcode.SHLI else (read, [])
-            if result.type == INDEX:
+            if result.width and low and (result.type == INDEX) == (low[-1].type == INDEX):
                 self._passes_on[result] = low
+            elif result.type == INDEX:  # The source stays whole, as a subscript in MLIR needs.
+                self._read(low, _ALL)
             else:
-                self._read(low, result.width or INDEX_WIDTH)
+                self._read(low, result.width or _ALL)
+            masks = [each.constant for each in low if (each.constant or 0) > 0]
+            if op.opcode is Opcode.ANDI and result.type != INDEX and masks:
+                self._changes[result] = 0, min(filter(None, masks)).bit_length()
+        elif op.opcode in SHIFTS and result and result.type != INDEX and read[-1].constant:
+            self._passes_on[result], self._changes[result] = (
+                read[:1],
+                (abs(read[-1].constant), _ALL),
+            )
+            read = []
         elif op.kind in BRANCHES:
             self._passes_on.update(
                 zip(op.results, map(list, zip(*yields, strict=True)), strict=True)
@@ -86,7 +108,7 @@ class Widths:
             read, yields = [op.iv, *read[len(op.operands) :]], []
         elif op.kind is Kind.PARALLEL:
             read += op.body.arguments
-        self._read([*read, *(value for each in yields for value in each)], INDEX_WIDTH)
+        self._read([*read, *(value for each in yields for value in each)], _ALL)
 
     def _address_bits(self, memref: Value) -> int:
         """A view, or the argument of a callee, may lie anywhere in a larger memory."""
@@ -97,7 +119,8 @@ class Widths:
 
     def _linear(self, expression: Affine) -> list[Value]:
         """The values whose low bits give its low bits. All bits of the others are read."""
-        self._read([v for e in expression.compounds() for v in Affine.of(e).leaves()], INDEX_WIDTH)
+        self._read([v for e in expression.compounds() for v in Affine.of(e).leaves()], _ALL)
+        self._read([each for each in expression.leaves() if each.type != INDEX], _ALL)
         return list(expression.leaves())
 
     def _read(self, values: list[Value], bits: int) -> None:

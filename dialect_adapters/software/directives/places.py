@@ -1,6 +1,7 @@
 """On which ops each of our attributes has an effect."""
 
 from dialect_adapters.software.directives.memories import MEMORY_ATTRIBUTES
+from dialect_adapters.software.directives.reading import BUDGET, LIMITS
 from dialect_adapters.software.directives.spellings import SPELLINGS
 from dialect_adapters.software.ir.operations import ACCESSES, LOOPS, Kind, definition_of
 from gaus_pass.mlir import ir
@@ -13,6 +14,8 @@ def is_read_on(op: Operation, name: str) -> bool:
     is_function = op.name == "func.func" and bool(ir.blocks(op))
     if name in MEMORY_ATTRIBUTES:
         return kind is Kind.ALLOCATE or op.name == "memref.global"
+    if name in (LIMITS, BUDGET):
+        return is_function
     if name == "gaus.may_alias":
         return is_function or op.name == "builtin.module"
     if name == "gaus.pure":

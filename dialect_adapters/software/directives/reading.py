@@ -8,7 +8,10 @@ from dialect_adapters.software.directives.meanings import Directives
 from dialect_adapters.software.directives.spellings import SPELLINGS, Holder, Spelling
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Attribute, Operation
+from gaus_pass.model.errors import OptionError
+from gaus_pass.options import area_limits, unit_counts
 
+LIMITS, BUDGET = "gaus.limits", "gaus.budget"
 _LEAST = {"target_ii": 1, "unroll": 0, "distance": 1}  # The other fields are true or false.
 _PARAMETER = re.compile(r"(\w+)\s*=\s*([-\w]+)")
 
@@ -38,6 +41,22 @@ def unsupported_directives(op: Operation, holder: Holder) -> Iterator[str]:
             yield f"'{attribute}' is not carried out: it has no parameters such as pipeline = true"
         for name in (name for name, value in stated if name not in known and value != "false"):
             yield f"'{name}' in '{attribute}' is not carried out: no such parameter is known"
+
+
+def unit_limits(function: Operation) -> dict[str, int]:
+    """How many of each unit a function may use, as by the option `units`."""
+    try:
+        return unit_counts(ir.string(function, LIMITS), f"'{LIMITS}'")
+    except OptionError as error:
+        raise IRError(function, str(error)) from None
+
+
+def area_budget(function: Operation) -> dict[str, int]:
+    """What its hardware may take."""
+    try:
+        return area_limits(ir.string(function, BUDGET), f"'{BUDGET}'")
+    except OptionError as error:
+        raise IRError(function, str(error)) from None
 
 
 def flag(op: Operation, name: str, stated: Attribute | None) -> bool:

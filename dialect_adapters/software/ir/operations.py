@@ -138,6 +138,7 @@ _OPCODES = {
     **dict.fromkeys(
         (Opcode.MAXUI, Opcode.MINUI, Opcode.ADDF, Opcode.MULF), Definition(is_associative=True)
     ),
+    **dict.fromkeys((Opcode.MAXIMUMF, Opcode.MINIMUMF), Definition(is_associative=True)),
     **dict.fromkeys((Opcode.DIVSI, Opcode.DIVUI, Opcode.REMSI, Opcode.REMUI), _DIVISION),
     **dict.fromkeys((Opcode.CEILDIVSI, Opcode.CEILDIVUI, Opcode.FLOORDIVSI), _DIVISION),
     **dict.fromkeys((Opcode.EXTSI, Opcode.EXTUI, Opcode.TRUNCI, Opcode.BITCAST), _WIRING),

@@ -143,6 +143,8 @@ class BodyProblem:
         # A limit meant for one iteration would fail on all code around a loop.
         has_loops = any(step.bodies for step in footprints)
         overrides: dict[str, Any] = {"max_latency": None} if has_loops else {}
+        if limits := self._limits():
+            overrides["units"] = ",".join(f"{name}:{count}" for name, count in limits.items())
         has_fifos = body.parent is None and any(m.stream and m.allocation for m, _ in uses)
         kind = DataflowRegion if self._has_tasks else StreamingRegion if has_fifos else BodyRegion
         return kind(
@@ -169,6 +171,11 @@ class BodyProblem:
             setup=setup,
             successor_cycles=successor_cycles,
         )
+
+    def _limits(self) -> dict[str, int]:
+        """The least of the function's own limits and those of the option, if it has any."""
+        own, asked = self._analyses.limits, unit_counts(self._options.units)
+        return asked | {name: min(n, asked.get(name, n)) for name, n in own.items()} if own else {}
 
     def _bundled(self, ports: MemoryPorts, rounds: Sequence[Hashable]) -> PortUse | None:
         return None if self._has_tasks else ports.bundled([*rounds, *self._parts].__getitem__)
@@ -240,7 +247,9 @@ class BodyProblem:
 
     def _exclusive(self, ports: PortUse) -> list[list[int]]:
         steps = self.body.steps
-        limited = unit_counts(self._options.units) | unit_counts(self._options.pool)
+        limited = (
+            unit_counts(self._options.units) | unit_counts(self._options.pool) | self._limits()
+        )
         tied = {index for bundle in ports.bundles for index in bundle}
         kinds: dict[int, Hashable] = {}
         for index, step in enumerate(steps):

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dialect_adapters.software.analysis.aliases import is_origin, without_casts
-from dialect_adapters.software.analysis.banks import Layout
+from dialect_adapters.software.analysis.banks import Layout, is_near
 from dialect_adapters.software.analysis.nests import Case, Nest
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.ranges import span, tidied
@@ -50,7 +50,7 @@ class Logic:
     """
 
     def __init__(self, analyses: Analyses, options: Options) -> None:
-        self._analyses, self.library = analyses, analyses.program.library
+        self._analyses, self.library = analyses, analyses.library
         self.cycle_time = options.cycle_time
         self.times_control = bool(
             options.time_control is not False and self.library.is_measured and self.cycle_time
@@ -276,4 +276,6 @@ def constant_of(expression: Affine) -> int:
 
 
 def _below(subscript: Affine, size: int) -> Affine:
+    if is_near(*span(subscript), size):
+        return subscript
     return tidied(subscript % (1 << (size - 1).bit_length()))

@@ -101,12 +101,17 @@ class BodyRegion(Region):
         return int(ends[working].max(initial=max(self.length + settling, 1)))
 
     def claims(self) -> dict[str, Claim]:
-        """The limited units and ports that it takes. Only the ports of readers can be shared."""
+        """The limited units and ports that it takes. Only the ports of readers can be shared,
+        and the units that the function limits itself.
+        """
         claims = dict(self.inner_claims)
         for index, resource in enumerate(self.problem.resources):
             if resource.limit:
                 claim = Claim()
-                if resource.limit > 1 and resource.owner in self.only_read:
+                if resource.limit > 1 and resource.owner in (
+                    *self.only_read,
+                    *self.analyses.limits,
+                ):
                     peak, _ = peak_holders(self.problem, self.schedule, index)
                     claim = Claim(peak, resource.limit)
                 claims[resource.owner] = claim.joined(claims.get(resource.owner, claim))

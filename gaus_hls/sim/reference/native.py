@@ -13,7 +13,7 @@ from gaus_hls.sim.reference.aliases import fifo_shape
 from gaus_hls.sim.reference.elements import ElementType, element_of, is_reference, shape_of
 from gaus_hls.sim.reference.protocol import CallOutcome, DataError, Parameter, StarvedError, Words
 from gaus_hls.sim.reference.runtime import HEAD, INEXACT, QUEUE_SIZE, SHADOW_SIZE, SINK, words_at
-from gaus_hls.sim.reference.translation import FunctionTranslator, ModuleTranslator
+from gaus_hls.sim.reference.translation import FunctionTranslator, ModuleTranslator, Regrouped
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation, Value
 from gaus_pass.mlir.ir.diagnostics import IRError
@@ -28,16 +28,14 @@ class NativeReference:
         *,
         index_bits: int = 64,
         stream_roles: Mapping[str, str] | None = None,
-        may_regroup: bool = False,
+        regrouped: Regrouped = "none",
         most_iterations: int = 100_000_000,
     ) -> None:
         self._function, self._index_bits = function, min(index_bits, 64)
         self._most_iterations = most_iterations
         #: The argument that each queue of the current call belongs to.
         self._positions: dict[int, int] = {}
-        self._module = ModuleTranslator(
-            next(ir.ancestors(function)), stream_roles or {}, may_regroup
-        )
+        self._module = ModuleTranslator(next(ir.ancestors(function)), stream_roles or {}, regrouped)
         self._runtime, self._values = self._module.runtime, list(ir.blocks(function)[0].arguments)
         parameters, results = [self._parameter(n, v) for n, v in enumerate(self._values)], []
         taken = {each.result for each in parameters}

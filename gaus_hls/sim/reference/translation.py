@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache, reduce
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,14 +32,16 @@ _WITHOUT_EFFECT = ("affine.prefetch", "memref.dealloc", "memref.prefetch")
 _UNDEFINED = ("llvm.mlir.poison", "llvm.mlir.undef", "ub.poison")
 _CONSTANTS = ["arith.constant", "hw.constant", "index.bool.constant", "index.constant"]
 _CONSTANTS += ["llvm.mlir.constant"]
+#: An op is marked by fastmath's `reassoc`.
+Regrouped = Literal["none", "marked", "all"]
 
 
 class ModuleTranslator:
-    """What the functions of a module share. With `may_regroup`, fastmath's `reassoc` counts."""
+    """What the functions of a module share. `regrouped` says which float ops may be regrouped."""
 
-    def __init__(self, module: Operation, roles: Mapping[str, str], may_regroup: bool) -> None:
+    def __init__(self, module: Operation, roles: Mapping[str, str], regrouped: Regrouped) -> None:
         self.runtime, self.aliases = Runtime(), AliasGraph(module, roles)
-        self.may_regroup = may_regroup
+        self.regrouped = regrouped
         #: The least precision among the ops that give inexact words.
         self.precision = 53
         #: For each loop, whether it was reached and whether it had an iteration.
@@ -261,8 +263,9 @@ class FunctionTranslator:
         self, op: Operation, name: str, given: list[Tracked], kinds: list[ElementType]
     ) -> list[Tracked]:
         found = given[-1:] if name == "assign" else compute(op, name, given, kinds)
-        flags = str(ir.attribute(op, "fastmath")) if name in ("addf", "subf", "mulf") else ""
-        is_regrouped = self._module.may_regroup and re.search(r"[<, ](fast|reassoc)[,>]", flags)
+        which = self._module.regrouped if name in ("addf", "subf", "mulf") else "none"
+        flags = str(ir.attribute(op, "fastmath")) if which == "marked" else ""
+        is_regrouped = which == "all" or re.search(r"[<, ](fast|reassoc)[,>]", flags)
         if is_regrouped or name in floats.APPROXIMATE:
             self._module.precision = min(self._module.precision, kinds[0].precision)
             found = [each._replace(shadow=each.shadow.pick("ugt", INEXACT)) for each in found]

@@ -18,7 +18,7 @@ _PLACES = {
         "an op that holds a unit or a port, or on an operator type": "occupancy",
         "a loop, a function with a body or an hw.module": "target_ii",
         "a loop": "pipeline flatten unroll distance independent",
-        "a function with a body": "dataflow",
+        "a function with a body": "dataflow limits budget",
         "a port of an hw.module": "arrival setup",
         "a module, a function with a body, or one of its memref arguments": "may_alias",
         "a call, or on an op of an unknown dialect": "pure",

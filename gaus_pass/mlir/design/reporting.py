@@ -26,7 +26,7 @@ from gaus_pass.support.files import check_writable, write_file
 if TYPE_CHECKING:
     from gaus_pass.explain.advice import Advice
     from gaus_pass.explain.explanation import Explanation
-    from gaus_pass.report.entry import BoundUnit, Entry, SourceLine
+    from gaus_pass.report.entry import BoundUnit, BuiltModule, Entry, SourceLine
 
 
 class Reports:
@@ -40,7 +40,9 @@ class Reports:
         self.source = Source("-", b"")
         self.files: dict[str, list[Entry]] = {}
         self._units: dict[str, list[BoundUnit]] = {}
+        self._modules: dict[str, list[BuiltModule]] = {}
         self._summary: list[Entry] | None = None
+        self._summarized: list[BuiltModule] = []
         self._write_at_once = write_at_once
 
     def prepare(self, options: Options) -> None:
@@ -102,19 +104,28 @@ class Reports:
             if self._write_at_once:
                 write_file(options.report, self._render(options.report))
 
+    def add_modules(self, options: Options, modules: Sequence[BuiltModule]) -> None:
+        """Tells of the cycles and the area of what `gaus-lower` has built. Call it first."""
+        if options.report is not None:
+            self._modules.setdefault(options.report, []).extend(modules)
+        self._summarized += modules if options.summary else ()
+
     def forget(self) -> None:
         """Starts every report anew."""
         self.files.clear()
         self._units.clear()
+        self._modules.clear()
 
     def take_summary(self) -> str:
         """The table of the regions since the last call; empty if no pass asked for it."""
         entries, self._summary = self._summary, None
-        if entries is None:
+        modules, self._summarized = self._summarized, []
+        if entries is None and not modules:
             return ""
-        from gaus_pass.report.summary import summary_table
+        from gaus_pass.report.summary import modules_table, summary_table
 
-        return summary_table(entries)
+        tables = [modules_table(modules)] if modules else []
+        return "\n".join(tables + ([] if entries is None else [summary_table(entries)]))
 
     def rendered(self) -> dict[str, bytes]:
         """The content of each report file."""
@@ -125,7 +136,8 @@ class Reports:
             from gaus_pass.report.document import json_report as render
         else:
             from gaus_pass.report.page import html_report as render
-        return render(self.files[path], self._units.get(path, ())).encode(errors="replace")
+        text = render(self.files[path], self._units.get(path, ()), self._modules.get(path, ()))
+        return text.encode(errors="replace")
 
 
 class _SourceLines:

@@ -1,7 +1,7 @@
 """Looks up what an op takes: in its `ssp.library`, the user's file, and the built-in one."""
 
 from collections import ChainMap
-from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,7 +95,10 @@ class Library:
     """Library files, the one that prevails first. It serves the IR of one run of a pass."""
 
     def __init__(
-        self, files: Sequence[LibraryFile], clock: float | None = None, limited: Container[str] = ()
+        self,
+        files: Sequence[LibraryFile],
+        clock: float | None = None,
+        limited: Collection[str] = (),
     ) -> None:
         """`limited` names the units that the options limit, and which ops will therefore share."""
         self._files, self._clock, self._limited = files, clock, limited
@@ -103,6 +106,8 @@ class Library:
         #: Whether it describes a device, so that depths and delays follow the clock.
         self.is_measured = "register_delay" in settings
         self.register_delay: float = settings.get("register_delay", 0.0)
+        #: What the chip holds, as the option `budget` says it.
+        self.device: str | None = settings.get("device")
         self.multiplier_bits: int | None = settings.get("multiplier_bits")
         self._multiplexer_delay: float = settings.get("multiplexer_delay", 0.0)
         if clock is not None and clock <= self.register_delay:
@@ -128,6 +133,12 @@ class Library:
         """The same, with its figures as they are stated."""
         return Library(self._files)
 
+    def sharing(self, units: Collection[str]) -> "Library":
+        """The same, where these units are limited too."""
+        if set(units) <= set(self._limited):
+            return self
+        return Library(self._files, self._clock, {*self._limited, *units})
+
     def without_sharing(self) -> "Library":
         """The same, for a datapath in which no unit has a multiplexer before it."""
         if not self._multiplexer_delay:
@@ -136,10 +147,11 @@ class Library:
         other._multiplexer_delay = 0.0
         return other
 
-    def luts(self, name: str, type_name: str) -> int:
-        """The LUTs of an operator, or zero if they are not stated."""
-        stated = _merged(*self._entries(name, type_name)).get("luts", 0)
-        return int(_at(stated, width(lane(type_name), self.index_bits)))
+    def area(self, name: str, type_name: str, with_measured: bool = True) -> dict[str, int]:
+        """Those of `dsp` and `lut` that are stated. An entry with `periods` is a measurement."""
+        entries = (e for e in self._entries(name, type_name) if with_measured or "periods" not in e)
+        stated, bits = _merged(*entries), width(lane(type_name), self.index_bits)
+        return {key[:-1]: _at(stated[key], bits) for key in ("dsps", "luts") if key in stated}
 
     def bits(self, value_type: Type) -> int:
         """The width of a type."""
@@ -196,6 +208,11 @@ class Library:
         entries = self._entries(name, type_name) if self._names_modules else ()
         return _merged(*entries).get("module")
 
+    def states_type(self, name: str, type_name: str) -> bool:
+        """Whether a library has an entry or a module for an op that holds for just this type."""
+        is_typed = any((name, type_name) in file.operators for file in self._files)
+        return is_typed or self.module(name, type_name) is not None
+
     def stream_role(self, name: str) -> str | None:
         """Whether ops of this name "read", "write" or "create" a stream."""
         return self._stream_roles.get(name)
@@ -215,6 +232,13 @@ class Library:
         entries = self._memory_entries(name, type_name)
         first = next(entry for entry in entries if not entry.keys().isdisjoint(PORT_KEYS))
         return Ports(*map(first.get, PORT_KEYS))
+
+    def states_ports(self, type_name: str) -> bool:
+        """Whether a file other than the built-in one gives the ports of such a memory."""
+        entries = (
+            file.memories.get(key, {}) for file in self._files[:-1] for key in (type_name, "*")
+        )
+        return any(not entry.keys().isdisjoint(PORT_KEYS) for entry in entries)
 
     def misspelled_entries(self, is_registered: Callable[[str], bool]) -> Iterator[str]:
         """A warning for each operator of the user's file that is no op of a known dialect."""
@@ -302,7 +326,7 @@ class Library:
 
 
 def load_library(
-    path: str | None = None, clock: float | None = None, limited: Container[str] = ()
+    path: str | None = None, clock: float | None = None, limited: Collection[str] = ()
 ) -> Library:
     """The built-in library, under the file at `path` or the shipped library of that name."""
     files = [builtin := builtin_library()]

@@ -108,6 +108,7 @@ def random_kernel(seed, most_ops=MOST_OPS):
     features = module.features | {f"type {each}" for each in elements}
     stalls = rng.choice([0, 0, 30, 70]) if "gaus.stream" in text else 0
     options, library = random_target(rng, features)
+    module.refusals.update(["no design fits"] * ("target: budget" in features))
     return Kernel(
         seed, text, options, library, stalls, frozenset(features), frozenset(module.refusals)
     )

@@ -81,6 +81,10 @@ def random_target(rng, features):
     options += [f"{name}=false" for name in ("flatten", "exclusive") if rng.random() < 0.2]
     if rng.random() < 0.3:
         options.append(f"objective={rng.choice(['latency', 'memory', 'resources'])}")
-    if draws("unroll", 0.03):
+    if draws("budget", 0.4 if any(each.startswith("nests") for each in features) else 0.1):
+        limits = [f"dsp:{rng.choice([16, 40, 100, 400])}"]
+        limits += [f"lut:{rng.choice([5000, 20000, 60000])}"] * (rng.random() < 0.25)
+        options.append(f"budget={','.join(limits)}")
+    elif draws("unroll", 0.03):
         options.append("unroll=2")
     return " ".join(options), "".join(f"{each}\n" for each in lines) or None

@@ -1,0 +1,17 @@
+"""Limits the units of a function."""
+
+from dialect_adapters.software.directives.reading import LIMITS, unit_limits
+from gaus_hls.transforms.editing import Draft, Environment
+from gaus_pass.mlir.bindings import ir_of
+from gaus_pass.options import unit_counts
+
+
+def limit(function: Draft, _: Environment, units: str = "") -> None:
+    """Lowers the function's `gaus.limits` to these, as in `multiplier:2`."""
+    stated, asked = unit_limits(function), unit_counts(units or None, "'units'")
+    lower = {name: count for name, count in asked.items() if count < stated.get(name, count + 1)}
+    if lower:
+        text = ",".join(f"{name}:{count}" for name, count in (stated | lower).items())
+        attribute = ir_of(function.location).StringAttr.get(text)
+        function.attributes = {**function.attributes, LIMITS: attribute}
+        function.note(function, f"limited its units to {text}")

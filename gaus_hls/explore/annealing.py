@@ -44,6 +44,7 @@ class Annealer:
             for position, body in enumerate(bodies)
             if body.tiling and (wanted := body.tiling.loops[-1].directives.target_ii)
         }
+        self._with_dsps = {position for position, body in enumerate(bodies) if body.dsp_cycles}
         self._loops = [
             (position, level)
             for position, body in enumerate(bodies)
@@ -174,13 +175,10 @@ class Annealer:
         for other, _ in list(changed) if random.random() < 0.6 else ():
             free = [e for e in self._loops if e[0] == other and e not in changed]
             lanes, now = math.prod(before.factors[other]), math.prod(factors[other])
-            if free and lanes != now and (other == position or self._has_units(other)):
+            if free and lanes != now and (other == position or other in self._with_dsps):
                 one = random.choice(free)
                 slack = random.choice((1, 1, 1.05, 1.15))
                 changed += self._set(factors, one, factors[other][one[1]] * slack * lanes / now)
-
-    def _has_units(self, position: int) -> bool:
-        return self._model.bodies[position].dsp_cycles > 0
 
     def _set(
         self, factors: list[list[int]], loop: Loop, most: float, is_alone: bool = False

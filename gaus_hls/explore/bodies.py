@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dialect_adapters.software.analysis.ranges import least_trips
 from dialect_adapters.software.ir.affine import Affine
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Op, Value, uses
@@ -157,9 +158,13 @@ class BodyModel:
 
     @property
     def dsp_cycles(self) -> float:
-        """The cycles for which all its runs keep one DSP busy."""
-        work = sum(cost.area.dsp * count for (cost, _), count in self._work.items())
-        return work * self.runs * math.prod(self.trips)
+        """The cycles for which all its runs keep one DSP busy, if nothing is computed twice."""
+        loops = self.tiling.loops if self.tiling else ()
+        means = [(min(least_trips(e), n) + n) / 2 for e, n in zip(loops, self.trips, strict=True)]
+        return self.runs * sum(
+            cost.area.dsp * count * math.prod(means[level] for level in levels)
+            for (cost, levels), count in self._work.items()
+        )
 
     def levels_of(self, values: Sequence[Value]) -> Levels:
         return frozenset().union(*(self._levels.get(each, ()) for each in values))

@@ -90,9 +90,11 @@ class BudgetSearch:
         function = self._rewritten(
             function, step("demote", in_place=True), step("narrow"), step("demote")
         )
-        for depth in (None, 0, 1):
+        for depth, is_fine in ((None, False), (0, False), (1, False), (0, True)):
             expansion = step("expand", depth=depth, words=_MAX_EXPANDED_WORDS)
-            cuts = () if depth is None else (expansion, step("distribute", depth=depth))
+            cuts = (
+                () if depth is None else (expansion, step("distribute", depth=depth, fine=is_fine))
+            )
             form = self._rewritten(function, *cuts, step("sink"))
             found.setdefault(fingerprint(form), form)
         return list(found.values())
@@ -243,7 +245,7 @@ class BudgetSearch:
         if work and self._limits.get("dsp") and chosen.score.is_exact:
             bound = math.ceil(work / self._limits["dsp"])
             messages.append(
-                f"the budget's DSPs allow no fewer than {bound:,} cycles, and it takes "
+                f"the budget's DSPs allow about {bound:,} cycles at best, and it takes "
                 f"{cycles / bound:.2f} times that"
             )
         self.remarks = [Diagnostic("remark", each, chosen.function.location) for each in messages]

@@ -109,7 +109,7 @@ def test_explain_gives_the_limit_the_bound_and_a_way_to_repeat_it(tmp_path):
     text = product(12, 12, 12)
     report, verilog, said = built(text, "budget=dsp:18 explain", tmp_path)
     assert "its DSPs limit it, at 100% of the budget" in said
-    assert "the budget's DSPs allow no fewer than 288 cycles" in said
+    assert "the budget's DSPs allow about 288 cycles at best" in said
     rewrites = re.search(r'rewrites="[^"]*"', said)[0]
     assert built(text, f"budget=dsp:18 {rewrites}", tmp_path)[1] == verilog
     assert report["cycles"] < 310

@@ -175,7 +175,10 @@ class BudgetSearch:
                 asked["ports"] = 1 if memory.ports[options[0]] == SIMPLE_DUAL_PORT else 2
             steps += [step("bank", memory=numbered.index(memory.memref), **asked)] if asked else []
         by_tiling = {body.tiling: n for body, n in zip(model.bodies, choice.factors, strict=True)}
-        function = self._rewritten(self._limited(function, plan.estimate.limits), *steps)
+        # The tasks of a dataflow function would take turns with a unit that has a limit.
+        if not (function.is_dataflow and any(len(each) > 1 for each in plan.groups)):
+            function = self._limited(function, plan.estimate.limits)
+        function = self._rewritten(function, *steps)
         every, spans, plain = nests(model.function), [], []
         fills = {each.fill[0] for each in model.tilings if each.fill}
         for position, nest in ((n, each) for n, each in enumerate(every) if each not in fills):
@@ -253,7 +256,10 @@ class BudgetSearch:
 
 def _groupings(model: FunctionModel) -> Sequence[list[list[int]]]:
     one, other = model.in_turn(), model.side_by_side()
-    return [one] if one == other else [one, other]
+    has_streams = any(each.stream for op in model.function.body.ops for each in op.results)
+    if not one or one == other:
+        return [one]
+    return [other] if has_streams and model.function.is_dataflow else [one, other]
 
 
 def _is_small(nest: Op) -> bool:

@@ -158,10 +158,12 @@ class FunctionModel:
 
     def in_turn(self) -> list[list[int]]:
         users = [n for n, own in enumerate(self.tasks) if any(self._has_units(e) for e in own)]
-        return [users] if self.function.is_dataflow else [[each] for each in users]
+        return [[each] for each in users]
 
     def side_by_side(self) -> list[list[int]]:
         """Neighbours that need nothing of each other each get a share of the units."""
+        if self.function.is_dataflow:
+            return [[task for [task] in self.in_turn()]]
         ancestors, groups = list[set[int]](), list[list[int]]()
         for before in self._before:
             ancestors.append(set(before).union(*(ancestors[each] for each in before)))
@@ -266,8 +268,10 @@ class FunctionModel:
             model.is_outside = memory.argument is not None or memref in function.body.yields
         for position, body in enumerate(self.bodies):
             for memref, pattern in body.patterns:
-                for memory in (each for each in memories.behind(memref) if each in found):
-                    found[memory].users[position].append(pattern)
+                for model in filter(None, map(found.get, memories.behind(memref))):
+                    # A callee's argument may be any memory, but for a free one.
+                    if memref is model.memref or not model.is_free:
+                        model.users[position].append(pattern)
         return [each for each in found.values() if each.users]
 
 

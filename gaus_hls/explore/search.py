@@ -47,7 +47,8 @@ class Search:
         """With its callees inside, and the rewrites that no order of its loops depends on."""
         for _ in range(_MAX_ROUNDS):
             if _size(function) < _MAX_INLINED_OPS:
-                function = rewritten(function, [step("inline", ops=_MAX_INLINED_OPS)], environment)
+                inline = step("inline", ops=_MAX_INLINED_OPS, tasks=True)
+                function = rewritten(function, [inline], environment)
         return self._rewritten(function, "derive-counters", "reduce-strength", "unroll-short")
 
     def with_better_nests(self, function: Draft, positions: Sequence[int]) -> Draft:

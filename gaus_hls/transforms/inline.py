@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Block, Op, blocks, clone, walk
 from gaus_hls.transforms.editing import Builder, Draft, Environment, replace_op
-from gaus_hls.transforms.unroll import asks_for_pipeline
+from gaus_hls.transforms.unroll import asks_for_pipeline, one_task
 
 
 def inline_asked(function: Draft, callees: Mapping[str, Draft]) -> None:
@@ -23,9 +23,18 @@ def inline_asked(function: Draft, callees: Mapping[str, Draft]) -> None:
     visit(function.body, asks_for_pipeline(function))
 
 
-def inline(function: Draft, environment: Environment, ops: int = 64) -> None:
-    """Inlines callees of up to so many ops. The calls at the top of a dataflow function stay."""
-    inline_where(function, environment.callees, lambda each: len(walk(each.body.ops)) <= ops)
+def inline(function: Draft, environment: Environment, ops: int = 64, tasks: bool = False) -> None:
+    """Inlines callees of up to so many ops. With `tasks`, a call that is one becomes a region."""
+    # Without its calls, only a directive makes it a dataflow function.
+    has_tasks = tasks and function.directives.dataflow
+
+    def is_wanted(callee: Draft) -> bool:
+        return len(walk(callee.body.ops)) <= ops
+
+    for op in list(function.body.ops) if has_tasks else ():
+        if (callee := _inlinable(op, environment.callees)) and is_wanted(callee):
+            replace_op(function.body, op, one_task(op, [op]))
+    inline_where(function, environment.callees, is_wanted)
 
 
 def inline_where(

@@ -123,12 +123,12 @@ def _unroll_all(function: Draft, block: Block, factors: dict[Op, int]) -> None:
                 count = int(most_trips(op))
                 builder.alias(op.results, _copies(builder, op, first, count, op.operands, op.upper))
             is_task = function.is_dataflow and block is function.body
-            replace_op(block, op, *([_one_task(op, builder.ops)] if is_task else builder.ops))
+            replace_op(block, op, *([one_task(op, builder.ops)] if is_task else builder.ops))
             function.note(op, f"unrolled a loop by {factor}" if factor else "unrolled a loop fully")
 
 
-def _one_task(loop: Op, ops: Sequence[Op]) -> Op:
-    """Side by side, the copies would be tasks that share the loop's streams."""
+def one_task(loop: Op, ops: Sequence[Op]) -> Op:
+    """A region of `ops` in place of a loop or a call. Side by side, each would be a task."""
     images: dict[Value, Value] = {}
     body = Block(ops=clone(ops, images), terminator=Op(definition_of("scf.yield"), loop.location))
     body.yields = [images[each] for each in loop.results]

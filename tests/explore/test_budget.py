@@ -165,3 +165,16 @@ def test_a_line_buffer_gets_the_ports_for_one_word_a_cycle(check_hardware):
     }"""
     outcome = check_hardware(text)
     assert outcome.fault is None and outcome.cycles < 11 * 32 + 10
+
+
+def test_the_tasks_of_a_dataflow_function_share_the_budget(check_hardware):
+    m = "memref<8x8xi32>"
+    text = f"""{product(8, 8, 8).replace("@k", "private @step")}
+    func.func @k(%a: {m}, %b: {m}, %c: {m}, %d: {m}, %e: {m}, %f: {m})
+        attributes {{gaus.dataflow}} {{
+      func.call @step(%a, %b, %c) : ({m}, {m}, {m}) -> ()
+      func.call @step(%d, %e, %f) : ({m}, {m}, {m}) -> ()
+      return
+    }}"""
+    outcome = check_hardware(text, "budget=dsp:24")
+    assert outcome.fault is None and outcome.cycles < 1.2 * 2 * 8**3 / 8

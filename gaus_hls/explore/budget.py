@@ -68,6 +68,7 @@ class BudgetSearch:
         plans = [self._plan(each, groups) for each in models for groups in _groupings(each)]
         plan = min(plans, key=lambda each: each.rank)
         finalists = list(self._finalists(plan))
+        models[0].share_units(models[0].in_turn())
         unjammed = models[0].estimate(models[0].plain())
         fastest = min((each.score.cycles for each in finalists), default=math.inf)
         iterations = sum(each.runs * math.prod(each.trips) for each in models[0].bodies)
@@ -175,10 +176,7 @@ class BudgetSearch:
                 asked["ports"] = 1 if memory.ports[options[0]] == SIMPLE_DUAL_PORT else 2
             steps += [step("bank", memory=numbered.index(memory.memref), **asked)] if asked else []
         by_tiling = {body.tiling: n for body, n in zip(model.bodies, choice.factors, strict=True)}
-        # The tasks of a dataflow function would take turns with a unit that has a limit.
-        if not (function.is_dataflow and any(len(each) > 1 for each in plan.groups)):
-            function = self._limited(function, plan.estimate.limits)
-        function = self._rewritten(function, *steps)
+        function = self._rewritten(self._limited(function, plan.estimate.limits), *steps)
         every, spans, plain = nests(model.function), [], []
         fills = {each.fill[0] for each in model.tilings if each.fill}
         for position, nest in ((n, each) for n, each in enumerate(every) if each not in fills):

@@ -152,6 +152,8 @@ class FunctionModel:
 
     def share_units(self, groups: Sequence[Sequence[int]]) -> None:
         """The groups take turns with the units, and the tasks of one each get a share."""
+        # The tasks of a dataflow function would take turns with a unit that has a limit.
+        self._has_limits = not (self.function.is_dataflow and any(len(e) > 1 for e in groups))
         turns = {n: each for each, later in pairwise(groups) for n in later}
         self._waits_for = [{*own, *turns.get(n, ())} for n, own in enumerate(self._before)]
         self._users = [[self.tasks[task] for task in each] for each in groups]
@@ -215,10 +217,10 @@ class FunctionModel:
             return max(map(sum, peaks), default=0)
 
         for key, (area, bits) in self._cores.items():
-            if key[0] not in limits:
+            if self._has_limits and key[0] not in limits:
                 limits[key[0]] = most([each.units.get(key[0], 0) for each in bodies])
             users = [each.users.get(key, 0) for each in bodies]
-            count = min(limits[key[0]], most(users))
+            count = min(limits.get(key[0], math.inf), most(users))
             inputs = sum(users) * (sum(users) > count)
             parts += (area.times(count), Area(lut=GATE * bits * inputs))
         return limits, parts

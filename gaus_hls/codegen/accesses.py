@@ -58,6 +58,7 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
     reference, predicate = frame.read(step.memref, time), frame.predicate(step, time)
     data = frame.read(step.stored, time) if does.writes else None
     stores, (place, scheduler), words = call.behind(step, step.memref), frame.sharing(step), []
+    stages = int(frame.region.logic.times_control and frame.region.timing(step)[1] > 1)
     for store in stores:
         number = call.stores.numbers[store]
         is_chosen = compare("eq", reference[ADDRESS_BITS:], number) if len(stores) > 1 else ONE
@@ -74,8 +75,8 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
             )
         else:
             assert isinstance(store, BankedMemory)
-            word_ = store.access(issue, address, data, _banks(scheduler, place, store))
-            words.append((task.delayed(is_chosen, 1), word_, 1))
+            word_ = store.access(issue, address, data, _banks(scheduler, place, store), stages)
+            words.append((task.delayed(is_chosen, 1 + stages), word_, 1 + stages))
     if data or not step.results:
         return [Timed(constant(0, call.width(step, each))) for each in step.results]
     chosen = call.narrowed(step.result, select(each[:2] for each in words))

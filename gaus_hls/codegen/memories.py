@@ -60,6 +60,8 @@ class _Transfer:
     address: Address
     data: Signal | None
     result: Signal
+    #: The registers between each bank and the multiplexer that chooses among them.
+    stages: int = 0
 
 
 @dataclass(eq=False)
@@ -105,15 +107,20 @@ class BankedMemory(Store):
             }
 
     def access(
-        self, issue: Issue, address: Address, data: Signal | None, meets: frozenset[Hashable] | None
+        self,
+        issue: Issue,
+        address: Address,
+        data: Signal | None,
+        meets: frozenset[Hashable] | None,
+        stages: int,
     ) -> Signal:
-        """Writes `data`, or else gives the word in the next cycle. `meets` is as `Use.banks`."""
+        """Writes `data`, or else gives the word after 1 + `stages`. `meets` is as `Use.banks`."""
         resource, allowed = self._kinds[data is not None]
         meets = frozenset(address.banks) if resource.limit is None else meets
         sources = frozenset([address.source, data or address.bits])
         use = Use(resource, issue.time, 1, 0, meets, allowed, issue.group, sources, issue.origin)
         issue.timeline.scope.uses.append(use)
-        self._uses[use] = transfer = _Transfer(issue, address, data, wire(self.width))
+        self._uses[use] = transfer = _Transfer(issue, address, data, wire(self.width), stages)
         self.transfers.append(transfer)
         return transfer.result
 
@@ -131,7 +138,8 @@ class BankedMemory(Store):
                 for each in (each for each in transfers if not each.data):
                     task = each.issue.timeline.task
                     caught[task] = caught.get(task) or task.caught(word)
-                    words[each].append((task.delayed(each.address.banks[number], 1), caught[task]))
+                    is_chosen = task.delayed(each.address.banks[number], 1 + each.stages)
+                    words[each].append((is_chosen, task.delayed(caught[task], each.stages)))
                 name = self.name if label is None else f"{self.name}_{label}"
                 yield Bound(f"{name} port {port}", tuple(e.issue.origin for e in transfers), inputs)
         for each in self.transfers:

@@ -130,6 +130,14 @@ def test_edges_agree_where_torch_mlir_has_formulas_of_its_own():
     assert "?" not in check_loops(Function(edges), x, y)
 
 
+def test_argmax_takes_the_first_nan():
+    def places(x):
+        return x.argmax(1), x.argmin(0, keepdim=True), x.argmax()
+
+    x = torch.tensor([[1, torch.inf, torch.nan, torch.nan], [-1, 3, 3, 0]])
+    assert "?" not in check_loops(Function(places), x)
+
+
 def test_ops_on_which_torch_mlir_fails_are_spelled_out():
     def ops(x, places, bytes_):
         return (

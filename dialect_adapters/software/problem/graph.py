@@ -89,7 +89,12 @@ class BodyGraph:
                 # A result is kept over a wait or a stall, and a word is chosen among banks.
                 behind = logic.select * may_wait
                 if step.kind is Kind.LOAD:
-                    behind += logic.read_data(ports.banks.get(index, 1))
+                    behind += logic.read_data(banks := ports.banks.get(index, 1))
+                    is_late = operator.outgoing_delay + behind > period and banks > 1
+                    if is_late and "gaus.latency" not in step.attributes:
+                        # The words of all banks get a register before the multiplexer.
+                        latency = max(operator.latency, 2)
+                        operator = operator._replace(latency=latency, outgoing_delay=0.0)
                 outgoing = min(operator.outgoing_delay + behind, period)
                 operator = operator._replace(outgoing_delay=outgoing)
             elif period and not logic.times_control and (delay := self._chained(step)):

@@ -133,7 +133,8 @@ class Logic:
     def read_data(self, banks: int) -> float:
         """The wires and the multiplexers behind a load that may read from so many banks."""
         effect = self._analyses.effect
-        wire = self._gates(2)  # A block RAM has a fixed place, far from most logic.
+        # A block RAM has a fixed place, far from most logic and from the other banks.
+        wire = self._gates(2) + self._gates(banks)
         return wire + self.choice(banks) + self.select * bool(effect.pushes or effect.pops)
 
     def choice(self, count: int) -> float:

@@ -98,6 +98,19 @@ def _extreme(wins: Callable[..., Tensor], x: Tensor, y: Tensor) -> Tensor:
     return torch.where(wins(x, y) | (x != x), x, y) if x.is_floating_point() else NotImplemented
 
 
+def _best(
+    extreme: Callable[..., Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False
+) -> tuple[Tensor, Tensor]:
+    """The extreme and its first place. torch-mlir would pass over a NaN, which PyTorch chooses."""
+    value = extreme(x, () if dim is None else dim, keepdim=True)
+    place = ((x == value) | (x != x)).int().argmax(dim, keepdim)
+    return value.reshape(place.shape), place
+
+
+def _on_floats(function: Callable[..., Any], x: Tensor, *given: Any, **named: Any) -> Any:
+    return function(x, *given, **named) if x.is_floating_point() else NotImplemented
+
+
 def _padded(x: Tensor, amounts: Sequence[int], value: float = 0) -> Tensor:
     """A negative amount crops, which `tensor.pad` cannot."""
     if min(amounts, default=0) >= 0:
@@ -189,6 +202,8 @@ _DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     aten.div.Scalar_mode: _divided,
     aten.div.Tensor_mode: _divided,
     torch.ops.prims.convert_element_type.default: _converted,
+    aten.argmax.default: partial(_on_floats, lambda *a, **k: _best(torch.amax, *a, **k)[1]),
+    aten.argmin.default: partial(_on_floats, lambda *a, **k: _best(torch.amin, *a, **k)[1]),
     aten.clamp.default: _clamped,
     aten.maximum.default: partial(_extreme, torch.gt),
     aten.minimum.default: partial(_extreme, torch.lt),

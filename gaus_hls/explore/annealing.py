@@ -12,7 +12,7 @@ from functools import partial
 from itertools import product
 from random import Random
 
-from gaus_hls.explore.model import Choice, Estimate, FunctionModel
+from gaus_hls.explore.model import Choice, Forecast, FunctionModel
 from gaus_hls.transforms.unroll import MAX_UNROLLED_OPS
 from gaus_pass.solver.budget import Budget
 
@@ -28,7 +28,7 @@ _PENALTY = 2.5  # It exceeds 1, as twice the area can halve the cycles.
 Loop = tuple[int, int]  # the position of its body, and its level
 
 
-class Annealer:
+class FactorSearch:
     def __init__(
         self, model: FunctionModel, limits: Mapping[str, float], seed: int, is_one_chip: bool
     ) -> None:
@@ -63,7 +63,7 @@ class Annealer:
                 for loop in loops:
                     self._neighbours[loop] += (each for each in loops if each[0] != loop[0])
 
-    def excess(self, estimate: Estimate) -> float:
+    def excess(self, estimate: Forecast) -> float:
         """How far it is from fitting, as the sum of the logarithms of the ratios."""
         area = estimate.area
         ratios = [(getattr(area, name) + 1) / (most + 1) for name, most in self._limits.items()]
@@ -71,14 +71,14 @@ class Annealer:
         ratios += (estimate.bodies[n].ii / most for n, most in self._most_iis.items())
         return sum(math.log(each) for each in ratios if each > 1)
 
-    def most_size(self, estimate: Estimate) -> float:
+    def most_size(self, estimate: Forecast) -> float:
         return self._plain_size + min(_SIZE + _SIZE_PER_DSP * estimate.area.dsp, _MAX_SIZE)
 
-    def cost(self, estimate: Estimate) -> float:
+    def cost(self, estimate: Forecast) -> float:
         area = estimate.area.lut + _LUTS_PER_RAM * estimate.rams
         return math.log(estimate.cycles) + AREA_EXPONENT * math.log(area + 1)
 
-    def best(self, budget: Budget, start: Choice | None = None) -> tuple[Choice, Estimate]:
+    def best(self, budget: Budget, start: Choice | None = None) -> tuple[Choice, Forecast]:
         """The best that fits, or else the nearest to that."""
         model, random = self._model, self._random
         current = best = start or self._plain
@@ -102,8 +102,8 @@ class Annealer:
         return self._descended(best, best_estimate, budget)
 
     def _descended(
-        self, choice: Choice, estimate: Estimate, budget: Budget
-    ) -> tuple[Choice, Estimate]:
+        self, choice: Choice, estimate: Forecast, budget: Budget
+    ) -> tuple[Choice, Forecast]:
         """Takes each small change that gains, as annealing leaves those that gain little."""
         rank, before = (self.excess(estimate), self.cost(estimate)), None
         while choice != before and not budget.expired():
@@ -139,7 +139,7 @@ class Annealer:
         for loop, scale, is_alone in product(self._loops, (0, 0.5, 0.99, 1, 2), (False, True)):
             yield partial(with_factor, loop, scale, is_alone)
 
-    def _moved(self, choice: Choice, estimate: Estimate) -> Choice | None:
+    def _moved(self, choice: Choice, estimate: Forecast) -> Choice | None:
         random, model = self._random, self._model
         kind, factors = random.random(), [list(each) for each in choice.factors]
         if kind < 0.08 and model.memories:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from dialect_adapters.software.directives.reading import unit_limits
 from dialect_adapters.software.ir.program import Op, walk
 from gaus_hls.codegen.probing import operator_area
-from gaus_hls.explore.annealing import Annealer
+from gaus_hls.explore.annealing import FactorSearch
 from gaus_hls.explore.bodies import OperatorCost
-from gaus_hls.explore.model import Choice, Estimate, FunctionModel
+from gaus_hls.explore.model import Choice, Forecast, FunctionModel
 from gaus_hls.explore.scoring import Score, Scorer, fingerprint
 from gaus_hls.explore.search import Search
 from gaus_hls.rtl.area import Area
@@ -34,12 +34,12 @@ class Finalist(NamedTuple):
     area: Area
 
 
-class _Plan(NamedTuple):
+class _Proposal(NamedTuple):
     rank: tuple[float, float]
     model: FunctionModel
     groups: list[list[int]]
     choice: Choice
-    estimate: Estimate
+    estimate: Forecast
 
 
 class BudgetSearch:
@@ -135,15 +135,15 @@ class BudgetSearch:
         groups: list[list[int]],
         limits: Mapping[str, float] | None = None,
         start: Choice | None = None,
-    ) -> _Plan:
+    ) -> _Proposal:
         model.share_units(groups)
         seed, is_one_chip = self._context.options.seed, self._is_one_chip
-        annealer = Annealer(model, limits or self._limits, seed, is_one_chip)
+        annealer = FactorSearch(model, limits or self._limits, seed, is_one_chip)
         choice, estimate = annealer.best(self._budget.share(0.2), start)
         rank = annealer.excess(estimate), annealer.cost(estimate)
-        return _Plan(rank, model, groups, choice, estimate)
+        return _Proposal(rank, model, groups, choice, estimate)
 
-    def _finalists(self, plan: _Plan) -> Iterator[Finalist]:
+    def _finalists(self, plan: _Proposal) -> Iterator[Finalist]:
         """What each takes corrects the closed form for the next."""
         seen, aimed = set[Choice](), dict[str, float](self._limits)
         for attempt in range(_MAX_FINALISTS):
@@ -163,7 +163,7 @@ class BudgetSearch:
                 return
             plan = self._plan(plan.model, plan.groups, aimed, plan.choice)
 
-    def _realized(self, plan: _Plan) -> Draft:
+    def _realized(self, plan: _Proposal) -> Draft:
         model, choice, steps = plan.model, plan.choice, []
         function, numbered = model.function, memories(model.function)
         for memory, options, cost in zip(
@@ -228,7 +228,7 @@ class BudgetSearch:
     def _rewritten(self, function: Draft, *steps: Step) -> Draft:
         return rewritten(function, steps, self._environment)
 
-    def _explain(self, chosen: Finalist, plan: _Plan) -> None:
+    def _explain(self, chosen: Finalist, plan: _Proposal) -> None:
         shares = {n: getattr(chosen.area, n) / max(most, 1) for n, most in self._limits.items()}
         scarcest, cycles = max(shares, key=shares.__getitem__), chosen.score.cycles
         cause = f"its {_FIGURES[scarcest]} limit it, at {shares[scarcest]:.0%} of the budget"

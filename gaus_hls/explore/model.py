@@ -45,7 +45,7 @@ class MemoryCost(NamedTuple):
     connections: int
 
 
-class Estimate(NamedTuple):
+class Forecast(NamedTuple):
     cycles: float
     area: Area
     #: The ops and the connections, with which the time to compile grows.
@@ -182,7 +182,7 @@ class FunctionModel:
         factors = tuple((1,) * len(each.trips) for each in self.bodies)
         return Choice(factors, (ii,) * len(factors), tuple((0, *[1] * rank) for rank in ranks))
 
-    def estimate(self, choice: Choice) -> Estimate:
+    def estimate(self, choice: Choice) -> Forecast:
         iis, memories = list(choice.iis), []
         for memory, options in zip(self.memories, choice.options, strict=True):
             memories.append(memory.cost(tuple([choice.factors[n] for n in memory.users]), options))
@@ -199,7 +199,7 @@ class FunctionModel:
         size = sum(each.ops for each in bodies) + sum(each.connections for each in memories)
         pairs = zip(self.memories, memories, strict=True)
         rams = area.bram + 2 * sum(math.prod(cost.banks) for e, cost in pairs if e.is_outside)
-        return Estimate(self._cycles(bodies), area, size, rams, limits, bodies, memories)
+        return Forecast(self._cycles(bodies), area, size, rams, limits, bodies, memories)
 
     def _cycles(self, bodies: Sequence[BodyCost]) -> float:
         ends: list[float] = []

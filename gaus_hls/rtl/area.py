@@ -47,7 +47,7 @@ class Area(NamedTuple):
 
 
 def area_of(module: Module) -> Area:
-    return Area(*map(round, _Estimate(module).area))
+    return Area(*map(round, _Census(module).area))
 
 
 @lru_cache(maxsize=4096)
@@ -78,10 +78,10 @@ def ram_area(depth: int, width: int, reads: int, writes: int, ports: int = 0) ->
 
 @lru_cache(maxsize=1024)
 def _of_core(module: Module, constants: tuple[int | None, ...], used: tuple[int, ...]) -> Area:
-    return _Estimate(specialized(module, constants), used).area
+    return _Census(specialized(module, constants), used).area
 
 
-class _Estimate:
+class _Census:
     def __init__(self, module: Module, used: Sequence[int] | None = None) -> None:
         """`used` has the bits of each output that anything reads."""
         self._same: dict[Signal, Signal] = {}

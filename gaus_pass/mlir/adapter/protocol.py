@@ -29,6 +29,8 @@ class PassContext:
         #: Whether the pass reads the schedules that the IR carries, as `gaus-verify` does. An
         #: adapter then follows what the IR records, and not what a directive asks for.
         self.reads_schedules = False
+        #: If set, it tells for which ops a shipped library has its entries.
+        self.shipped_entries: Callable[[str], bool] | None = None
         #: False if the plugin runs nested, so that the other kernels of the module are not there.
         self.sees_whole_module = True
         #: The ops that get a schedule in this run, so that a caller may rely on theirs.
@@ -42,7 +44,9 @@ class PassContext:
         """The operator library, loaded on first use."""
         options = self.options
         clock = None if options.cycle_time == LEAST else options.cycle_time
-        return self._library(options.library, clock, options.units, options.pool)
+        return self._library(
+            options.library, clock, self.shipped_entries, options.units, options.pool
+        )
 
     def fresh(self) -> "PassContext":
         """A context for another look at the same IR, with no regions or diagnostics yet."""
@@ -128,9 +132,9 @@ def adapters_by_name(given: Iterable[Adapter] = ()) -> dict[str, Adapter]:
     return {name: adapter for adapter in adapters for name in adapter.operation_names}
 
 
-def _load_library(path: str | None, clock: float | None, *limits: str | None) -> Any:
+def _load_library(path: str | None, clock: float | None, shipped: Any, *limits: str | None) -> Any:
     limited = {name for text in limits for name in unit_counts(text)}
-    return import_module("gaus_pass.mlir.library").load_library(path, clock, limited)
+    return import_module("gaus_pass.mlir.library").load_library(path, clock, limited, shipped)
 
 
 @cache

@@ -41,15 +41,15 @@ def record_options(kernels: Iterable[Operation], options: Options, chose_clock: 
 
 def recorded_options(
     kernels: Sequence[Operation], given: Options
-) -> dict[Options, list[Operation]]:
+) -> list[tuple[Options, list[Operation]]]:
     """The kernels by their options: those that are `given`, and else those that they record."""
     by_record = defaultdict[tuple[str, ...], list[Operation]](list)
     for op in kernels:
         by_record[tuple(str(ir.attribute(op, name)) for name in OUTPUTS)].append(op)
-    found = defaultdict[Options, list[Operation]](list)
+    found = defaultdict[tuple[Options, bool], list[Operation]](list)
     for ops in by_record.values():
-        found[_options_of(ops[0], given)] += ops
-    return found
+        found[_options_of(ops[0], given), RECORD in ops[0].attributes] += ops
+    return [(options, ops) for (options, _), ops in found.items()]
 
 
 def _options_of(op: Operation, given: Options) -> Options:

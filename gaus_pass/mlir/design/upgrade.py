@@ -13,3 +13,9 @@ def ignores_callee(call: Operation, owner_name: str) -> bool:
     """The format eb6be1f never looked into a callee. The record is on the op `owner_name`."""
     owner = next((op for op in ir.ancestors(call) if op.name == owner_name), None)
     return owner is not None and COUNTS_CALLEES not in owner.attributes
+
+
+def was_measured(name: str) -> bool:
+    """Before `gaus.scheduled_with`, the shipped ECP5 left the other ops to the built-in library."""
+    measured = ("math.absi", "math.ctlz", "math.ctpop", "math.cttz", "math.sqrt")
+    return name in measured or not name.startswith(("math.", "arith.remf"))

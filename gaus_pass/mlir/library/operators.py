@@ -326,15 +326,26 @@ class Library:
 
 
 def load_library(
-    path: str | None = None, clock: float | None = None, limited: Collection[str] = ()
+    path: str | None = None,
+    clock: float | None = None,
+    limited: Collection[str] = (),
+    shipped_entries: Callable[[str], bool] | None = None,
 ) -> Library:
     """The built-in library, under the file at `path` or the shipped library of that name."""
     files = [builtin := builtin_library()]
+
+    def shipped(name: str) -> LibraryFile:
+        file = read_library(SHIPPED[name], builtin.units)
+        kept = {
+            k: e for k, e in file.operators.items() if not shipped_entries or shipped_entries(k[0])
+        }
+        return file._replace(operators=kept)
+
     if path is not None:
         is_shipped = path in SHIPPED and not Path(path).is_file()
-        files.insert(0, read_library(SHIPPED[path] if is_shipped else Path(path), builtin.units))
+        files.insert(0, shipped(path) if is_shipped else read_library(Path(path), builtin.units))
     if base := files[0].settings.get("extends"):
-        files.insert(1, read_library(SHIPPED[base], builtin.units))
+        files.insert(1, shipped(base))
     return Library(files, clock, limited)
 
 

@@ -5,8 +5,9 @@ from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
 from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, options_for
 from gaus_pass.mlir.design.reading import Design
-from gaus_pass.mlir.design.recording import recorded_options
+from gaus_pass.mlir.design.recording import RECORD, recorded_options
 from gaus_pass.mlir.design.sharing import check_shares, read_shares
+from gaus_pass.mlir.design.upgrade import was_measured
 from gaus_pass.mlir.passes.definition import Pass, PassRun
 from gaus_pass.model.costs import length
 from gaus_pass.model.errors import IllegalScheduleError
@@ -25,10 +26,11 @@ def verified(run: PassRun) -> list[tuple[Kernel, PassContext]]:
         top for root in run.roots for top in ir.outermost(root, lambda op: op.name in run.adapters)
     )
     found = []
-    for options, roots in recorded_options(list(tops), run.context.options).items():
+    for options, roots in recorded_options(list(tops), run.context.options):
         context = run.context.fresh()
         context.options, context.diagnostics = options, run.context.diagnostics
         context.reads_schedules = True
+        context.shipped_entries = None if RECORD in roots[0].attributes else was_measured
         design = Design(roots, run.adapters, context)
         shares = read_shares(design)
         evaluation = Evaluation(design, context, _Recorded(context), shares)

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from dialect_adapters.software.analysis.aliases import find_aliases
+from dialect_adapters.software.analysis.aliases import find_aliases, global_name
 from dialect_adapters.software.analysis.ranges import whole
 from dialect_adapters.software.analysis.streams import find_streams
+from dialect_adapters.software.directives.memories import PARTITION
 from dialect_adapters.software.directives.spellings import FRONTEND_MARKS, Frontend
 from dialect_adapters.software.ir.operations import BRANCHES, COMPOUNDS, Kind
 from dialect_adapters.software.ir.program import Function, Op, Value, walk
 from dialect_adapters.software.ir.reading import Reader
 from dialect_adapters.software.ir.records import follow_records
 from dialect_adapters.software.ir.signedness import follow_unsigned_marks
-from dialect_adapters.software.ir.types import INDEX
+from dialect_adapters.software.ir.types import INDEX, ShapedType
 from gaus_pass.mlir import PassContext, bindings, ir
 from gaus_pass.mlir.bindings import Operation
 
@@ -87,9 +88,18 @@ class Program:
     def is_one_pipeline(self, loop: Op) -> bool:
         """Whether the two blocks of a while loop are pipelined as one body."""
 
+        def has_banks(function: Function) -> bool:
+            for op in (each for each in walk([function]) if each.kind is Kind.GLOBAL):
+                holders = op, self.symbols.get(global_name(op)[1:], op)
+                is_divided = any(PARTITION in each.attributes for each in holders)
+                if is_divided or ShapedType.of(op.result.type).layout:
+                    return True
+            return any(has_banks(callee) for _, callee in self.calls[function])
+
         def may_overlap(op: Op) -> bool:
             if callee := self.followed.get(op):
-                return self.is_straight(callee) and not any(v.is_memref for v in op.operands)
+                is_given = any(v.is_memref for v in op.operands)
+                return self.is_straight(callee) and not is_given and not has_banks(callee)
             return op is loop or op.kind not in COMPOUNDS
 
         return loop.directives.asks_for_pipeline and all(map(may_overlap, walk([loop])))
@@ -121,6 +131,15 @@ class Program:
                 ready += [] if waiting[caller] else [caller]
         for function in (each for each in self.calls if each not in height):
             follow(function)
+
+    def renew_calls(self, function: Function) -> None:
+        """Notes which of its calls have been replaced by copies."""
+        found = (op for op in walk([function]) if self.callee(op))
+        calls = self.calls[function]
+        for position, ((old, callee), new) in enumerate(zip(list(calls), found, strict=True)):
+            calls[position] = new, callee
+            if old in self.followed:
+                self.followed[new] = self.followed.pop(old)
 
     def has_latency(self, op: Op) -> bool:
         """Whether a library or the op's own attributes say how long it takes."""

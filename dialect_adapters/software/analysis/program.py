@@ -26,6 +26,7 @@ class Analyses:
             (Analyses, *self.limits), lambda: program.library.sharing(self.limits)
         )
         find_bodies(function, program.is_one_pipeline)
+        program.renew_calls(function)  # The second block of a pipelined while loop is now a copy.
         self.steps = list(all_steps(function.bodies))
         #: For each call that takes its callee's cycles, the analyses of that function.
         self.callees = {

@@ -129,7 +129,11 @@ def _why_not_pipelined(loop: Op) -> str | None:
         return cause
     if loop.kind is not Kind.WHILE:
         return "it has a reduction"
-    return "it passes a memref to a call" if _asked(stated) else "nothing asks for that"
+    return (
+        "it passes a memref to a call, or a callee has banks"
+        if _asked(stated)
+        else "nothing asks for that"
+    )
 
 
 def _asked(stated: Directives) -> str | None:

@@ -21,7 +21,7 @@ from gaus_hls.frontends.c.ssa import (
 )
 
 _MAX_DERIVED_STEP = 1 << 16
-_BRIEF = 8  # iterations, for which a schedule may as well keep the cycles
+_BRIEF, _BRIEF_IN_TASKS = 8, 1 << 12  # iterations, whose cycles a schedule may as well keep
 _EFFECTS = ("store", "while", "call", "refusal")
 
 
@@ -488,35 +488,29 @@ def mark_waits(root: SsaBlock, attributes: dict[str, str]) -> None:
     """A schedule keeps a loop's longest time, even if a branch skips it or its bound is small.
 
     In C a bound often has no limit but that of its type, so such loops are waited for instead.
-    Pipelines and tasks need their known times.
+    Tasks and streams are better checked with known times, so there a longer one is kept.
     """
     forms = AffineForms()
 
-    def visit(block: SsaBlock, is_guarded: bool, may_wait: bool) -> int:
+    def visit(block: SsaBlock, is_guarded: bool, brief: int) -> int:
         """Returns the most iterations within it."""
         total = 0
         for op in (each for each in block.ops if each.blocks):
             guards = op.name == "if" or (is_guarded and op.name == "call")
-            inner = sum(
-                visit(each, guards, may_wait and not _is_timed(op.attributes)) for each in op.blocks
-            )
+            limit = _BRIEF_IN_TASKS if "gaus.dataflow" in op.attributes else brief
+            inner = sum(visit(each, guards, limit) for each in op.blocks)
             if op.name == "for":
                 low, high = forms.span(extent := op.forms[1] - op.forms[0])
-                inner, has_limit = high * max(inner, 1), high < (1 << 31) - 1
+                inner = high * max(inner, 1)
                 varies = low < high and not all(each.range for each in extent.leaves())
-                is_kept = may_wait and op.attributes.get("gaus.unroll") != "0 : i64"
-                if (is_guarded or varies) and has_limit and inner > _BRIEF and is_kept:
+                if (is_guarded or varies) and inner > brief:
                     op.attributes["gaus.wait"] = "unit"
             total += inner
         return total
 
     has_streams = any(op.buffer and op.buffer.stream for op in walk([root]))
-    visit(root, False, not (has_streams or _is_timed(attributes)))
+    visit(root, False, _BRIEF_IN_TASKS if has_streams or "gaus.dataflow" in attributes else _BRIEF)
 
 
 def _is_pipelined(attributes: dict[str, str]) -> bool:
     return "gaus.target_ii" in attributes or attributes.get("gaus.pipeline") == "true"
-
-
-def _is_timed(attributes: dict[str, str]) -> bool:
-    return _is_pipelined(attributes) or "gaus.dataflow" in attributes

@@ -11,7 +11,11 @@ from tests.frontends.c.generator import program
 
 def fault_of(seed, folder, in_hardware):
     (path := Path(folder) / f"random{seed}.c").write_text(program(seed))
-    return simulated(path, "top", runs=4).fault if in_hardware else native_fault(path, "top")
+    return (
+        simulated(path, "top", runs=4, most_cycles=9000).fault
+        if in_hardware
+        else native_fault(path, "top")
+    )
 
 
 def main():

@@ -45,6 +45,8 @@ def test_top_includes_and_defines_reach_both_sides(sim_c, opt_c, tmp_path):
     [
         "for (int i = 0; i < n; i++) a[i % 8] += i;",
         "for (int j = 0; j < 3; j++) for (int i = 0; i < n; i++) a[(i + j) % 8] ^= i;",
+        "for (int i = 0; i < n * 30000 - 119996; i++) a[i % 8] += i;",
+        'for (int j = 0; j < 2; j++) { _Pragma("HLS pipeline") for (int i = n; i--;) a[j] += i; }',
         "a[0]++; if (n > 9) for (int i = 0; i < 5000; i++) a[i % 8] += i;",
     ],
 )
@@ -120,4 +122,22 @@ def test_a_pipelined_function_may_write_after_it_is_ready(sim_c, body, interval)
 
 def test_names_may_be_keywords_of_verilog(sim_c):
     text = "int soft(int nettype, int wire, int interconnect[2]) { return nettype ^ wire; }"
+    assert "words match" in sim_c(text)
+
+
+@pytest.mark.parametrize("pragma", ["", "#pragma HLS array_partition variable=ODD"])
+def test_a_pipelined_while_loop_may_call(sim_c, pragma):
+    text = f"""static const unsigned ODD[2] = {{3, 5}};
+      static unsigned step(unsigned x) {{
+        #pragma HLS inline off
+        {pragma}
+        return x * ODD[x & 1];
+      }}
+      unsigned f(unsigned n, unsigned x) {{
+        while (n) {{
+          #pragma HLS pipeline
+          x += step(n); n >>= 1;
+        }}
+        return x;
+      }}"""
     assert "words match" in sim_c(text)

@@ -94,7 +94,11 @@ class BodyProblem:
         """The ways to use the ports that are worth a try, the plainest first."""
         ports = ports or self._ports
         uses = [ports.separate(), *filter(None, [self._bundled(ports, self._rounds())])]
-        if self._options.exclusive and not self._has_tasks:
+        # A caller gives each access of a straight callee a port of its own, in a fixed cycle.
+        is_among_callers = self._analyses.program.is_straight(self._analyses.function) and any(
+            effect.memories for effect in self._effects
+        )
+        if self._options.exclusive and not (self._has_tasks or is_among_callers):
             uses += [use._replace(exclusive=g) for use in uses if (g := self._exclusive(use))]
         return uses
 

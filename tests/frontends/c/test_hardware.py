@@ -141,3 +141,13 @@ def test_a_pipelined_while_loop_may_call(sim_c, pragma):
         return x;
       }}"""
     assert "words match" in sim_c(text)
+
+
+def test_a_callee_may_use_one_memory_on_both_sides_of_a_branch(sim_c):
+    text = """static int pick(const int *a, int x) {
+        #pragma HLS inline off
+        if (x & 4) return a[x & 3] + 1;
+        return a[x >> 3 & 3] ^ 5;
+      }
+      int f(const int a[4], int x) { return pick(a, x); }"""
+    assert "words match" in sim_c(text)

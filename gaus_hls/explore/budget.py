@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from dialect_adapters.software.directives.reading import unit_limits
@@ -58,6 +59,7 @@ class BudgetSearch:
         self._environment = environment._replace(is_proved=True)
         self._context, self._budget = context, budget
         self._is_one_chip = context.options_of(Rewriting).budget == DEVICE
+        self._limited_library = cache(lambda unit: environment.library.sharing([unit]))
         self._costs: dict[Hashable, OperatorCost] = {}
         self._most_units: dict[str, int] = {}
         self.remarks: list[Diagnostic] = []
@@ -120,6 +122,10 @@ class BudgetSearch:
             core, area = operator_area(op, operator, self._context)
             is_shared = operator.unit is not None and core is not None
             is_shared &= bool(operator.latency or area.dsp)
+            if operator.unit and is_shared and library.is_measured:  # It will have a limit.
+                limited = self._limited_library(operator.unit.name)
+                operator = limited.describe(op.name, op.type_name) or operator
+                core, area = operator_area(op, operator, self._context)
             self._costs[key] = OperatorCost(
                 operator.latency or operator.delay / period,
                 area,

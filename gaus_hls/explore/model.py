@@ -24,6 +24,7 @@ from gaus_hls.transforms.jam import tilings
 from gaus_pass.library.schema import Ports
 
 _ADDRESS_LUTS = 6  # of one access to one bank
+_INPUT_LUTS = 2 * GATE  # for each bit of each input of a multiplexer
 _DIVIDER_LUTS = 100  # of a subscript by a constant
 
 
@@ -104,7 +105,7 @@ class MemoryModel:
             iis.append(max([1, *(-(-used // limit) for used, limit in uses if limit)]))
             most = list(map(max, most, busiest))
         logic = _ADDRESS_LUTS * connections + _DIVIDER_LUTS * dividers
-        area = Area(lut=logic + GATE * self._bits * max(words - count, 0))
+        area = Area(lut=logic + _INPUT_LUTS * self._bits * max(words - count, 0))
         if not self.is_outside and self.users:
             depth = math.prod(-(-size // n) for size, n in zip(self._shape, banks, strict=True))
             depth = self._memory.stream.depth if self._memory.stream else depth
@@ -222,7 +223,7 @@ class FunctionModel:
             users = [each.users.get(key, 0) for each in bodies]
             count = min(limits.get(key[0], math.inf), most(users))
             inputs = sum(users) * (sum(users) > count)
-            parts += (area.times(count), Area(lut=GATE * bits * inputs))
+            parts += (area.times(count), Area(lut=_INPUT_LUTS * bits * inputs))
         return limits, parts
 
     def _has_units(self, body: int) -> bool:

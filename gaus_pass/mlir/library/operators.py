@@ -63,6 +63,8 @@ _TREES = frozenset(
 _TYPED_BY_OPERAND = ("cmp", "cmpf", "cmpi", "parity")
 # A unit was measured alone. Among others it routes a few percent slower.
 _HEADROOM = 0.92
+# Where a budget has filled the chip, the wires to a multiplier's fixed place are longer still.
+_CROWDED = 0.85
 
 
 class Operator(NamedTuple):
@@ -102,6 +104,7 @@ class Library:
     ) -> None:
         """`limited` names the units that the options limit, and which ops will therefore share."""
         self._files, self._clock, self._limited = files, clock, limited
+        self._share_of_clock = 1.0
         settings = _merged(*(file.settings for file in files))
         #: Whether it describes a device, so that depths and delays follow the clock.
         self.is_measured = "register_delay" in settings
@@ -134,10 +137,12 @@ class Library:
         return Library(self._files)
 
     def sharing(self, units: Collection[str]) -> "Library":
-        """The same, where these units are limited too."""
-        if set(units) <= set(self._limited):
+        """The same, for a function that limits these units, as under a budget."""
+        if not units:
             return self
-        return Library(self._files, self._clock, {*self._limited, *units})
+        other = Library(self._files, self._clock, {*self._limited, *units})
+        other._share_of_clock = _CROWDED
+        return other
 
     def without_sharing(self) -> "Library":
         """The same, for a datapath in which no unit has a multiplexer before it."""
@@ -303,6 +308,8 @@ class Library:
         """The next unit's first stage must still fit behind a multiplexer and this one's last."""
         periods, outgoing = _at(entry["periods"], bits), _at(entry.get("outgoing_delay", 0.0), bits)
         clock, multiplexer = self._clock, self._multiplexer_delay
+        if clock and min(period for _, period in periods) <= self._share_of_clock * clock:
+            clock *= self._share_of_clock
         fields = {"outgoing_delay": outgoing}
         if clock is None:
             latency = _at(entry.get("latency", periods[0][0]), bits)

@@ -24,6 +24,7 @@ from gaus_pass.solver.budget import Budget
 
 _NOMINAL_PERIOD = 10.0  # Without a clock, logic still must not grow without end.
 _MAX_FINALISTS = 4
+_LARGE, _FURTHER_SEEDS = 8000, (1, 2, 3)  # ops and connections
 _MAX_EXPANDED_WORDS = 1 << 20
 _AFTER_JAMMING = ("forward", "balance", "interleave", "narrow")
 _FIGURES = {"dsp": "DSPs", "bram": "block RAMs", "lut": "LUTs", "ff": "flip-flops"}
@@ -69,6 +70,9 @@ class BudgetSearch:
         models = [self._model(each) for each in self._forms(start)]
         plans = [self._plan(each, groups) for each in models for groups in _groupings(each)]
         plan = min(plans, key=lambda each: each.rank)
+        # A large design takes far longer to build than to plan, and its plans differ the most.
+        for seed in _FURTHER_SEEDS if plan.estimate.size > _LARGE else ():
+            plan = min(plan, self._plan(plan.model, plan.groups, seed=seed), key=lambda e: e.rank)
         finalists = list(self._finalists(plan))
         models[0].share_units(models[0].in_turn())
         unjammed = models[0].estimate(models[0].plain())
@@ -141,10 +145,11 @@ class BudgetSearch:
         groups: list[list[int]],
         limits: Mapping[str, float] | None = None,
         start: Choice | None = None,
+        seed: int = 0,
     ) -> _Proposal:
         model.share_units(groups)
-        seed, is_one_chip = self._context.options.seed, self._is_one_chip
-        annealer = FactorSearch(model, limits or self._limits, seed, is_one_chip)
+        seed += self._context.options.seed
+        annealer = FactorSearch(model, limits or self._limits, seed, self._is_one_chip)
         choice, estimate = annealer.best(self._budget.share(0.2), start)
         rank = annealer.excess(estimate), annealer.cost(estimate)
         return _Proposal(rank, model, groups, choice, estimate)

@@ -16,8 +16,8 @@ from gaus_hls.explore.model import Choice, Forecast, FunctionModel
 from gaus_hls.transforms.unroll import MAX_UNROLLED_OPS
 from gaus_pass.solver.budget import Budget
 
-#: Twice the area must save 2% of the cycles, also where no budget limits it.
-AREA_EXPONENT = 0.03
+#: Twice the area must save 3.5% of the cycles, also where no budget limits it.
+AREA_EXPONENT = 0.05
 _LUTS_PER_RAM = 150
 #: The ops and connections of a design: so many, and more for each instance of a unit with DSPs.
 _SIZE, _SIZE_PER_DSP, _MAX_SIZE = 4000, 24, 100_000

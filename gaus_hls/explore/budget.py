@@ -24,7 +24,8 @@ from gaus_pass.solver.budget import Budget
 
 _NOMINAL_PERIOD = 10.0  # Without a clock, logic still must not grow without end.
 _MAX_FINALISTS = 4
-_LARGE, _FURTHER_SEEDS = 8000, (1, 2, 3)  # ops and connections
+_LARGE = 8000  # ops and connections, which take far longer to build than to plan
+_FEW_BODIES = 10
 _MAX_EXPANDED_WORDS = 1 << 20
 _AFTER_JAMMING = ("forward", "balance", "interleave", "narrow")
 _FIGURES = {"dsp": "DSPs", "bram": "block RAMs", "lut": "LUTs", "ff": "flip-flops"}
@@ -68,11 +69,7 @@ class BudgetSearch:
     def best(self, function: Draft) -> Draft:
         start = self._search.cleaned(function, self._environment)
         models = [self._model(each) for each in self._forms(start)]
-        plans = [self._plan(each, groups) for each in models for groups in _groupings(each)]
-        plan = min(plans, key=lambda each: each.rank)
-        # A large design takes far longer to build than to plan, and its plans differ the most.
-        for seed in _FURTHER_SEEDS if plan.estimate.size > _LARGE else ():
-            plan = min(plan, self._plan(plan.model, plan.groups, seed=seed), key=lambda e: e.rank)
+        plan = self._best_plan(models)
         finalists = list(self._finalists(plan))
         models[0].share_units(models[0].in_turn())
         unjammed = models[0].estimate(models[0].plain())
@@ -139,6 +136,18 @@ class BudgetSearch:
             )
         return self._costs[key]
 
+    def _best_plan(self, models: Sequence[FunctionModel]) -> _Proposal:
+        """Where plans take long, short runs choose the form. Large designs get further runs."""
+        ways = [(each, groups) for each in models for groups in _groupings(each)]
+        is_long = len(ways) > 1 and len(models[0].bodies) > _FEW_BODIES
+        plans = [self._plan(*each, effort=0.25 if is_long else 1) for each in ways]
+        plan = min(plans, key=lambda each: each.rank)
+        is_worth_more = plan.estimate.size > _LARGE and len(plan.model.bodies) <= _FEW_BODIES
+        for seed in range(3 if is_worth_more else int(is_long)):
+            found = self._plan(plan.model, plan.groups, seed=seed + 1)
+            plan = min(plan, found, key=lambda each: each.rank)
+        return plan
+
     def _plan(
         self,
         model: FunctionModel,
@@ -146,11 +155,12 @@ class BudgetSearch:
         limits: Mapping[str, float] | None = None,
         start: Choice | None = None,
         seed: int = 0,
+        effort: float = 1,
     ) -> _Proposal:
         model.share_units(groups)
         seed += self._context.options.seed
         annealer = FactorSearch(model, limits or self._limits, seed, self._is_one_chip)
-        choice, estimate = annealer.best(self._budget.share(0.2), start)
+        choice, estimate = annealer.best(self._budget.share(0.2).scaled(effort), start)
         rank = annealer.excess(estimate), annealer.cost(estimate)
         return _Proposal(rank, model, groups, choice, estimate)
 

@@ -109,7 +109,7 @@ def test_a_run_that_proves_long_starts_again_in_verilator(sim_c, monkeypatch):
     ("body", "interval"),
     [
         ("out[x & 1] = x * y;", 1),
-        ("if (x & 1) out[1] = x * y * in[y & 1];", 2),
+        ("if (x & 1) out[1] = x * in[y & 1];", 2),
         ("out[0] = x; out[1] = x * y * y;", None),  # The writes of two calls would interleave.
     ],
 )

@@ -74,6 +74,7 @@ class Scorer:
         #: The work of each function that is finished, which a call to it counts.
         self.work_of: dict[str, float] = {}
         self._describe = cache(context.library.describe)
+        self._is_final = False
         self._scores: dict[Hashable, Score] = {}
 
     def score(self, function: Draft, may_flatten: bool = True) -> Score:
@@ -91,6 +92,7 @@ class Scorer:
         """Builds its hardware. `is_final` takes the schedule that `gaus-schedule` will find."""
         objective = self._context.options_at(self._module).objective if is_final else "latency"
         self._options, before = replace(self._options, objective=objective), self._options
+        self._is_final = is_final
         try:
             score, regions, context = self._scheduled(function, True)
             return score, FunctionHardware(regions, context).area
@@ -99,7 +101,7 @@ class Scorer:
                 raise
             return Score(), Area()
         finally:
-            self._options = before
+            self._options, self._is_final = before, False
 
     def memories(self, function: Draft) -> Memories:
         return Memories(function, self._program, ())
@@ -113,7 +115,8 @@ class Scorer:
 
     def schedule(self, region: Region) -> Solution:
         problem, options = region.problem, options_for(region, self._options)
-        if len(problem) > _LONG_BODY and not problem.pipelined and options.objective == "latency":
+        is_long = len(problem) > _LONG_BODY and not problem.pipelined
+        if is_long and options.objective == "latency" and not self._is_final:
             options = replace(options, effort=max(options.effort * _HASTE, LEAST_EFFORT))
         return self._workload.solution(self._workload.add(problem, options))
 

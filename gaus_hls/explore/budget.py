@@ -137,16 +137,23 @@ class BudgetSearch:
         return self._costs[key]
 
     def _best_plan(self, models: Sequence[FunctionModel]) -> _Proposal:
-        """Where plans take long, short runs choose the form. Large designs get further runs."""
+        """Short runs choose the form where plans take long. Several runs then differ by luck."""
         ways = [(each, groups) for each in models for groups in _groupings(each)]
         is_long = len(ways) > 1 and len(models[0].bodies) > _FEW_BODIES
         plans = [self._plan(*each, effort=0.25 if is_long else 1) for each in ways]
         plan = min(plans, key=lambda each: each.rank)
-        is_worth_more = plan.estimate.size > _LARGE and len(plan.model.bodies) <= _FEW_BODIES
+        is_far = plan.estimate.cycles > 1.15 * self._bound(plan.model)
+        is_worth_more = plan.estimate.size > _LARGE or (is_far and len(plan.model.bodies) > 4)
+        is_worth_more &= len(plan.model.bodies) <= _FEW_BODIES
         for seed in range(3 if is_worth_more else int(is_long)):
             found = self._plan(plan.model, plan.groups, seed=seed + 1)
             plan = min(plan, found, key=lambda each: each.rank)
         return plan
+
+    def _bound(self, model: FunctionModel) -> int:
+        """The cycles that the DSPs allow at best, or 0 if they set no bound."""
+        work, most = sum(each.dsp_cycles for each in model.bodies), self._limits.get("dsp")
+        return math.ceil(work / most) if most else 0
 
     def _plan(
         self,
@@ -177,7 +184,7 @@ class BudgetSearch:
             is_off = not fits
             for name, most in self._limits.items():
                 measured, modelled = (getattr(e.area, name) for e in (found, plan.estimate))
-                is_off |= modelled > 0.9 * aimed[name] and measured < 0.85 * min(most, modelled)
+                is_off |= modelled > 0.9 * aimed[name] and measured < 0.92 * min(most, modelled)
                 margin = 1 if measured == modelled else 0.98 - 0.04 * attempt * (measured > most)
                 aimed[name] = margin * most * (modelled + 1) / (measured + 1)
             if not is_off or found.score.cycles == math.inf or self._budget.expired():
@@ -263,9 +270,7 @@ class BudgetSearch:
             if body and cost and (cost.ii > 1 or not body.tiling):
                 cause = "the dependences or the ports of its longest loop limit it, not the budget"
         messages = [f"the design takes an estimated {chosen.area}; {cause}"]
-        work = sum(each.dsp_cycles for each in plan.model.bodies)
-        if work and self._limits.get("dsp") and chosen.score.is_exact:
-            bound = math.ceil(work / self._limits["dsp"])
+        if (bound := self._bound(plan.model)) and chosen.score.is_exact:
             messages.append(
                 f"the budget's DSPs allow about {bound:,} cycles at best, and it takes "
                 f"{cycles / bound:.2f} times that"

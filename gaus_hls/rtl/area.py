@@ -189,8 +189,14 @@ class _Census:
             varying |= driver(data).mask
         reads = [self._one(each.inputs[0]) for each in self._readers[ram]]
         ports = len({*reads, *(self._one(address) for _, address, _ in ram.writes)})
-        width = int(varying & self._read[ram]).bit_count()
-        return ram_area(ram.depth, width, len(reads), len(ram.writes), ports) if width else Area()
+        width, read = int(varying).bit_count(), int(varying & self._read[ram]).bit_count()
+        if not read:
+            return Area()
+        # Yosys chooses the kind of RAM for all columns, and then drops what nothing reads.
+        whole, part = (
+            ram_area(ram.depth, n, len(reads), len(ram.writes), ports) for n in (width, read)
+        )
+        return whole._replace(bram=math.ceil(whole.bram * read / width)) if whole.bram else part
 
 
 def _trailing_zeros(signal: Signal) -> int:

@@ -75,3 +75,21 @@ def test_buffers_and_tables_count_as_block_rams(tmp_path):
     estimated, built = estimated_and_built(text, tmp_path)
     assert estimated["bram"] == built["bram"] > 2
     assert 0.6 < estimated["lut"] / built["lut"] < 1.6
+
+
+def test_the_kind_of_a_ram_follows_all_its_columns(tmp_path):
+    text = """func.func @k(%a: memref<512xi32>, %o: memref<512xi1>) {
+      %b = memref.alloca() : memref<512xi32>
+      affine.for %i = 0 to 512 {
+        %x = affine.load %a[%i] : memref<512xi32>
+        affine.store %x, %b[511 - %i] : memref<512xi32>
+      }
+      affine.for %i = 0 to 512 {
+        %x = affine.load %b[%i] : memref<512xi32>
+        %y = arith.trunci %x : i32 to i1
+        affine.store %y, %o[%i] : memref<512xi1>
+      }
+      return
+    }"""
+    estimated, built = estimated_and_built(text, tmp_path)
+    assert estimated["bram"] == built["bram"]

@@ -20,6 +20,7 @@ from gaus_pass.mlir import Diagnostic
 from gaus_pass.mlir.ir.frontends import InputOptions
 from gaus_pass.mlir.ir.source import Source
 from gaus_pass.model.errors import GausError, OptionError, ProblemError
+from gaus_pass.options import counts_text
 from gaus_pass.support.files import write_file
 from gaus_pass.tools.driver import Driver, Output
 
@@ -145,7 +146,7 @@ class CompiledDesign:
 
 def _option(name: str, value: Any) -> str:
     if isinstance(value, Mapping):
-        value = ",".join(f"{key}:{each}" for key, each in value.items())
+        value = counts_text(value)
     text = str(value).lower() if isinstance(value, bool) else str(value)
     quote = "'" if '"' in text else '"'
     return f"{name.replace('_', '-')}={quote}{text}{quote}"

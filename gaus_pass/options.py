@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
@@ -174,6 +174,11 @@ def area_limits(text: str | None, what: str = "option 'budget'") -> dict[str, in
     for name in (each for each in limits if each not in AREA_FIGURES):
         raise OptionError(f"{what} can limit {', '.join(AREA_FIGURES)}, but not '{name}'")
     return limits
+
+
+def counts_text(counts: Mapping[str, object]) -> str:
+    """As `unit_counts` reads them."""
+    return ",".join(f"{name}:{count}" for name, count in counts.items())
 
 
 def unit_counts(text: str | None, what: str = "a list of units", least: int = 1) -> dict[str, int]:

@@ -63,18 +63,22 @@ class FactorSearch:
                 for loop in loops:
                     self._neighbours[loop] += (each for each in loops if each[0] != loop[0])
 
-    def excess(self, estimate: Forecast) -> float:
+    def rank(self, estimate: Forecast) -> tuple[float, float]:
+        """Less is better."""
+        return self._excess(estimate), self._cost(estimate)
+
+    def _excess(self, estimate: Forecast) -> float:
         """How far it is from fitting, as the sum of the logarithms of the ratios."""
         area = estimate.area
         ratios = [(getattr(area, name) + 1) / (most + 1) for name, most in self._limits.items()]
-        ratios += estimate.size / self.most_size(estimate), estimate.rams / (self._most_rams or 1)
+        ratios += estimate.size / self._most_size(estimate), estimate.rams / (self._most_rams or 1)
         ratios += (estimate.bodies[n].ii / most for n, most in self._most_iis.items())
         return sum(math.log(each) for each in ratios if each > 1)
 
-    def most_size(self, estimate: Forecast) -> float:
+    def _most_size(self, estimate: Forecast) -> float:
         return self._plain_size + min(_SIZE + _SIZE_PER_DSP * estimate.area.dsp, _MAX_SIZE)
 
-    def cost(self, estimate: Forecast) -> float:
+    def _cost(self, estimate: Forecast) -> float:
         area = estimate.area.lut + _LUTS_PER_RAM * estimate.rams
         return math.log(estimate.cycles) + AREA_EXPONENT * math.log(area + 1)
 
@@ -83,14 +87,14 @@ class FactorSearch:
         model, random = self._model, self._random
         current = best = start or self._plain
         estimate = best_estimate = model.estimate(current)
-        rank = best_rank = self.excess(estimate), self.cost(estimate)
+        rank = best_rank = self.rank(estimate)
         count = min(_LEAST_STEPS + _STEPS_PER_LOOP * len(self._loops), _MOST_STEPS)
         steps, hot = budget.steps(count), _HOT / 8 if start else _HOT
         for step in budget.pace("budget", steps if model.bodies else 0):
             if (moved := self._moved(current, estimate)) is None:
                 continue
             found = model.estimate(moved)
-            other = self.excess(found), self.cost(found)
+            other = self.rank(found)
             rise = other[1] - rank[1] + _PENALTY * (other[0] - rank[0])
             temperature = hot * (_COLD / hot) ** (step / steps)
             # A design that is just too large must lose to one that fits, in the end.
@@ -105,13 +109,13 @@ class FactorSearch:
         self, choice: Choice, estimate: Forecast, budget: Budget
     ) -> tuple[Choice, Forecast]:
         """Takes each small change that gains, as annealing leaves those that gain little."""
-        rank, before = (self.excess(estimate), self.cost(estimate)), None
+        rank, before = self.rank(estimate), None
         while choice != before and not budget.expired():
             before = choice
             for change in self._changes():
                 if (moved := change(choice)) is not None and moved != choice:
                     found = self._model.estimate(moved)
-                    if (other := (self.excess(found), self.cost(found))) < rank:
+                    if (other := self.rank(found)) < rank:
                         choice, estimate, rank = moved, found, other
         return choice, estimate
 

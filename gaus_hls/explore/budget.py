@@ -19,7 +19,7 @@ from gaus_hls.transforms.catalog import NESTS, rewritten, step
 from gaus_hls.transforms.editing import Draft, Environment, Step, nests
 from gaus_pass.mlir import Diagnostic, IRError, PassContext
 from gaus_pass.mlir.library import Operator
-from gaus_pass.options import DEVICE, Rewriting, unit_counts
+from gaus_pass.options import DEVICE, Rewriting, counts_text, unit_counts
 from gaus_pass.solver.budget import Budget
 
 _NOMINAL_PERIOD = 10.0  # Without a clock, logic still must not grow without end.
@@ -168,8 +168,7 @@ class BudgetSearch:
         seed += self._context.options.seed
         annealer = FactorSearch(model, limits or self._limits, seed, self._is_one_chip)
         choice, estimate = annealer.best(self._budget.share(0.2).scaled(effort), start)
-        rank = annealer.excess(estimate), annealer.cost(estimate)
-        return _Proposal(rank, model, groups, choice, estimate)
+        return _Proposal(annealer.rank(estimate), model, groups, choice, estimate)
 
     def _finalists(self, plan: _Proposal) -> Iterator[Finalist]:
         """What each takes corrects the closed form for the next."""
@@ -222,24 +221,20 @@ class BudgetSearch:
             name = f"{first}-{position}" if first < position else str(position)
             spans.append(Step(name, (), (*jams, *map(step, _AFTER_JAMMING))))
         function = self._rewritten(function, *[Step(NESTS, (), tuple(spans))] * bool(spans))
-        left = [n for n, nest in enumerate(nests(function)) if nest.location in plain]
-        return self._search.with_better_nests(
-            function, [n for n in left if _is_small(nests(function)[n])]
-        )
+        left = [n for n, e in enumerate(nests(function)) if e.location in plain and _is_small(e)]
+        return self._search.with_better_nests(function, left)
 
     def _least(self, function: Draft, units: Mapping[str, int]) -> Finalist:
         found = self._measured(self._limited(function, dict.fromkeys(units, 1)), must_work=True)
         if not self._fits(found):
             needed = {n: max(most, getattr(found.area, n)) for n, most in self._limits.items()}
-            given, least = (
-                ",".join(f"{n}:{e}" for n, e in d.items()) for d in (self._limits, needed)
-            )
+            given, least = counts_text(self._limits), counts_text(needed)
             message = f"no design fits budget={given}; the smallest one takes {found.area}"
             raise IRError(function, f"{message}, so budget={least} works")
         return found
 
     def _limited(self, function: Draft, limits: Mapping[str, int]) -> Draft:
-        text = ",".join(f"{name}:{count}" for name, count in sorted(limits.items()) if count)
+        text = counts_text({name: count for name, count in sorted(limits.items()) if count})
         return self._rewritten(function, step("limit", units=text))
 
     def _measured(self, function: Draft, must_work: bool = False) -> Finalist:

@@ -27,7 +27,7 @@ from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.design.reading import Adapters
 from gaus_pass.mlir.library import Library
 from gaus_pass.model.errors import OptionError
-from gaus_pass.options import DEVICE, Rewriting, area_limits
+from gaus_pass.options import DEVICE, Rewriting, area_limits, counts_text
 from gaus_pass.solver.budget import Budget
 from gaus_pass.support.spelling import did_you_mean
 
@@ -101,7 +101,7 @@ class Preparation:
                     self._ops[name].attributes[LIMITS] = op.attributes[LIMITS]
         for name, function in self._latest.items() if self._limits else ():
             if not function.is_called:
-                text = ",".join(f"{figure}:{most}" for figure, most in self._limits.items())
+                text = counts_text(self._limits)
                 self._ops[name].attributes[BUDGET] = ir_of(function.location).StringAttr.get(text)
         for op, old in outdated.items():
             erase_old_body(op, old)

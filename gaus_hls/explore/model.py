@@ -106,7 +106,7 @@ class MemoryModel:
             most = list(map(max, most, busiest))
         logic = _ADDRESS_LUTS * connections + _DIVIDER_LUTS * dividers
         area = Area(lut=logic + _INPUT_LUTS * self._bits * max(words - count, 0))
-        if not self.is_outside and self.users:
+        if not self.is_outside:
             depth = math.prod(-(-size // n) for size, n in zip(self._shape, banks, strict=True))
             depth = self._memory.stream.depth if self._memory.stream else depth
             total = ports.total or sum(most)
@@ -177,11 +177,11 @@ class FunctionModel:
                 groups.append(group)
         return groups
 
-    def plain(self, ii: int = 1) -> Choice:
+    def plain(self) -> Choice:
         """Nothing is unrolled."""
         ranks = (len(ShapedType.of(each.memref.type).shape) for each in self.memories)
         factors = tuple((1,) * len(each.trips) for each in self.bodies)
-        return Choice(factors, (ii,) * len(factors), tuple((0, *[1] * rank) for rank in ranks))
+        return Choice(factors, (1,) * len(factors), tuple((0, *[1] * rank) for rank in ranks))
 
     def estimate(self, choice: Choice) -> Forecast:
         iis, memories = list(choice.iis), []

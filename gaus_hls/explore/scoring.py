@@ -186,9 +186,10 @@ class Scorer:
         carried = bits = 0
         for op in walk(function.body.ops):
             longest = max((depth.get(value, 0) for value in op.operands), default=0)
-            depth.update(dict.fromkeys(op.results, longest + (self._weight(op) > 0)))
+            does_work = self._weight(op) > 0
+            depth.update(dict.fromkeys(op.results, longest + does_work))
             carried += sum(each.width or 0 for each in op.results) if op.kind is Kind.FOR else 0
-            if op.opcode and self._weight(op):
+            if op.opcode and does_work:
                 bits += sum(each.width or 0 for each in op.operands)
         return self._work(function.body), carried, max(depth.values(), default=0), bits
 

@@ -198,7 +198,7 @@ def _shapes(depth: int) -> Iterator[Sequence[Step | str]]:
 
 
 def _size(function: Draft) -> int:
-    return sum(1 for _ in walk(function.body.ops))
+    return len(walk(function.body.ops))
 
 
 def _depth(block: Block) -> int:

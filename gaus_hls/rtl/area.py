@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaus_hls.rtl.integers import MULTIPLIER_BITS
 from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal, driver
 from gaus_hls.rtl.pipelining import specialized
 
-MULTIPLIER_BITS = 18
 #: The LUTs for each bit. They are fitted to Yosys, which packs several gates into one.
 GATE, MULTIPLEXER, EQUALITY, SHIFT_LEVEL = 0.5, 1.2, 0.8, 2.0
 #: The bits of a word and the words of a block RAM. The widest has a port for each direction.

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import reduce
 
+from dialect_adapters.software.ir.types import width_for
 from gaus_hls.rtl.integers import negated_if
 from gaus_hls.rtl.netlist import ONE, ZERO, Signal, binary, concat, constant, mux, table
 
@@ -25,12 +26,12 @@ class Fixed:
     ) -> None:
         self.places, self.low = places, low
         self.high = (1 << bits.width) - 1 if high is None else high
-        self.bits = bits.resized(_width(low, self.high))
+        self.bits = bits.resized(width_for(low, self.high))
 
     @staticmethod
     def constant(number: Fraction | int, places: int = 0) -> Fixed:
         whole = round(number * 2**places)
-        return Fixed(constant(whole, _width(whole, whole)), places, whole, whole)
+        return Fixed(constant(whole, width_for(whole, whole)), places, whole, whole)
 
     @staticmethod
     def signed(bits: Signal, places: int = 0) -> Fixed:
@@ -80,12 +81,12 @@ class Fixed:
 
     def __add__(self, other: Fixed | int) -> Fixed:
         a, b = _aligned(self, other)
-        width = _width(low := a.low + b.low, high := a.high + b.high)
+        width = width_for(low := a.low + b.low, high := a.high + b.high)
         return Fixed(a.resized(width) + b.resized(width), a.places, low, high)
 
     def __sub__(self, other: Fixed | int) -> Fixed:
         a, b = _aligned(self, other)
-        width = _width(low := a.low - b.high, high := a.high - b.low)
+        width = width_for(low := a.low - b.high, high := a.high - b.low)
         return Fixed(a.resized(width) - b.resized(width), a.places, low, high)
 
     def __rsub__(self, other: int) -> Fixed:
@@ -96,12 +97,12 @@ class Fixed:
 
     def flipped_if(self, condition: Signal) -> Fixed:
         """A negation that needs no adder, and is one last place too low."""
-        width = _width(min(self.low, ~self.high), max(self.high, ~self.low))
+        width = width_for(min(self.low, ~self.high), max(self.high, ~self.low))
         bits = self.resized(width) ^ condition.repeated(width)
         return Fixed(bits, self.places, *_either_range(condition, ~self.high, ~self.low, self))
 
     def negated_if(self, condition: Signal) -> Fixed:
-        width = _width(min(self.low, -self.high), max(self.high, -self.low))
+        width = width_for(min(self.low, -self.high), max(self.high, -self.low))
         bits = negated_if(condition, self.resized(width))
         return Fixed(bits, self.places, *_either_range(condition, -self.high, -self.low, self))
 
@@ -133,7 +134,7 @@ class Fixed:
 
 def either(condition: Signal, then: Fixed, otherwise: Fixed | int) -> Fixed:
     a, b = _aligned(then, otherwise)
-    width = _width(low := min(a.low, b.low), high := max(a.high, b.high))
+    width = width_for(low := min(a.low, b.low), high := max(a.high, b.high))
     return Fixed(mux(condition, a.resized(width), b.resized(width)), a.places, low, high)
 
 
@@ -150,11 +151,7 @@ def look_up(index: Fixed, words: Sequence[int], places: int) -> Fixed:
     offsets = ((each - index.low) % size for each in range(size))
     filled = [words[each if each < len(words) else each % period] for each in offsets]
     low, high = min(words), max(words)
-    return Fixed(table(index.bits, filled, _width(low, high)), places, low, high)
-
-
-def _width(low: int, high: int) -> int:
-    return max(high, ~low).bit_length() + 1 if low < 0 else max(high.bit_length(), 1)
+    return Fixed(table(index.bits, filled, width_for(low, high)), places, low, high)
 
 
 def _aligned(one: Fixed, other: Fixed | int) -> tuple[Fixed, Fixed]:

@@ -1,5 +1,7 @@
 """Integer operators as combinational logic."""
 
+import itertools
+
 from gaus_hls.rtl.netlist import (
     ONE,
     ZERO,
@@ -12,7 +14,7 @@ from gaus_hls.rtl.netlist import (
     signed_product,
 )
 
-_HARD_BITS = 18  # of the factors of a hard multiplier
+MULTIPLIER_BITS = 18  # of the factors of a hard multiplier
 
 _LONGEST_CHAIN = 128  # A longer carry chain is cut, so that stages can part it.
 
@@ -34,7 +36,7 @@ def _carried(a: Signal, b: Signal, carry: Signal) -> Signal:
 def multiply(a: Signal, b: Signal) -> list[Signal]:
     (a_bits, a_is_signed), (b_bits, b_is_signed), width = significant(a), significant(b), a.width
     if a_is_signed or b_is_signed:
-        if max(a.signed_width, b.signed_width) <= min(_HARD_BITS, width - 1):
+        if max(a.signed_width, b.signed_width) <= min(MULTIPLIER_BITS, width - 1):
             return [signed_product(a[: a.signed_width], b[: b.signed_width], width)]
         if _parts(a_bits, b_bits, width) < _parts(a.mask.bit_length(), b.mask.bit_length(), width):
             # With a = u − s·2^m and b = v − t·2^n, a·b is u·v − (s·b·2^m + t·u·2^n).
@@ -46,9 +48,8 @@ def multiply(a: Signal, b: Signal) -> list[Signal]:
 
 def _parts(left: int, right: int, width: int) -> int:
     """The hard multipliers for the low bits of a product of factors of these widths."""
-    return sum(
-        i + j < width for i in range(0, left, _HARD_BITS) for j in range(0, right, _HARD_BITS)
-    )
+    lows = (range(0, each, MULTIPLIER_BITS) for each in (left, right))
+    return sum(i + j < width for i, j in itertools.product(*lows))
 
 
 def significant(factor: Signal) -> tuple[int, bool]:

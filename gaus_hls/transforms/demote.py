@@ -23,7 +23,8 @@ def demote(function: Draft, _: Environment, in_place: bool = False) -> None:
         words = loop.results
         if not words or is_fixed(loop) or not all(has_zero(each.type) for each in words):
             continue
-        if (store := _destination(block, loop) if in_place else None) is None and in_place:
+        store = _destination(block, loop) if in_place else None
+        if in_place and not store:
             continue
         before, top, end, after = (Builder(loop.location) for _ in range(4))
         parts = zip(loop.operands, loop.carried, loop.body.yields, loop.results, strict=True)

@@ -3,7 +3,7 @@
 from dialect_adapters.software.directives.reading import LIMITS, unit_limits
 from gaus_hls.transforms.editing import Draft, Environment
 from gaus_pass.mlir.bindings import ir_of
-from gaus_pass.options import unit_counts
+from gaus_pass.options import counts_text, unit_counts
 
 
 def limit(function: Draft, _: Environment, units: str = "") -> None:
@@ -11,7 +11,7 @@ def limit(function: Draft, _: Environment, units: str = "") -> None:
     stated, asked = unit_limits(function), unit_counts(units or None, "'units'")
     lower = {name: count for name, count in asked.items() if count < stated.get(name, count + 1)}
     if lower:
-        text = ",".join(f"{name}:{count}" for name, count in (stated | lower).items())
+        text = counts_text(stated | lower)
         attribute = ir_of(function.location).StringAttr.get(text)
         function.attributes = {**function.attributes, LIMITS: attribute}
         function.note(function, f"limited its units to {text}")

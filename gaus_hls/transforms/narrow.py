@@ -9,7 +9,7 @@ from gaus_hls.transforms.editing import Builder, Draft, Environment, is_fixed, p
 from gaus_pass.mlir.library import Library
 from gaus_pass.mlir.library.ssp import OPERATOR_TYPE
 
-_CASTS = (Opcode.EXTSI, Opcode.EXTUI, Opcode.TRUNCI)
+_EXTENSIONS = (Opcode.EXTSI, Opcode.EXTUI)
 #: These promise something about bits that may now differ, as nothing reads them.
 _PROMISES = ("isExact", "nonNeg", "overflowFlags")
 
@@ -77,7 +77,7 @@ class _Narrowing:
                     self.block(inner)
                 if op.opcode and self._bits and op.results and op.result.width:
                     op.attributes = without(op.attributes, *_PROMISES)
-                if op.opcode in _CASTS[:2] and op.result.width:
+                if op.opcode in _EXTENSIONS and op.result.width:
                     self._extends(op.result, op.operands[0], op.opcode)
                 builder.ops.append(op)
         block.ops = builder.ops

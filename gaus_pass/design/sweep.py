@@ -14,7 +14,7 @@ from gaus_pass.model.costs import peak_holders
 from gaus_pass.model.errors import GausError, OptionError
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule
-from gaus_pass.options import Options, UnrolledOptions, unit_counts
+from gaus_pass.options import Options, UnrolledOptions, counts_text, unit_counts
 from gaus_pass.solver.solve import solve
 
 MAX_POINTS = 10_000
@@ -140,8 +140,7 @@ def _with_value(options: Options, axis: str, value: float) -> Options:
     if option == "budget":
         options = UnrolledOptions(**asdict(options))
     counts = {**unit_counts(getattr(options, option), least=0), unit: value}
-    text = ",".join(f"{name}:{count}" for name, count in counts.items())
-    return replace(options, **{option: text})  # type: ignore[arg-type]
+    return replace(options, **{option: counts_text(counts)})  # type: ignore[arg-type]
 
 
 def _attempt(measure: Callable[[Options], SweepPoint], options: Options) -> SweepPoint:

@@ -26,7 +26,7 @@ from dialect_adapters.software.problem.regions import BodyRegion
 from dialect_adapters.software.problem.tasks import DataflowRegion, StreamingRegion
 from gaus_pass.mlir import Diagnostic, PassContext, ir
 from gaus_pass.mlir.library import Operator, OperatorBuilder
-from gaus_pass.options import unit_counts
+from gaus_pass.options import counts_text, unit_counts
 
 
 class _CalleeEffect(NamedTuple):
@@ -148,7 +148,7 @@ class BodyProblem:
         has_loops = any(step.bodies for step in footprints)
         overrides: dict[str, Any] = {"max_latency": None} if has_loops else {}
         if limits := self._limits():
-            overrides["units"] = ",".join(f"{name}:{count}" for name, count in limits.items())
+            overrides["units"] = counts_text(limits)
         has_fifos = body.parent is None and any(m.stream and m.allocation for m, _ in uses)
         kind = DataflowRegion if self._has_tasks else StreamingRegion if has_fifos else BodyRegion
         return kind(

@@ -541,7 +541,7 @@ class CLowering:
             self._chain, builder.position = chain, call.position
             if body.result.type == VOID:
                 return (
-                    self._converted(self._memory.null, VOID, VOID)
+                    self._memory.null
                     if call.type == VOID
                     else builder.constant(0, type_name(call.type))
                 )

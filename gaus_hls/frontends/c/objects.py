@@ -147,9 +147,8 @@ class ObjectMemory:
                 raise CError(f"'{name}' is too large: the limit is 1 GiB", variable.position)
             is_pointer = isinstance(element, PointerType) and not is_port
             if is_port and isinstance(element, PointerType | OpaqueType):
-                message = f"'{name}' cannot be a port: {UNKNOWN_OBJECT.partition(';')[0]}"
                 message = (
-                    message
+                    f"'{name}' cannot be a port: {UNKNOWN_OBJECT.partition(';')[0]}"
                     if isinstance(element, PointerType)
                     else f"'{name}' cannot be a port, as it holds '{element.name}'"
                 )

@@ -45,6 +45,10 @@ def _run(flags: argparse.Namespace) -> int:
     options = (UnrolledOptions if is_rewritten else Options)(**values)
     if len(axes) < len(flags.vary):
         raise OptionError("--vary names one thing twice")
+    if values.get("budget") or any(name.startswith("budget.") for name in axes):
+        for name in ("flatten", "exclusive"):
+            if values.get(name) is False:
+                raise OptionError(f"a sweep with a budget always sets {name}=true")
     _check_outputs(flags)
     source = read_input(flags)
     with _executor(flags.jobs, flags.dask) as executor:

@@ -16,6 +16,7 @@ from gaus_pass.model.errors import (
     ProblemError,
     UnschedulableError,
 )
+from gaus_pass.model.objectives import Objective, add_objective
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.model.verify import verify
@@ -26,6 +27,7 @@ __all__ = [
     "IllegalScheduleError",
     "InfeasibleError",
     "NotFoundError",
+    "Objective",
     "OptionError",
     "Options",
     "Problem",
@@ -36,6 +38,7 @@ __all__ = [
     "Sweep",
     "SweepPoint",
     "UnschedulableError",
+    "add_objective",
     "cost",
     "solve",
     "sweep",

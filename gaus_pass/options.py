@@ -13,6 +13,7 @@ from gaus_pass.model.problem import MAX_CYCLES, MAX_REQUEST, MAX_WEIGHT
 
 Scheduler = Literal["auto", "gaus", "gaus-paper", "list", "cpsat"]
 Family = Literal["gaussian", "logistic", "laplace", "cauchy"]
+Engine = Literal["auto", "torch"]
 AREA_FIGURES, DEVICE = ("dsp", "bram", "lut", "ff"), "device"
 LEAST_EFFORT, MOST_EFFORT = 1e-3, 1e4
 
@@ -75,6 +76,7 @@ class SolverOptions:
         None, "Seconds, after which the best legal schedule so far stands.", within=(0, math.inf)
     )
     seed: int = _option(0, "Seed of every random choice.", within=(0, 2**63 - 1))
+    engine: Engine = _option("auto", "What runs the relaxation. auto takes the fastest.")
     device: str = _option("auto", "Where the relaxation runs: auto, cpu or cuda[:N].")
 
     def __post_init__(self) -> None:

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Protocol
+
+import numpy as np
 
 from dialect_adapters.hardware.bits import BitFlow
 from dialect_adapters.hardware.ports import PortDelays
@@ -14,6 +17,7 @@ from gaus_pass.mlir.adapter.region import MAX_NOTES
 from gaus_pass.mlir.bindings import Block, Operation, Value
 from gaus_pass.mlir.library import Library, Operator, OperatorBuilder
 from gaus_pass.mlir.library.ssp import OPERATOR_TYPE
+from gaus_pass.model.area import with_datapath
 from gaus_pass.model.errors import GausError
 from gaus_pass.support.extensions import load, registered
 
@@ -61,6 +65,11 @@ def datapath_region(
     builder.end_before(sink)
     region = builder.region()
     region.shares_units = target_ii is not None  # Otherwise every stage works in every cycle.
+    if region.shares_units:  # Only an op can record the register that it shares.
+        problem = with_datapath(region.problem)
+        assert problem.datapath is not None
+        is_private = np.array([op is None for op in region.operations])
+        region.problem = replace(problem, datapath=problem.datapath._replace(is_private=is_private))
     dataflow_order(region)  # Refuses a loop before any scheduler runs.
     return region
 

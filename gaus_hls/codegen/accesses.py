@@ -62,9 +62,8 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
     for store in stores:
         number = call.stores.numbers[store]
         is_chosen = compare("eq", reference[ADDRESS_BITS:], number) if len(stores) > 1 else ONE
-        issue = Issue(
-            frame.timeline, time, predicate & is_chosen, scheduler.groups.get(place), step
-        )
+        group, port = scheduler.groups.get(place), frame.instance(step)
+        issue = Issue(frame.timeline, time, predicate & is_chosen, group, step, port)
         address = _address(frame, step, store, time)
         if isinstance(store, Stream):
             store.width, store.least_width = call.stores.widths(step, word_type(step))

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count, groupby
+from math import inf
 from typing import Any, NamedTuple
 
 from gaus_pass.model.errors import ProblemError
@@ -41,6 +42,8 @@ class Use:
     sources: frozenset[Hashable] = frozenset()
     #: The op, for messages.
     origin: Any = None
+    #: The instance that the schedule gave it, among those of its own region.
+    preferred: int | None = None
 
 
 class Inner(NamedTuple):
@@ -77,8 +80,9 @@ class Bound(NamedTuple):
 
     name: str
     origins: tuple[Any, ...]
-    #: The inputs of the multiplexers in front of it, in words.
-    multiplexer_inputs: int
+    #: What it takes in, and the words that the multiplexers in front of that choose among.
+    inputs: Sequence[Any]
+    multiplexer_inputs: int = 0
 
 
 @dataclass(eq=False)
@@ -95,6 +99,7 @@ class _Holder:
     task: int = 0
     #: Whether a task inside may stall the instance.
     stalls: bool = False
+    preferred: int | None = None
 
     def absorb(self, other: _Holder) -> None:
         self.uses += other.uses
@@ -150,7 +155,7 @@ def _own_holders(scope: Scope) -> dict[Shared, list[_Holder]]:
             holders[use.resource].append(groups[key])
         holder = groups[key]
         holder.absorb(_Holder([use], allowed=use.allowed, sources=set(use.sources)))
-        holder.cycles = max(holder.cycles, use.cycles)
+        holder.cycles, holder.preferred = max(holder.cycles, use.cycles), use.preferred
         holder.latency = max(holder.latency, use.latency)
         holder.banks = (
             None if use.banks is None or holder.banks is None else holder.banks | use.banks
@@ -178,7 +183,9 @@ class _LeftEdge:
             self._first_free += 1
         votes = Counter(number for source in holder.sources for number in self._fed_by[source])
         others = count(self._first_free) if holder.allowed is None else sorted(holder.allowed)
-        preferred = (number for number, _ in votes.most_common())
+        preferred = [number for number, _ in votes.most_common()]
+        if holder.preferred is not None and holder.preferred < (self._resource.limit or inf):
+            preferred.insert(0, holder.preferred)
         number = next((n for n in chain(preferred, others) if self._fits(holder, n)), None)
         if number is None or number >= (self._resource.limit or number + 1):
             raise _too_few(self._resource, holder)
@@ -209,7 +216,7 @@ def _neighbours_first(holders: list[_Holder]) -> Iterator[_Holder]:
         for bank in holder.banks or ():
             by_bank[bank].append(holder)
     seen = set()
-    for first in sorted(holders, key=lambda h: (h.allowed is None, h.banks is not None)):
+    for first in sorted(holders, key=_freedom):
         pending = [first]
         for holder in pending:
             if holder not in seen:
@@ -219,6 +226,10 @@ def _neighbours_first(holders: list[_Holder]) -> Iterator[_Holder]:
                     e for bank in sorted(holder.banks or (), key=str) for e in by_bank.pop(bank, ())
                 ]
                 pending += sorted(met, key=lambda each: each.allowed is None)
+
+
+def _freedom(holder: _Holder) -> tuple[bool, ...]:
+    return holder.allowed is None, holder.banks is not None, holder.preferred is None
 
 
 def _around(resource: Shared, holders: list[_Holder], ii: int) -> _Instances:

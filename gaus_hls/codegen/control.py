@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from gaus_hls.codegen.binding import Inner, Scope
-from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, wire
+from gaus_hls.codegen.multiplexers import Multiplexers
+from gaus_hls.codegen.registers import Share, Tenant, build_registers
+from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, wire, wire_like
 
 _MAX_SHIFTS = 8  # A longer wait is a counter.
 
@@ -52,6 +55,12 @@ class Timed:
     time: int = 0
     registers: list[Signal] = field(default_factory=list)
     held: Signal | None = None
+    #: Its first register, if other values use that too.
+    share: Share | None = None
+    #: The most cycles after `time` in which anything reads it.
+    life: float = 0
+    #: The cycles before `time` in which it is on `signal` too.
+    early: int = 0
 
 
 class Timeline:
@@ -64,6 +73,8 @@ class Timeline:
         self._entries: dict[Timeline, int] = {}
         self._cycles: dict[int, Signal] = {0: self.start}
         self._waiting: list[Signal] = []
+        #: The values that share registers, with the wires on which they are read.
+        self._sharing: list[tuple[Timed, Share, Signal]] = []
 
     def lies_in(self, outer: Timeline, start: int) -> None:
         self._entries = {each: time + (start > 0) for each, time in outer._entries.items()}
@@ -98,14 +109,17 @@ class Timeline:
         if owner is None or value.signal.number is not None:
             return value.signal
         if owner is self:
-            assert time >= value.time
-            age = time - value.time
+            assert time >= value.time - value.early
+            age = max(time - value.time, 0)
+            # Without an II, the cycles past the length are those of the next iteration.
+            value.life = max(value.life, age if self.ii or time < self.length else math.inf)
             return self._register(value, -(-age // self.ii) if self.ii else min(age, 1))
         since = self._entries[owner] + (time > 0) if owner in self._entries else owner.length
         return owner.held(value, since)
 
     def held(self, value: Timed, since: int) -> Signal:
         """One of its values, from cycle `since` of the latest iteration until the next one."""
+        value.life = math.inf
         if since > value.time:
             return self._register(value, 1)
         value.held = value.held or mux(self.at(value.time), value.signal, self._register(value, 1))
@@ -117,6 +131,11 @@ class Timeline:
         is_outer = owner is None or owner in self._entries
         return value if is_outer else Timed(owner.held(value, owner.length))  # type: ignore[union-attr]
 
+    def share_registers(self, multiplexers: Multiplexers) -> None:
+        tenants = [Tenant(s, v.signal, read, v.time, v.life) for v, s, read in self._sharing]
+        period = self.ii or max((each.time for each in tenants), default=0) + self.length + 1
+        build_registers(tenants, period, self.at, self.task.enable, multiplexers)
+
     def finish(self) -> None:
         is_free = ~any_of(self._waiting)
         times, bit = sorted(self._cycles), self.start
@@ -127,6 +146,10 @@ class Timeline:
     def _register(self, value: Timed, count: int) -> Signal:
         """Each register of a chain keeps the value for II cycles."""
         chain = value.registers
+        if count and not chain and value.share and value.signal.mask:
+            read, whole = wire_like(value.signal)
+            self._sharing.append((value, value.share, read))
+            chain.append(whole)
         while len(chain) < count:
             loads = self.at(value.time + len(chain) * (self.ii or 0)) & self.task.enable
             chain.append(register(chain[-1] if chain else value.signal, loads, name="value"))

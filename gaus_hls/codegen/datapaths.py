@@ -7,6 +7,7 @@ from dialect_adapters.software.ir.reading import Reader
 from gaus_hls.codegen.control import Timed
 from gaus_hls.codegen.hardware import Hardware
 from gaus_hls.codegen.operations import build_operation, timing_of, width_of
+from gaus_hls.codegen.registers import RegionBinding
 from gaus_hls.codegen.units import Issue
 from gaus_hls.rtl.netlist import Module
 from gaus_pass.mlir import PassContext, Region, ir
@@ -23,7 +24,7 @@ def build_shared(region: Region, context: PassContext) -> Hardware:
     timeline = hardware.timeline(op, hardware.task(None), region.length, region.schedule.ii, False)
     hardware.cycles = region.length
     values: dict[Value, Timed] = {}
-    reader = Reader(library)
+    reader, binding = Reader(library), RegionBinding(region, context.options_at(op).cycle_time)
     names = (port.name for port in ports if port.direction == "input")
     for name, value in zip(names, reader.get(body_of(op).arguments), strict=True):
         values[value] = Timed(module.input(name, width_of(op, value.type)), timeline)
@@ -41,8 +42,10 @@ def build_shared(region: Region, context: PassContext) -> Hardware:
             module.output(done, timeline.at(time))
         else:
             timing = timing_of(library.operator(stated), region.problem, index)
-            issue = Issue(timeline, time, origin=inner)
+            issue = Issue(timeline, time, origin=inner, instance=binding.unit(index))
             results = build_operation(inner, operands, issue, timing, hardware)
+            if len(results) == 1:
+                results[0].share = binding.share(index)
             values.update(zip(inner.results, results, strict=True))
     hardware.finish(timeline.scope)
     return hardware

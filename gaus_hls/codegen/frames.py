@@ -15,6 +15,7 @@ from gaus_hls.codegen.control import Timed, Timeline
 from gaus_hls.codegen.hardware import Hardware
 from gaus_hls.codegen.memories import Address, Store
 from gaus_hls.codegen.operations import constant_bits, width_of
+from gaus_hls.codegen.registers import RegionBinding
 from gaus_hls.codegen.storage import REFERENCE_BITS, Stores
 from gaus_hls.rtl.indices import Index, combine
 from gaus_hls.rtl.netlist import ONE, Signal, all_of, any_of, wire
@@ -94,6 +95,14 @@ class Frame:
 
     def start(self, step: Op | int) -> int:
         return self.offset + self.region.timing(step)[0]
+
+    @cached_property
+    def binding(self) -> RegionBinding:
+        return RegionBinding(self.region, self.region.logic.cycle_time)
+
+    def instance(self, step: Op) -> int | None:
+        """The unit or port that the schedule gave `step`. A straight callee's are its caller's."""
+        return None if self.caller else self.binding.unit(self.region.position(step))
 
     def read(self, value: Value, time: int) -> Signal:
         return self.timeline.read(self.call.timed(value), time)

@@ -107,7 +107,7 @@ class FunctionHardware(Hardware):
         timeline = self.timeline(region.owner, task, length, ii, has_waits=False)
         for value, timed in call.values.items():
             taken = register(timed.signal, accepts & enable, name="argument")
-            call.values[value] = Timed(taken, timeline)
+            call.values[value] = Timed(taken, timeline, ii - 1, early=ii - 1)  # until the next call
         build_steps(frame := Frame(call, region, timeline))
         results = [frame.read(each, length) for each in region.body.yields]
         # Once the function is ready, its caller may refill the memories that it reads.

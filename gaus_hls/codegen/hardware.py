@@ -8,6 +8,7 @@ from dialect_adapters.software.analysis.effects import Effect
 from gaus_hls.codegen.binding import Binding, BindingError, Bound, Scope, bind
 from gaus_hls.codegen.binding_check import check_binding
 from gaus_hls.codegen.control import Task, Timeline
+from gaus_hls.codegen.multiplexers import Multiplexers
 from gaus_hls.codegen.units import Units
 from gaus_hls.rtl.area import Area, area_of
 from gaus_hls.rtl.cores import Cores
@@ -35,7 +36,8 @@ class Hardware:
         self.is_called = False
         self.module, self.library = module, context.library
         self._cores = context.shared(Cores, lambda: cores_for(self.library))
-        self.units = Units(self._cores, module, self.library)
+        self.multiplexers = Multiplexers()
+        self.units = Units(self._cores, module, self.library, self.multiplexers)
         #: Each module that the user must supply, with an op that needs it.
         self.externals: dict[str, Operation] = {}
         self.parts: list[Bindable] = [self.units]
@@ -74,7 +76,12 @@ class Hardware:
             check_binding(root, binding := bind(root))
         except BindingError as error:
             raise IRError(error.use.origin, f"this op cannot be built: {error}") from None
-        self.bound = [each for part in self.parts for each in part.build(binding)]
+        bound = [each for part in self.parts for each in part.build(binding)]
+        for timeline in (each for each in self._controls if isinstance(each, Timeline)):
+            timeline.share_registers(self.multiplexers)
+        self.multiplexers.build()
+        inputs = self.multiplexers.inputs
+        self.bound = [each._replace(multiplexer_inputs=inputs(each.inputs)) for each in bound]
         for control in self._controls:
             control.finish()
 

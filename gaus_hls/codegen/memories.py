@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dialect_adapters.software.analysis.banks import Layout, is_near
 from gaus_hls.codegen.binding import Binding, Bound, Shared, Use
 from gaus_hls.codegen.control import Task
+from gaus_hls.codegen.multiplexers import Multiplexers
 from gaus_hls.codegen.units import Issue
 from gaus_hls.interfaces.protocol import Bank, Channel, PortRequest
 from gaus_hls.rtl.indices import Index
@@ -19,7 +20,6 @@ from gaus_hls.rtl.netlist import (
     all_of,
     any_of,
     constant,
-    distinct,
     select,
     wire,
 )
@@ -90,6 +90,7 @@ class BankedMemory(Store):
     ports: Ports
     #: It makes a bank from its number, if there are several, and the bits of a word.
     make_bank: Callable[[int | None, int], Bank]
+    multiplexers: Multiplexers
     _uses: dict[Use, _Transfer] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -119,6 +120,7 @@ class BankedMemory(Store):
         meets = frozenset(address.banks) if resource.limit is None else meets
         sources = frozenset([address.source, data or address.bits])
         use = Use(resource, issue.time, 1, 0, meets, allowed, issue.group, sources, issue.origin)
+        use.preferred = issue.instance
         issue.timeline.scope.uses.append(use)
         self._uses[use] = transfer = _Transfer(issue, address, data, wire(self.width), stages)
         self.transfers.append(transfer)
@@ -148,8 +150,8 @@ class BankedMemory(Store):
 
     def _connect(
         self, bank: Bank, number: int, port: int, transfers: Sequence[_Transfer], width: int
-    ) -> tuple[Signal, int]:
-        """The read data, and the inputs of the port's multiplexers."""
+    ) -> tuple[Signal, list[Signal]]:
+        """The read data, and the address and any data that the port takes in."""
         due = {each: each.issue.active & each.address.banks[number] for each in transfers}
         # Unless it shares its cycle with others, the cycle alone tells whose address it is.
         chosen = {
@@ -159,19 +161,19 @@ class BankedMemory(Store):
             for each in transfers
             for issue in [each.issue]
         }
-        addresses = distinct((chosen[each], each.address.bits) for each in transfers)
-        written = distinct((chosen[each], each.data) for each in transfers if each.data)
+        address = self.multiplexers.select((chosen[each], each.address.bits) for each in transfers)
+        written = [(chosen[each], each.data[:width]) for each in transfers if each.data]
         reads, writes = (
             [due[e] & e.issue.timeline.task.enable for e in transfers if bool(e.data) == is_write]
             for is_write in (False, True)
         )
-        data = select(written)[:width] if written else None
+        data = self.multiplexers.select(written) if written else None
         wanted, does_read = any_of(due.values()), any_of(reads) if reads else None
-        request = PortRequest(port, select(addresses), data, wanted, does_read, any_of(writes))
+        request = PortRequest(port, address, data, wanted, does_read, any_of(writes))
         word, is_ready = bank.connect(request)
         for each in transfers if is_ready.number != 1 else ():
             each.issue.timeline.task.stalls.append(due[each] & ~is_ready)
-        return word, sum(len(each) for each in (addresses, written) if len(each) > 1)
+        return word, [address, *filter(None, [data])]
 
 
 @dataclass(eq=False)

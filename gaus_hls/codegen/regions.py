@@ -52,6 +52,8 @@ def _step(frame: Frame, step: Op, time: int) -> None:
         results = list(map(callee.call.timed, callee.region.body.yields))
     else:
         results = _simple(frame, step, time)
+        if len(results) == 1 and step.kind in (Kind.COMPUTE, Kind.LOAD):
+            results[0].share = frame.binding.share(frame.region.position(step))
     frame.call.values.update(zip(step.results, results, strict=True))
 
 
@@ -190,7 +192,7 @@ def _simple(frame: Frame, step: Op, time: int) -> list[Timed]:
         predicate = frame.predicate(step, time) if group or step.is_predicated else ONE
         timing = timing_of(region.logic.operator(step), region.problem, position)
         width = call.analyses.widths.of_operator(step) or INDEX_WIDTH
-        issue = Issue(timeline, time, predicate, group, step)
+        issue = Issue(timeline, time, predicate, group, step, frame.instance(step))
         results = build_operation(step, operands, issue, timing, call.hardware, width)
     for value, timed in zip(step.results, results, strict=True):
         timed.signal = call.narrowed(value, timed.signal)

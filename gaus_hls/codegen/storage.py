@@ -33,6 +33,7 @@ MAX_LOCAL_WORDS = 1 << 24
 class Stores:
     def __init__(self, hardware: Hardware, interface: Interface) -> None:
         self._library, self._interface = hardware.library, interface
+        self._multiplexers = hardware.multiplexers
         self.numbers: dict[Store, int] = {}
         #: The arguments of the module, whose layouts say nothing about their words.
         self.owned: set[Value] = set()
@@ -71,7 +72,8 @@ class Stores:
             width, least = self.widths(op, element)
             least = width if words is not None else least
             ports = memory.ports(self._library)
-            store = BankedMemory(name, layout, width, least, is_outside, ports, make_bank)
+            parts = ports, make_bank, self._multiplexers
+            store = BankedMemory(name, layout, width, least, is_outside, *parts)
         self.numbers[store] = len(self.numbers)
         return store
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from gaus_hls.codegen.binding import Binding, Bound, Shared, Use
 from gaus_hls.codegen.control import Timeline
+from gaus_hls.codegen.multiplexers import Multiplexers
 from gaus_hls.rtl import operators
 from gaus_hls.rtl.cores import Cores, External
 from gaus_hls.rtl.netlist import (
@@ -20,7 +21,6 @@ from gaus_hls.rtl.netlist import (
     any_of,
     compare,
     constant,
-    distinct,
     mux,
     port,
     register,
@@ -49,6 +49,8 @@ class Issue(NamedTuple):
     predicate: Signal = ONE
     group: Hashable | None = None
     origin: Any = None
+    #: The unit or port that the schedule gave it.
+    instance: int | None = None
 
     @property
     def active(self) -> Signal:
@@ -72,7 +74,10 @@ class _User:
 class Units:
     """Takes requests while a design is built. `build` then connects them as they are bound."""
 
-    def __init__(self, cores: Cores, module: Module, library: Library) -> None:
+    def __init__(
+        self, cores: Cores, module: Module, library: Library, multiplexers: Multiplexers
+    ) -> None:
+        self._multiplexers = multiplexers
         self._cores, self._module, self._library = cores, module, library
         self._resources: dict[Hashable, Shared] = {}
         self._users: dict[Use, _User] = {}
@@ -98,7 +103,7 @@ class Units:
         sources = frozenset(enumerate(request.operands) if timing.latency else ())
         cycles = timing.occupancy if external else 1  # Our own cores take an op in every cycle.
         use = Use(resource, issue.time, cycles, timing.latency, origin=issue.origin)
-        use.group, use.sources = issue.group, sources
+        use.group, use.sources, use.preferred = issue.group, sources, issue.instance
         issue.timeline.scope.uses.append(use)
         widths = external.results if external else _output_widths(request)
         active = issue.active if external or issue.group else issue.timeline.at(issue.time)
@@ -125,16 +130,17 @@ class Units:
             by_core = defaultdict[Hashable, list[_User]](list)
             for user in sharing:
                 by_core[user.request.core, user.external and user.latency].append(user)
-            inputs = sum(self._core(name, each) for each in by_core.values())
+            inputs = [e for each in by_core.values() for e in self._core(name, each)]
             yield Bound(name, tuple(user.issue.origin for user in sharing), inputs)
 
-    def _core(self, name: str, users: Sequence[_User]) -> int:
-        """Connects `users` to one core, and returns the inputs of its multiplexers."""
+    def _core(self, name: str, users: Sequence[_User]) -> list[Signal]:
+        """Connects `users` to one core, and returns what that takes in."""
         first, latency = users[0], min(user.latency for user in users)
         width = max((each.width for user in users for each in user.request.operands), default=0)
         columns = zip(*(_inputs(user, width) for user in users), strict=True)
-        choices = [distinct(zip((u.active for u in users), each, strict=True)) for each in columns]
-        inputs, flags = list(map(_narrow_select, choices)), len(first.request.flags)
+        choices = (zip((user.active for user in users), each, strict=True) for each in columns)
+        inputs = chosen = list(map(self._multiplexers.select, choices))
+        flags = len(first.request.flags)
         enable = all_of(dict.fromkeys(user.issue.timeline.task.enable for user in users))
         label = re.sub(r"\W", "_", name, flags=re.ASCII)
         used = sorted({position for user in users for position in user.request.outputs})
@@ -160,7 +166,7 @@ class Units:
             for position, result in zip(user.request.outputs, user.outputs, strict=True):
                 own = outputs[position][: result.width]
                 result.assign(user.issue.timeline.task.delayed(own, user.latency - latency))
-        return sum(len(each) for each in choices if len(each) > 1)
+        return chosen
 
     def _as_logic(self, issue: Issue, core: Core, inputs: Sequence[Signal]) -> Sequence[Signal]:
         outputs, op = operators.build(core, inputs), issue.origin
@@ -176,14 +182,6 @@ class Units:
             for figure, count in self._library.area(name, kind, is_whole).items():
                 found[figure] = max(count, found.get(figure, 0))
         return found
-
-
-def _narrow_select(choices: Sequence[tuple[Signal, Signal]]) -> Signal:
-    """Bits that only repeat the sign of every choice need no multiplexer."""
-    bits, width = max(each.signed_width for _, each in choices), choices[0][1].width
-    if len(choices) == 1 or all(each.mask >> bits == 0 for _, each in choices):
-        return select(choices)
-    return select((when, each[:bits]) for when, each in choices).resized(width, is_signed=True)
 
 
 def _inputs(user: _User, width: int) -> list[Signal]:

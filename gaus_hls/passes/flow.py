@@ -9,10 +9,11 @@ from gaus_pass.options import Options, Rewriting, UnrolledOptions, option_text
 
 
 def flow_options(text: str) -> tuple[Options, Rewriting]:
-    """Those of all three passes, and of the first. Our back end flattens and shares branches."""
+    """Those of all three passes, and of the first. The defaults suit our own back end."""
     values = parse_values(text, [UnrolledOptions])
     own = {each.name: values.pop(each.name) for each in fields(Rewriting) if each.name in values}
-    return replace(Options(flatten=True, exclusive=True), **values), Rewriting(**own)
+    defaults = Options(objective="area", flatten=True, exclusive=True)
+    return replace(defaults, **values), Rewriting(**own)
 
 
 def whole_flow(text: str) -> list[Element]:

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gaus_hls.rtl.integers import MULTIPLIER_BITS
-from gaus_hls.rtl.netlist import Instance, Module, Ram, Signal, driver
+from gaus_hls.rtl.netlist import Equals, Instance, Module, Ram, Signal, driver
 from gaus_hls.rtl.pipelining import specialized
 
 #: The LUTs for each bit. They are fitted to Yosys, which packs several gates into one.
@@ -84,8 +84,7 @@ def _of_core(module: Module, constants: tuple[int | None, ...], used: tuple[int,
 class _Census:
     def __init__(self, module: Module, used: Sequence[int] | None = None) -> None:
         """`used` has the bits of each output that anything reads."""
-        self._same: dict[Signal, Signal] = {}
-        self._known: dict[Hashable, Signal] = {}
+        self._one = Equals().first
         #: The bits of each signal, and of the words of each array, that anything reads.
         self._read = defaultdict[Signal | Ram, int](int)
         self._instances: dict[Instance, None] = dict.fromkeys(module.kept)
@@ -104,21 +103,6 @@ class _Census:
         parts = [self._of_signal(each, module.stated_dsps) for each in signals if self._read[each]]
         parts += (*map(self._of_instance, self._instances), *map(self._of_ram, self._readers))
         self.area = Area.sum([Area(), *parts])
-
-    def _one(self, root: Signal) -> Signal:
-        """The first signal that was found to be built as `root` is."""
-        same, stack, opened = self._same, [root := driver(root)], set[Signal]()
-        while root not in same:
-            signal, inputs = stack[-1], list(map(driver, stack[-1].inputs))
-            if signal not in opened and signal not in same:
-                opened.add(signal)
-                stack += (each for each in inputs if each not in opened)
-            elif stack.pop() not in same:
-                detail = signal.parameter[0] if signal.op == "register" else signal.parameter
-                key = signal.op, signal.width, detail, *(same.get(each, each) for each in inputs)
-                is_port = signal.op == "input"
-                same[signal] = signal if is_port else self._known.setdefault(key, signal)
-        return same[root]
 
     def _needs(self, signal: Signal, bits: int) -> Iterator[tuple[Signal, int]]:
         """The bits of other signals on which these of `signal` depend."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
@@ -16,6 +16,7 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "or": operator.or_,
     "xor": operator.xor,
 }
+_COMMUTING = frozenset(_FOLDS) - {"sub"}
 
 
 class Signal:
@@ -140,6 +141,16 @@ def wire(width: int = 1) -> Signal:
     return Signal("wire", width) if width else constant(0, 0)
 
 
+def wire_like(*signals: Signal) -> tuple[Signal, Signal]:
+    """A wire for the bits of any of `signals` that matter, and the whole that those make."""
+    width, mask = signals[0].width, reduce(operator.or_, (each.mask for each in signals))
+    bits = max(each.signed_width for each in signals)
+    if mask >> bits:
+        return (narrow := wire(bits)), narrow.resized(width, is_signed=True)
+    narrow = _masked(wire(mask.bit_length() or 1), mask)
+    return narrow, narrow.resized(width)
+
+
 def register(
     data: Signal, enable: Signal = ONE, reset: int | None = None, name: str = "r"
 ) -> Signal:
@@ -234,10 +245,38 @@ def table(index: Signal, words: Sequence[int], width: int) -> Signal:
 
 
 def driver(signal: Signal) -> Signal:
-    """What lies behind any wires."""
-    while signal.op == "wire":
+    """What lies behind any wires, as far as they are driven."""
+    while signal.op == "wire" and signal.inputs:
         signal = signal.inputs[0]
     return signal
+
+
+class Equals:
+    """Finds the signals that are built in the same way, which synthesis merges."""
+
+    def __init__(self) -> None:
+        self._same: dict[Signal, Signal] = {}
+        self._known: dict[Hashable, Signal] = {}
+
+    def assume(self, undriven: Signal, source: Signal) -> None:
+        self._same[undriven] = self.first(source)
+
+    def first(self, root: Signal) -> Signal:
+        """The first signal that was found to be built as `root` is."""
+        same, stack, opened = self._same, [root := driver(root)], set[Signal]()
+        while root not in same:
+            signal, inputs = stack[-1], list(map(driver, stack[-1].inputs))
+            if signal not in opened and signal not in same:
+                opened.add(signal)
+                stack += (each for each in inputs if each not in opened)
+            elif stack.pop() not in same:
+                detail = signal.parameter[0] if signal.op == "register" else signal.parameter
+                sources = [same.get(each, each) for each in inputs]
+                arranged = frozenset if signal.op in _COMMUTING else tuple
+                key = signal.op, signal.width, detail, arranged(sources)
+                is_open = signal.op in ("input", "wire")
+                same[signal] = signal if is_open else self._known.setdefault(key, signal)
+        return same[root]
 
 
 def address_bits(depth: int) -> int:

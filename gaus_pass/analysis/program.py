@@ -1,11 +1,13 @@
 """Every objective in one form, which the relaxation, the polish and the exact solvers share.
 
-    minimize    constant + slope·x + Σ_r cost_r · max_d load_r(d)
+    minimize    constant + slope·x + Σ_r cost_r · max_d load_r(d) + Σ weight · ⌈life / II⌉
     subject to  0 ≤ x ≤ width,  x[u] + lag ≤ x[v],  load_r(d) ≤ limit_r
 
 A profile is the use of one resource, or of storage, over time: its load in cycle d is the weight of
 its spans that cover d, modulo the period. A variable is the delay of an operation, or of a value's
 last use, past its earliest cycle, the `origin`. Variable 0 stands for all that cannot move.
+The last sum is over the spans of `stairs`, which only `objective=area` has, and which only the
+relaxation sees.
 """
 
 from collections.abc import Sequence
@@ -17,9 +19,10 @@ import numpy as np
 
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import Graph, make_graph
+from gaus_pass.model.area import Sharing
 from gaus_pass.model.errors import ProblemError
 from gaus_pass.model.objectives import load_objective
-from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.problem import Bools, Floats, Ints
 
 
 class Times(NamedTuple):
@@ -31,7 +34,7 @@ class Times(NamedTuple):
     def at(self, x: Ints) -> Ints:
         return x[self.variable] + self.offset
 
-    def take(self, index: Ints) -> "Times":
+    def take(self, index: Ints | Bools) -> "Times":
         return Times(self.variable[index], self.offset[index])
 
 
@@ -75,6 +78,7 @@ class IntegerProgram:
     slope: Ints
     profiles: tuple[Profile, ...]
     period: int
+    stairs: Profile
 
     def start(self, x: Ints) -> Ints:
         return self.windows.earliest + x[self.variable_of]
@@ -140,18 +144,28 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Inte
     uses = Times(variable_of[user], windows.earliest[user] + distance * (windows.ii or 0))
     profiles = _resource_profiles(windows, starts, resource_weight if terms.units else 0)
     summed = Profile(starts.take(producer[:0]), uses.take(user[:0]), user[:0], 0, 0)
+    stairs = summed
     if terms.wires:
         summed = Profile(starts.take(producer), uses, terms.wires(problem), 0, 0)
     if terms.storage:
-        bits = terms.bits(problem)
+        sharing = Sharing(problem, windows.ii) if terms.storage == "area" else None
+        bits = sharing.datapath.width if sharing else terms.bits(problem)
         stored = np.flatnonzero(bits[producer])
         values, last, use_width, use_edges = _last_uses(producer[stored], uses.take(stored), width)
         width = np.concatenate((width, use_width))
         origin = np.concatenate((origin, last.offset[last.variable >= first_use]))
         edges.append(use_edges)
-        born = windows.earliest[values] + np.maximum(problem.latency[values] - 1, 0)
+        ready = sharing.ready if sharing else np.maximum(problem.latency - 1, 0)
+        born = (windows.earliest + ready)[values]
         lifetimes = Profile(Times(variable_of[values], born), last, bits[values], 1, 0)
-        if terms.storage == "sum" or windows.ii == 1:
+        if sharing:
+            waits, steps, scale = sharing.guide()
+            summed = lifetimes._replace(weight=waits[values])
+            stairs = stairs if windows.ii == 1 else lifetimes._replace(weight=steps[values])
+            for ops in sharing.unlimited_pools():
+                cost = scale * int(sharing.datapath.luts[ops[0]])
+                profiles.append(Profile(*_spans(starts, ops, 1), cost=cost, limit=0))
+        elif terms.storage == "sum" or windows.ii == 1:
             summed = summed.joined(lifetimes)
         elif len(values):
             profiles.append(lifetimes)
@@ -175,6 +189,7 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Inte
         slope=slope * (width > 0),
         profiles=tuple(profiles),
         period=max(periods, default=1),
+        stairs=stairs,
     )
 
 
@@ -182,14 +197,18 @@ def _resource_profiles(windows: Windows, starts: Times, resource_weight: int) ->
     profiles = []
     for index, resource in enumerate(windows.problem.resources):
         holders = windows.problem.holders(index)
-        begin, occupancy = starts.take(holders), windows.problem.occupancy[holders]
-        spans = (begin, Times(begin.variable, begin.offset + occupancy), np.ones_like(holders))
+        spans = _spans(starts, holders, occupancy := windows.problem.occupancy[holders])
         most = len(holders) if windows.ii is None else (-(-occupancy // windows.ii)).sum()
         if 0 < resource.limit < most and windows.ii != 1:
             profiles.append(Profile(*spans, cost=0, limit=resource.limit))
         if resource.cost * resource_weight and len(holders):
             profiles.append(Profile(*spans, cost=resource.cost * resource_weight, limit=0))
     return profiles
+
+
+def _spans(starts: Times, holders: Ints, cycles: Ints | int) -> tuple[Times, Times, Ints]:
+    begin = starts.take(holders)
+    return begin, Times(begin.variable, begin.offset + cycles), np.ones_like(holders)
 
 
 def _last_uses(

@@ -53,7 +53,7 @@ class SolverJob:
         if self.options.objective != "latency":
             gap += _LENGTH_WEIGHT * _excess(best.length, best.length_bound)
         if best.ii is not None:
-            target = self.problem.target_ii if best.warnings else None
+            target = self.problem.target_ii if self._misses_target(best) else None
             gap += _II_WEIGHT * _excess(best.ii, max(best.ii_bound or 0, target or 0) or None)
         return gap
 
@@ -68,7 +68,10 @@ class SolverJob:
 
     def _rank(self, solution: Solution) -> tuple[int, ...]:
         length = solution.length if self.options.max_latency is None else 0
-        return len(solution.warnings), solution.ii or 0, length, solution.cost
+        return self._misses_target(solution), solution.ii or 0, length, solution.cost
+
+    def _misses_target(self, solution: Solution) -> bool:
+        return self.options.ii is None and self.problem.target_ii not in (None, solution.ii)
 
 
 def fingerprint(problem: Problem, options: SolverOptions) -> Hashable:

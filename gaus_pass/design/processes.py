@@ -4,10 +4,12 @@ import multiprocessing
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
 from typing import Any
 
+from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Progress
+from gaus_pass.solver.relax.devices import NeedsTorch, leave_torch_to_parent
 from gaus_pass.solver.solve import solve
 from gaus_pass.support.guard import die_with_parent
 
@@ -33,14 +35,15 @@ class Processes:
 
     def solve(self, problem: Problem, options: SolverOptions, *, progress: Progress) -> Solution:
         """As `solve`. Several threads may call it at once."""
-        needs_torch = options.scheduler == "gaus-paper" or options.device.startswith("cuda")
-        if needs_torch or len(problem) > _MOST_OPERATIONS:  # torch does not survive a fork
+        if len(problem) > _MOST_OPERATIONS or load_objective(options.objective).expected:
             return solve(problem, options, progress=progress)
         try:
             future = self._pool.submit(_solve_in_child, problem, options)
             while wait([future], _POLL_SECONDS).not_done:
                 progress(self._stage.value.decode(), 0)
             return future.result()
+        except NeedsTorch:
+            return solve(problem, options, progress=progress)
         except BrokenExecutor:
             raise MemoryError("a process that was solving a region died") from None
 
@@ -54,6 +57,7 @@ class Processes:
 def _enter_child(stage: Any) -> None:
     global _stage
     _stage = stage
+    leave_torch_to_parent()
     die_with_parent()
 
 

@@ -1,6 +1,7 @@
 """Puts together all that is known about one schedule."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from gaus_pass.analysis.constraints import Constraints
 from gaus_pass.analysis.timing_bounds import least_length
@@ -13,6 +14,7 @@ from gaus_pass.explain.findings import (
     length_findings,
     peak_finding,
 )
+from gaus_pass.model.area import Area, area
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.options import SolverOptions
@@ -45,7 +47,22 @@ class Explanation:
         parts.append(f"length {solution.length} (bound {self.length_bound})")
         if self.options.objective != "latency":
             parts.append(f"{self.options.objective} {solution.cost} (bound {solution.bound})")
+        if self.area:
+            parts[-1] += ": {} register bits, {} LUTs of multiplexers and {} of operators".format(
+                *self.area
+            )
         return ", ".join(parts)
+
+    @cached_property
+    def area(self) -> Area | None:
+        """The parts of the cost, under `objective=area`."""
+        is_area = self.options.objective == "area" and len(self.problem)
+        return area(self.problem, self.solution) if is_area else None
+
+    @property
+    def relaxation(self) -> str | None:
+        """What ran it, and where."""
+        return self.solution.engine and f"{self.solution.engine} on {self.solution.device}"
 
 
 def explain(

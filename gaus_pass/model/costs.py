@@ -1,7 +1,13 @@
 """What a schedule costs. Work follows the number of operations, never the number of cycles."""
 
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
 import numpy as np
 
+from gaus_pass.model.area import area
+from gaus_pass.model.errors import OptionError
 from gaus_pass.model.objectives import LATENCY, load_objective
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
@@ -17,6 +23,10 @@ def cost(problem: Problem, schedule: Schedule, objective: str, resource_weight: 
     terms, total = load_objective(objective), 0
     if terms == LATENCY:
         return length(problem, schedule)
+    if terms.storage == "area":
+        return sum(area(problem, schedule))
+    if terms.expected:
+        total += _at_whole_cycles(terms.expected, problem, schedule)
     for index, resource in enumerate(problem.resources if terms.units else ()):
         total += resource_weight * resource.cost * peak_holders(problem, schedule, index)[0]
     if terms.wires:
@@ -70,6 +80,15 @@ def profile(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> tuple[Ints,
     level = np.zeros(len(cycles), np.int64)
     np.add.at(level, position, change)
     return cycles, level.cumsum()
+
+
+def _at_whole_cycles(expected: Callable[..., Any], problem: Problem, schedule: Schedule) -> int:
+    """A cost in torch, at a σ so small that nothing is left to chance."""
+    mean = import_module("torch").tensor(schedule.start[None].astype(np.float64))
+    value = float(expected(problem, schedule.ii, mean, mean.new_full((1, 1), 1e-9)).sum())
+    if not 0 <= value < 2**62:
+        raise OptionError(f"an objective's own cost must be from 0 to 2⁶², not {value}")
+    return round(value)
 
 
 def _uses(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:

@@ -79,6 +79,43 @@ class Holdings(NamedTuple):
     resource: Ints
 
 
+class Operands(NamedTuple):
+    """`reader` takes the result of `source`, from `distance` iterations before, at its `port`.
+
+    Each value dependence is among them. A negative source is a value that stands still, such as a
+    constant, and equal numbers are equal values. Operands that commute have one port. `luts` is
+    what the operand takes as an input of a multiplexer.
+    """
+
+    reader: Ints
+    source: Ints
+    distance: Ints
+    port: Ints
+    luts: Ints
+
+
+class Datapath(NamedTuple):
+    """The hardware of each operation, for `objective=area`."""
+
+    #: The flip-flops of one register for its result.
+    width: Ints
+    #: Those of its logic, or of a unit that runs it.
+    luts: Ints
+    #: Those of one kind do the same to their operands, and have equal `luts`. -1 is like no other.
+    kind: Ints
+    #: Whether its register is its own, as the problem does not tell when that is free again.
+    is_private: Bools
+    #: Whether its result gets a register even if no operation of the problem needs that.
+    is_kept: Bools
+    #: Whether its result stays for a whole II by itself, and not only for one cycle.
+    stays: Bools
+    #: Whether it takes over half a cycle, so that no two such operations are chained.
+    is_slow: Bools
+    #: The LUTs and the delay of its result as an input of a multiplexer in front of a register.
+    multiplexer_luts: Ints
+    multiplexer_delay: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """What is to be scheduled. Make one with `ProblemBuilder`, which checks it."""
@@ -97,6 +134,9 @@ class Problem:
     holdings: Holdings
     pipelined: bool
     target_ii: int | None
+    #: Both or neither are given. Without them, `model.area` makes them from the rest.
+    datapath: Datapath | None = None
+    operands: Operands | None = None
 
     def __len__(self) -> int:
         return len(self.latency)

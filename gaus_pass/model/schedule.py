@@ -6,6 +6,16 @@ from typing import NamedTuple
 from gaus_pass.model.problem import Floats, Ints
 
 
+class Binding(NamedTuple):
+    """For each operation, the number of its unit or port, and of the register of its result.
+
+    With -1, any unit will do, and the result has registers of its own.
+    """
+
+    unit: Ints
+    register: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Schedule:
     """Start cycles by operation. `ii` is None unless the problem is pipelined.
@@ -16,6 +26,7 @@ class Schedule:
     start: Ints
     ii: int | None = None
     start_in_cycle: Floats | None = None
+    binding: Binding | None = None
 
 
 class Milestone(NamedTuple):
@@ -32,6 +43,7 @@ class Solution(Schedule):
 
     Where the least II or length was searched for, no schedule gets below `ii_bound`, or at this
     II below `length_bound`. `cut_short` says that the search ran into its time limit.
+    `engine` and `device` are those of the relaxation, if one ran.
     """
 
     length: int
@@ -42,3 +54,5 @@ class Solution(Schedule):
     history: tuple[Milestone, ...] = ()
     length_bound: int | None = None
     cut_short: bool = False
+    engine: str | None = None
+    device: str | None = None

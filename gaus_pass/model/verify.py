@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
+from gaus_pass.model.area import Sharing
 from gaus_pass.model.costs import length, peak_holders
 from gaus_pass.model.errors import IllegalScheduleError
 from gaus_pass.model.problem import CLOCK_TOLERANCE, NO_DEADLINE, Floats, Ints, Problem
-from gaus_pass.model.schedule import Schedule
+from gaus_pass.model.schedule import Binding, Schedule
 
 # Stated times within a cycle are sums of many f32 delays, printed to seven digits.
 STATED_TIME_TOLERANCE = 1e-4
@@ -37,6 +38,12 @@ def verify(
         _check_stated_times(problem, schedule, schedule.start_in_cycle, cycle_time)
     if cycle_time is not None:
         _check_clock(problem, arrival_times(problem, schedule), cycle_time * CLOCK_TOLERANCE)
+    if schedule.binding is not None:
+        sharing = Sharing(problem, schedule.ii)
+        _check_units(sharing, schedule.start, schedule.binding.unit)
+        _check_registers(sharing, schedule.start, schedule.binding.register)
+        if cycle_time is not None and (schedule.binding.register >= 0).any():
+            _check_multiplexers(sharing, schedule, schedule.binding, cycle_time * CLOCK_TOLERANCE)
 
 
 def arrival_times(
@@ -65,6 +72,12 @@ def arrival_times(
     return np.array(arrival, np.float64)
 
 
+def multiplexed_paths(problem: Problem, schedule: Schedule) -> Floats:
+    """When each result would have passed a multiplexer in front of its register."""
+    path = arrival_times(problem, schedule) * (problem.latency == 0) + problem.outgoing_delay
+    return path + Sharing(problem, schedule.ii).datapath.multiplexer_delay
+
+
 def chained(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:
     """The value dependences with no register on them."""
     source, target, distance, _ = problem.dependences.values()
@@ -77,6 +90,9 @@ def _check_shape(problem: Problem, schedule: Schedule) -> None:
     start, shape = schedule.start, (len(problem),)
     if not (isinstance(start, np.ndarray) and start.shape == shape and start.dtype.kind == "i"):
         raise IllegalScheduleError(f"start must be a NumPy array of {len(problem)} integers")
+    for each in schedule.binding or ():
+        if not (isinstance(each, np.ndarray) and each.shape == shape and each.dtype.kind == "i"):
+            raise IllegalScheduleError(f"a binding must be NumPy arrays of {len(problem)} integers")
     if not problem.pipelined:
         if schedule.ii is not None:
             raise IllegalScheduleError("the schedule has an II, but its region is not pipelined")
@@ -137,6 +153,56 @@ def _check_limits(problem: Problem, schedule: Schedule) -> None:
                 f"resource '{resource.name}' has {count} holders in cycle {cycle}{folded}, "
                 f"but its limit is {resource.limit}",
                 holders[(since >= 0) & (since < problem.occupancy[holders])],
+            )
+
+
+def _check_units(sharing: Sharing, start: Ints, unit: Ints) -> None:
+    label, holders = sharing.problem.label, dict[tuple[int, ...], int]()
+    for op in np.flatnonzero((unit >= 0) & (sharing.pool >= 0)).tolist():
+        if 0 < (limit := sharing.limit[op]) <= unit[op]:
+            message = f"{label(op)} is bound to unit {unit[op]}, but those end at {limit - 1}"
+            raise IllegalScheduleError(message, [op])
+        other = holders.setdefault((sharing.pool[op], unit[op], start[op] % sharing.period), op)
+        if other != op:
+            message = f"{label(op)} and {label(other)} need unit {unit[op]} in the same cycle"
+            raise IllegalScheduleError(message, [op, other])
+
+
+def _check_registers(sharing: Sharing, start: Ints, register: Ints) -> None:
+    label, life, period = sharing.problem.label, sharing.lives(start), sharing.period
+    born, results = (start + sharing.ready) % period, defaultdict[int, list[int]](list)
+    for op in np.flatnonzero((register >= 0) & (life > 0)).tolist():
+        results[register[op]].append(op)
+    for number, ops in (each for each in results.items() if len(each[1]) > 1):
+        ops.sort(key=born.__getitem__)
+        for op, later in zip(ops, (*ops[1:], ops[0]), strict=True):
+            if sharing.datapath.is_private[op]:
+                message = f"the result of {label(op)} cannot share register {number}"
+                raise IllegalScheduleError(message, [op])
+            if (born[later] - born[op]) % period < life[op]:
+                message = (
+                    f"{label(later)} overwrites the result of {label(op)} in register {number}"
+                )
+                raise IllegalScheduleError(message, [later, op])
+
+
+def _check_multiplexers(
+    sharing: Sharing, schedule: Schedule, binding: Binding, period: float
+) -> None:
+    problem, sources = sharing.problem, defaultdict[int, set[int]](set)
+    made, shared = (
+        sharing.signals(schedule.start, binding)[0],
+        np.flatnonzero(binding.register >= 0),
+    )
+    for op in shared.tolist():
+        sources[binding.register[op]].add(made[op])
+    path = multiplexed_paths(problem, schedule)
+    for op in shared[path[shared] > period].tolist():
+        if len(sources[number := binding.register[op]]) > 1:
+            raise IllegalScheduleError(
+                f"the path from {problem.label(op)} through the multiplexer of register {number} "
+                f"takes {path[op]:g}, longer than cycle-time={period:.4g}",
+                [op],
             )
 
 

@@ -11,7 +11,9 @@ _NUMBERS = frozenset({"ops", "II", "wanted", "length", "cost", "bound"})
 
 def summary_table(entries: Sequence[Entry]) -> str:
     """The table as lines of text."""
-    return text_table(COLUMNS, map(summary_row, entries), numbers=_NUMBERS)
+    engines = dict.fromkeys(filter(None, (each.explanation.relaxation for each in entries)))
+    note = f"The relaxation ran in {' and in '.join(engines)}.\n" if engines else ""
+    return text_table(COLUMNS, map(summary_row, entries), numbers=_NUMBERS) + note
 
 
 def modules_table(modules: Sequence[BuiltModule]) -> str:

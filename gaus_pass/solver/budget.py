@@ -20,6 +20,9 @@ class Budget:
         self.effort = effort
         #: Whether the clock has taken work from this budget, or from any that was made from it.
         self.cut_short = False
+        #: What ran the relaxation and where, and what the user should hear of that.
+        self.engine: tuple[str, str] | None = None
+        self.warnings: dict[str, None] = {}
         self._deadline = math.inf if seconds is None else time.monotonic() + seconds
         self._progress = progress
         self._root = self
@@ -55,6 +58,11 @@ class Budget:
         other = copy(self)
         other.effort *= factor
         return other
+
+    def ran_on(self, engine: str, device: str) -> None:
+        """Of several, a GPU's is kept, and else the first."""
+        if self._root.engine is None or device != "cpu":
+            self._root.engine = engine, device
 
     def report(self, stage: str, done: float) -> None:
         if self._progress is not None:

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.program import IntegerProgram, make_program
+from gaus_pass.model.area import area
 from gaus_pass.model.problem import Floats, Ints
-from gaus_pass.model.schedule import Milestone
+from gaus_pass.model.schedule import Milestone, Schedule
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.bounds.lower_bounds import LowerBounds
 from gaus_pass.solver.discrete.incumbent import Incumbent
@@ -20,8 +21,12 @@ class SearchState:
 
     def __init__(self, windows: Windows, options: SolverOptions, start: Ints | None) -> None:
         self.windows, self.options = windows, options
-        self.best = Incumbent(windows, options, start)
+        self.first, self.best = start, Incumbent(windows, options, start)
         self.history: list[Milestone] = []
+        #: Under `objective=area`, `best` is judged by an estimate. This has the least true cost.
+        self.smallest: Schedule | None = None
+        self.area: float = math.inf
+        self._recorded: Ints | None = None
         #: What the relaxation hands on to the stages after it.
         self.seeds: list[Seed] = []
         #: Each member's rounding, which keeps all constraints but the limits.
@@ -47,5 +52,16 @@ class SearchState:
 
     def record(self, stage: str, cost: float = math.inf) -> None:
         """Notes where the search stands. `cost` is that of a schedule which is not offered yet."""
-        if (least := min(cost, self.best.cost)) < math.inf:
+        if self.best.sharing and self.best.start is not None:
+            if self._recorded is not self.best.start:
+                self._recorded = self.best.start
+                self.offer_bound(self.windows.schedule(self.best.start))
+            bound = self.bounds.of_area(self.best.sharing)
+            self.history.append(Milestone(stage, int(self.area), bound))
+        elif (least := min(cost, self.best.cost)) < math.inf:
             self.history.append(Milestone(stage, int(least), self.best.bound))
+
+    def offer_bound(self, schedule: Schedule) -> None:
+        """Under `objective=area`, a legal schedule with the binding that it may have."""
+        if (total := sum(area(self.windows.problem, schedule))) < self.area:
+            self.smallest, self.area = schedule, total

@@ -9,6 +9,7 @@ import numpy as np
 
 from gaus_pass.model import costs
 from gaus_pass.model.errors import InfeasibleError, OptionError, UnschedulableError
+from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Solution
 from gaus_pass.model.verify import arrival_times, verify
@@ -26,6 +27,11 @@ def solve(
     """One run at the given effort, which a time limit can only cut short."""
     options = (options or SolverOptions()).for_solver()
     check_device(options.device)
+    if load_objective(options.objective).expected and options.scheduler in ("cpsat", "gaus-paper"):
+        raise OptionError(
+            f"scheduler={options.scheduler} cannot see the cost in torch of "
+            f"objective={options.objective}; scheduler=auto can"
+        )
     if options.cycle_time == LEAST:
         raise OptionError("cycle-time=least is an option of the whole pass, and not of one problem")
     problem = _with_units(problem, options)
@@ -69,17 +75,25 @@ def _search(problem: Problem, options: SolverOptions, budget: Budget) -> Solutio
         STRATEGIES[options.scheduler].minimize(search, budget)
     assert search.best.start is not None
     schedule = timing.windows.schedule(search.best.start)
+    cost, bound = search.best.cost, search.best.bound
+    if search.best.sharing:
+        search.record("binding")
+        schedule, cost, bound = search.smallest or schedule, *search.history.pop()[1:]
+    engine, device = budget.engine or (None, None)
     return Solution(
         schedule.start,
         schedule.ii,
+        binding=schedule.binding,
         length=costs.length(problem, schedule),
-        cost=int(search.best.cost),
-        bound=search.best.bound,
+        cost=int(cost),
+        bound=bound,
         ii_bound=timing.ii_bound,
-        warnings=timing.warnings,
+        warnings=(*timing.warnings, *budget.warnings),
         history=tuple(search.history),
         length_bound=timing.length_bound,
         cut_short=budget.expired() or budget.cut_short,
+        engine=engine,
+        device=device,
     )
 
 

@@ -8,18 +8,29 @@ import numpy as np
 
 from gaus_pass.analysis.program import IntegerProgram, make_program
 from gaus_pass.model.problem import Floats, Ints
+from gaus_pass.model.schedule import Schedule
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.annealing import COOLINGS, Annealer, make_annealing_model, repair
+from gaus_pass.solver.discrete.binding import AreaAnnealer, has_choices, make_area_model
 from gaus_pass.solver.discrete.flow import branch_and_bound
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler
 from gaus_pass.solver.discrete.swaps import SwapProblem, run_side_by_side
 from gaus_pass.solver.discrete.unit_orders import with_unit_orders
-from gaus_pass.solver.relax.devices import choose_device, run_on
+from gaus_pass.solver.relax.devices import Work, choose_device, run_on
 from gaus_pass.solver.relax.population import run_population
 from gaus_pass.solver.relax.rounding import roundings
 from gaus_pass.solver.search import SearchState
-from gaus_pass.solver.tuning import BOUNDS, EXACT, POLISH, RELAXATION, REPAIR, SWAPS, SwapCooling
+from gaus_pass.solver.tuning import (
+    AREA,
+    BOUNDS,
+    EXACT,
+    POLISH,
+    RELAXATION,
+    REPAIR,
+    SWAPS,
+    SwapCooling,
+)
 from gaus_pass.support.threads import thread_map
 
 _TRIALS_PER_CALL = 500_000  # between two looks at the clock
@@ -66,14 +77,16 @@ def relax(search: SearchState, budget: Budget) -> None:
 def relax_as_published(search: SearchState, budget: Budget) -> None:
     from gaus_pass.solver.relax import paper
 
-    windows, options = search.windows, search.options
+    windows, options, settings = search.windows, search.options, paper.PaperSettings()
     best = Incumbent(windows, options, None)
 
     def run(device: str) -> None:
-        paper.optimize(windows, options, budget, device, best.legalize, paper.PaperSettings())
+        paper.optimize(windows, options, budget, device, best.legalize, settings)
+        budget.ran_on("torch", device)
 
-    edges = len(search.program.graph.forward.lag)
-    run_on(options.device, choose_device(options.device, edges), run)
+    # Each of its steps sums over every window.
+    work = Work(budget.steps(settings.steps), int(search.program.width.sum()) * 4)
+    run_on(options.device, choose_device(options.device, work, True), run, budget)
     search.best.offer(best.start)
     search.record("relaxation")
     search.seeds += [(each, None) for each in (best.start, search.best.start) if each is not None]
@@ -113,6 +126,36 @@ def polish(search: SearchState, budget: Budget) -> None:
         if not (annealer.is_legal() or search.best.good_enough):
             repair_limits(search, annealer.current(), budget)
     search.record("polish")
+
+
+def bind(search: SearchState, budget: Budget) -> None:
+    """Anneals schedules together with their units and registers, or else these alone."""
+    sharing, best, options = search.best.sharing, search.best.start, search.options
+    if not sharing or best is None or not has_choices(sharing):
+        return
+    model = make_area_model(sharing, search.windows, options.cycle_time)
+    count, width = len(model.active), sharing.datapath.width
+    most = np.clip(AREA.visits_per_operation * count, *AREA.most_visits)
+    visits = budget.steps(min(AREA.factor * count**AREA.power, most))
+    is_tiny = len(search.program.width) <= EXACT.proof_variables
+    retiming = AREA.retiming_if_tiny if is_tiny else AREA.retiming
+    retiming *= options.polish and options.scheduler != "list"
+    # A short run must not be so hot that it forgets the schedule.
+    hottest = np.interp(visits / count if retiming else np.inf, *AREA.first_temperatures)
+    cooling = np.geomspace(hottest, AREA.last_temperature, AREA.phases)
+    cooling = np.append(cooling * width.sum() / max((width > 0).sum(), 1), [0] * AREA.cold_phases)
+    # A list schedule treats like parts of a body alike, so that more of their logic merges.
+    is_near = search.history[0].cost <= (1 + AREA.small_loss) * search.area
+    starts = [best] if is_tiny else [best, search.first if is_near else best]
+    with thread_map(count) as each:
+        streams = np.random.default_rng(options.seed).spawn(len(starts))
+        annealers = each(lambda pair: AreaAnnealer(model, *pair), zip(starts, streams, strict=True))
+        for phase in budget.pace("binding", len(cooling)):
+            settings = {"temperature": cooling[phase], "retiming": retiming}
+            each(partial(AreaAnnealer.run, visits=visits // AREA.phases + 1, **settings), annealers)
+    start, binding = min(annealers, key=lambda annealer: annealer.cost).best()
+    search.offer_bound(Schedule(start, search.windows.ii, binding=binding))
+    search.record("binding")
 
 
 def solve_if_tiny(search: SearchState, budget: Budget) -> None:

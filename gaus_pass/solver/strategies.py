@@ -9,7 +9,10 @@ from gaus_pass.solver import finders, stages
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.timing import Finder
 from gaus_pass.solver.search import SearchState
+from gaus_pass.solver.tuning import EXACT
 from gaus_pass.support.jit import StillCompiling
+
+_BEFORE_BINDING = 0.6  # the share of the time
 
 
 class Stage(NamedTuple):
@@ -18,6 +21,8 @@ class Stage(NamedTuple):
     share: float = 1.0
     #: Whether it runs even if the best schedule is already within the gap of its bound.
     always: bool = False
+    #: Whether it pays where the cost is only an estimate of the area, which `stages.bind` settles.
+    serves_area: bool = True
 
 
 class Strategy(NamedTuple):
@@ -31,22 +36,29 @@ class Strategy(NamedTuple):
         is_done = search.options.objective == "latency"
         if is_done and not any(stage.always for stage in self.stages):
             return
+        is_estimate = search.best.sharing is not None and search.windows.ii != 1
+        is_tiny = is_estimate and len(search.program.width) <= EXACT.proof_variables
+        before = budget.share(_BEFORE_BINDING if is_estimate else 1)
         for stage in self.stages:
-            if len(search.program.width) == 1 or budget.expired():
-                return
-            if stage.always or not search.best.good_enough:
+            if len(search.program.width) == 1 or before.expired():
+                break
+            is_useless = (is_estimate and not stage.serves_area) or (is_tiny and stage.share < 1)
+            if stage.always or not (search.best.good_enough or is_useless):
                 with suppress(StillCompiling):
-                    stage.run(search, budget.share(stage.share))
+                    stage.run(search, before.share(stage.share))
+        if not budget.expired():
+            with suppress(StillCompiling):
+                stages.bind(search, budget)
 
 
 _PLAIN = (Stage(stages.try_extremes), Stage(stages.try_plain_orders))
 _AFTER_RELAXING = (
     Stage(stages.detect_loose_limits),
     Stage(stages.legalize_relaxation, 0.2),
-    Stage(stages.bound_by_slots, 0.2),
-    Stage(stages.bound_by_prices, 0.2),
-    Stage(stages.bound_by_duals, 0.2),
-    Stage(stages.swap, 0.9),
+    Stage(stages.bound_by_slots, 0.2, serves_area=False),
+    Stage(stages.bound_by_prices, 0.2, serves_area=False),
+    Stage(stages.bound_by_duals, 0.2, serves_area=False),
+    Stage(stages.swap, 0.9, serves_area=False),
     Stage(stages.polish, 0.95),
     Stage(stages.retime),
 )
@@ -62,11 +74,11 @@ STRATEGIES: dict[Scheduler, Strategy] = {
         ),
         (
             Stage(stages.solve_by_flow),
-            Stage(stages.solve_if_tiny),
+            Stage(stages.solve_if_tiny, serves_area=False),
             *_PLAIN,
             Stage(stages.relax, 0.5),
             *_AFTER_RELAXING,
-            Stage(stages.finish_if_small),
+            Stage(stages.finish_if_small, serves_area=False),
         ),
     ),
     "gaus": Strategy(

@@ -4,6 +4,7 @@ Sizes and amounts of work are those at effort 1. They were set on the corpus of 
 The relaxation's members have their own tables, in `relax/population.py`.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -55,8 +56,27 @@ class _RelaxationTuning(NamedTuple):
     pair_variables: int = 500_000  # and past this one member, on all cores.
     population_variables: int = 12_000  # over all pairs of members, of which there are up to three
     deep_cycles: int = 1_000  # from this length on, prices must react gently
-    mutation: float = 0.4  # the deviation of the logarithm of each figure of a child's tuning
-    reheat: float = 0.2  # how far back in its annealing a child starts, as a share of the run
+    pauses: tuple[float, ...] = (0.55, 0.7, 0.85)  # the shares of a run after which it is rounded
+
+
+class _DeviceTuning(NamedTuple):
+    """`python -m benchmarks.gpu` measures the seconds. Those on a GPU are estimates."""
+
+    # By engine: the seconds to load it, those of a step, and those of an item in a step.
+    on_cpu: Mapping[str, tuple[float, float, float]] = {
+        "numba": (0.0, 0.0, 0.7e-9),  # The discrete search loads Numba anyway.
+        "torch": (1.5, 2e-4, 5e-9),
+    }
+    on_gpu: Mapping[str, tuple[float, float, float]] = {
+        "triton": (2.0, 8e-6, 1e-11),
+        "torch": (2.0, 4e-4, 1e-10),
+    }
+    # A batch of so many items stays in the 50 MB cache of an H100. It is not read from the card,
+    # so that a seed gives the same batch on every card.
+    gpu_items: int = 3_000_000
+    most_gpu_members: int = 64
+    items_per_cell: int = 6
+    most_cells: int = 2**20  # of all profiles. Past it, a cell stands for several cycles.
 
 
 class _PolishTuning(NamedTuple):
@@ -135,6 +155,25 @@ class _RepairTuning(NamedTuple):
     reach: int = 8
 
 
+class _AreaTuning(NamedTuple):
+    """The annealing of a schedule with its binding. Temperatures are in registers of mean width."""
+
+    # The visits for each operation, and the temperatures that runs so long start at.
+    first_temperatures: tuple[tuple[float, ...], ...] = ((2_000, 20_000), (0.33, 0.6))
+    last_temperature: float = 0.15
+    phases: int = 30
+    cold_phases: int = 3  # in which no move may cost anything
+    # n operations get factor · n^power visits, but at most so many for each, within these limits.
+    factor: float = 4.0
+    power: float = 2.5
+    visits_per_operation: int = 2_000
+    most_visits: tuple[int, int] = (10_000_000, 24_000_000)
+    small_loss: float = 0.15  # within which the list schedule is a start too
+    # In 100 moves, so many change a start. That is dear, and the relaxation has done most of it.
+    retiming: int = 6
+    retiming_if_tiny: int = 40
+
+
 class _BoundTuning(NamedTuple):
     """A larger time-indexed program proves a higher bound. It never changes the schedule."""
 
@@ -155,7 +194,9 @@ EXACT = _ExactTuning()
 TIMING = _TimingTuning()
 TABU = _TabuTuning()
 RELAXATION = _RelaxationTuning()
+DEVICES = _DeviceTuning()
 POLISH = _PolishTuning()
 SWAPS = _SwapTuning()
 REPAIR = _RepairTuning()
+AREA = _AreaTuning()
 BOUNDS = _BoundTuning()

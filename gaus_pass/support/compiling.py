@@ -73,4 +73,5 @@ def _dispatcher(function: _Function, on_disk: bool) -> Any:
 
 @cache
 def _register(function: _Function) -> None:
-    register_jitable(forceinline=True, **_SHARED)(function)
+    """A helper allocates nothing, and so need not count the references to its arrays."""
+    register_jitable(_nrt=False, forceinline=True, **_SHARED)(function)

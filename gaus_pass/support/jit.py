@@ -7,13 +7,14 @@ cache watches only a kernel's own file, so a kernel's helpers and tuples live be
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
+_Result = TypeVar("_Result")
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 # For how many steps, of about a microsecond each, a process interprets before it loads Numba.
@@ -31,6 +32,7 @@ class _Caller(NamedTuple):
 
 
 _caller = ContextVar[_Caller]("caller")
+_compiling: dict[Hashable, Future[Any]] = {}
 _helpers: list[Callable[..., object]] = []
 
 
@@ -38,10 +40,14 @@ class JitKernel:
     """`steps` estimates the work of a call. Only a kernel that has it is ever interpreted."""
 
     steps_taken: ClassVar[float] = 0
-    _compiling: ClassVar[dict["JitKernel", Future[Any]]] = {}
 
-    def __init__(self, function: Callable[..., object], steps: Callable[..., int] | None) -> None:
-        self.interpreted, self._steps = function, steps
+    def __init__(
+        self,
+        function: Callable[..., object],
+        steps: Callable[..., int] | None,
+        is_needed: bool = False,
+    ) -> None:
+        self.interpreted, self._steps, self._is_needed = function, steps, is_needed
         self._compiled: Callable[..., object] | None = None
 
     def __call__(self, *arguments: Any) -> Any:
@@ -61,20 +67,29 @@ class JitKernel:
         caller = _caller.get(_Caller())
         compiled = partial(compile_kernel, self.interpreted, arguments, _helpers)
         # Numba has one lock, so even a cached kernel would wait for one that is compiling.
-        if all(future.done() for future in list(self._compiling.values())):
+        if all(future.done() for future in list(_compiling.values())):
             with suppress(NotCachedError):
                 return compiled(only_if_cached=True)
         is_limited = caller.seconds_left() < math.inf
         if is_limited and JitKernel.steps_taken + steps <= _STEPS_UNDER_A_LIMIT:
             return None
-        caller.notify()
-        if not is_limited or self._steps:  # There is no schedule at all without an exact kernel.
+        if self._is_needed:
+            caller.notify()
             return compiled()
-        if (future := self._compiling.setdefault(self, new := Future[Any]())) is new:
-            threading.Thread(target=_run_into, args=(future, compiled), daemon=True).start()
-        if wait([future], caller.seconds_left()).not_done:
-            raise StillCompiling
-        return future.result()
+        return compile_in_time(self, compiled)
+
+
+def compile_in_time(key: Hashable, work: Callable[[], _Result]) -> _Result:
+    """Under a time limit, `work` runs once in the background, and may end in `StillCompiling`."""
+    caller = _caller.get(_Caller())
+    caller.notify()
+    if caller.seconds_left() == math.inf and key not in _compiling:
+        return work()
+    if (future := _compiling.setdefault(key, new := Future[Any]())) is new:
+        threading.Thread(target=_run_into, args=(future, work), daemon=True).start()
+    if wait([future], min(caller.seconds_left(), threading.TIMEOUT_MAX)).not_done:
+        raise StillCompiling
+    return cast(_Result, future.result())
 
 
 def _run_into(future: Future[Any], work: Callable[[], object]) -> None:
@@ -85,7 +100,7 @@ def _run_into(future: Future[Any], work: Callable[[], object]) -> None:
 
 
 if hasattr(os, "register_at_fork"):  # A child has none of the threads that compile.
-    os.register_at_fork(after_in_child=JitKernel._compiling.clear)
+    os.register_at_fork(after_in_child=_compiling.clear)
 
 
 def kernel(function: _Function) -> _Function:
@@ -93,11 +108,16 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, JitKernel(function, None))
 
 
-def exact_kernel(steps: Callable[..., int]) -> Callable[[_Function], _Function]:
-    """A kernel that gives the same result interpreted. `steps` receives its arguments."""
+def exact_kernel(
+    steps: Callable[..., int], is_needed: bool = True
+) -> Callable[[_Function], _Function]:
+    """A kernel that gives the same result interpreted. `steps` receives its arguments.
+
+    If it `is_needed` for any schedule at all, it waits for the compiler in spite of a time limit.
+    """
 
     def decorate(function: _Function) -> _Function:
-        return cast(_Function, JitKernel(function, steps))
+        return cast(_Function, JitKernel(function, steps, is_needed))
 
     return decorate
 

@@ -17,6 +17,7 @@ from dialect_adapters.software.ir.operations import ACCESSES, Kind
 from dialect_adapters.software.ir.program import Block, Op, Value
 from dialect_adapters.software.problem.calls import claims_at_call, operator_of, reservations
 from dialect_adapters.software.problem.claims import Claim
+from dialect_adapters.software.problem.datapath import BodyDatapath
 from dialect_adapters.software.problem.exclusive import propose_groups, recorded_groups
 from dialect_adapters.software.problem.graph import BodyGraph, Footprint
 from dialect_adapters.software.problem.logic import Logic
@@ -25,6 +26,7 @@ from dialect_adapters.software.problem.ports import MemoryPorts, PortUse
 from dialect_adapters.software.problem.regions import BodyRegion
 from dialect_adapters.software.problem.tasks import DataflowRegion, StreamingRegion
 from gaus_pass.mlir import Diagnostic, PassContext, ir
+from gaus_pass.mlir.adapter.region import states_binding
 from gaus_pass.mlir.library import Operator, OperatorBuilder
 from gaus_pass.options import counts_text, unit_counts
 
@@ -57,6 +59,9 @@ class BodyProblem:
         self.logic = Logic(analyses, self._options)
         self._is_called_again = body.parent is None and pipelining.of_function
         self._has_tasks = body.parent is None and analyses.is_dataflow
+        self._is_bound = self._options.objective == "area" and not self._has_tasks
+        if context.reads_schedules:
+            self._is_bound = states_binding(self.body.steps)
         #: What the user should hear if this way is taken.
         self._warnings: list[Diagnostic] = []
         self._unmet: set[str] = set()
@@ -144,6 +149,9 @@ class BodyProblem:
         ):
             graph.keep_logic_out_of_last_cycle(sink)
         plain = builder.region(sink=sink)
+        if self._is_bound:
+            described = BodyDatapath(body, self._analyses, logic, graph, plain.problem)
+            plain.problem = described.described(ports)
         # A limit meant for one iteration would fail on all code around a loop.
         has_loops = any(step.bodies for step in footprints)
         overrides: dict[str, Any] = {"max_latency": None} if has_loops else {}
@@ -188,7 +196,9 @@ class BodyProblem:
         """The delay of each value that is there from cycle 0: a multiplexer, or a counter."""
         logic, body, program = self.logic, self.body, self._analyses.program
         if not logic.times_control:
-            return dict.fromkeys(body.arguments, 0.0)
+            loops = self.nest.loops if self.nest and self._is_bound else ()
+            counters = (axis.variable for loop in loops for axis in loop.axes)
+            return dict.fromkeys((*body.arguments, *counters), 0.0)
         is_plain = self.owner not in program.called or program.is_straight(self._analyses.function)
         found = dict.fromkeys(
             body.arguments, logic.select * (self.owner.kind is not Kind.FUNCTION or not is_plain)

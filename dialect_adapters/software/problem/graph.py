@@ -49,7 +49,8 @@ class BodyGraph:
         self._carried = body.carried if pipelined else {}
         self._positions = {step: index for index, step in enumerate(body.steps)}
         self._sources = {v: i for step, i in self._positions.items() for v in step.results}
-        self._added_inputs: dict[tuple[Value, float], int] = {}
+        #: The operation of each input, by its delay.
+        self.added_inputs: dict[tuple[Value, float], int] = {}
         self._constants = {i for step, i in self._positions.items() if step.kind is Kind.CONSTANT}
         self._followed: set[int] = set()
         self._calls: dict[int, int] = {}  # the call of each operation that stands for a part of one
@@ -322,26 +323,35 @@ class BodyGraph:
             if source is not None:
                 self._depend(source, user, distance, carry and source not in self._constants)
 
-    def _source(self, value: Value, is_affine: bool = False) -> tuple[int | None, int]:
-        """The operation that makes `value`, and how many iterations earlier.
+    def source(self, value: Value, is_affine: bool = False) -> tuple[int | None, int]:
+        """The operation that makes `value`, if there is one, and how many iterations earlier."""
+        value, distance = self._origin(value)
+        key = self._input(value, is_affine)
+        return self.added_inputs.get(key) if key else self._sources.get(value), distance
 
-        Affine logic starts from the counter of a loop, and not from its induction variable.
-        """
-        distance = 0
-        while value in self._carried:
-            if distance == len(self._carried):  # It only circles among the iter_args.
-                return None, 0
-            value, distance = self._carried[value], distance + 1
-        if value in self._sources or value not in self._inputs:
-            return self._sources.get(value), distance
-        is_counter = is_affine and value.owner and any(e[0] is value for e in value.owner.axes)
-        key = value, 0.0 if is_counter else self._inputs[value]
-        if key not in self._added_inputs:
-            name = f"argument {list(self._inputs).index(value)}"
-            self._added_inputs[key] = self._builder.add_operation(
-                name, latency=0, bits=self._logic.bits([value]), deadline=0, incoming_delay=key[1]
+    def _source(self, value: Value, is_affine: bool = False) -> tuple[int | None, int]:
+        """The same, but an input gets its operation now."""
+        key = self._input(origin := self._origin(value)[0], is_affine)
+        if key and key not in self.added_inputs:
+            name = f"argument {list(self._inputs).index(origin)}"
+            self.added_inputs[key] = self._builder.add_operation(
+                name, latency=0, bits=self._logic.bits([origin]), deadline=0, incoming_delay=key[1]
             )
-        return self._added_inputs[key], distance
+        return self.source(value, is_affine)
+
+    def _origin(self, value: Value) -> tuple[Value, int]:
+        """One that only circles among the iter_args ends as one of them."""
+        distance = 0
+        while value in self._carried and distance < len(self._carried):
+            value, distance = self._carried[value], distance + 1
+        return value, 0 if value in self._carried else distance
+
+    def _input(self, value: Value, is_affine: bool) -> tuple[Value, float] | None:
+        """Affine logic starts from the counter of a loop, and not from its induction variable."""
+        if value in self._sources or value in self._carried or value not in self._inputs:
+            return None
+        is_counter = is_affine and value.owner and any(e[0] is value for e in value.owner.axes)
+        return value, 0.0 if is_counter else self._inputs[value]
 
     def _depend(self, source: int, target: int, distance: int = 0, carry: bool = False) -> None:
         self._builder.add_dependence(source, target, distance=distance, carries_value=carry)

@@ -17,9 +17,10 @@ from gaus_pass.mlir.ir.op_map import OpMap
 from gaus_pass.model import costs
 from gaus_pass.model.errors import GausError
 from gaus_pass.model.problem import NO_DEADLINE, Floats, Problem
-from gaus_pass.model.schedule import Schedule, Solution
+from gaus_pass.model.schedule import Binding, Schedule, Solution
 
-OPERATION_OUTPUTS = ("gaus.start", "gaus.start_in_cycle")
+BINDING = ("gaus.unit", "gaus.register")
+OPERATION_OUTPUTS = ("gaus.start", "gaus.start_in_cycle", *BINDING)
 OWNER_OUTPUTS = ("gaus.length", "gaus.ii", "gaus.cost", "gaus.bound")
 MAX_NOTES = 8
 
@@ -110,12 +111,26 @@ class Region:
             self.owner.attributes["gaus.ii"] = cycle(solution.ii)
 
     def write_summary(self, solution: Solution) -> None:
-        """Puts the length, the cost and the bound on the owner."""
+        """Puts the length, the cost and the bound on the owner, and any binding on the ops."""
         mlir = ir_of(self.owner)
         i64 = mlir.IntegerType.get_signless(64)
         for name in ("length", "cost", "bound"):
             value = getattr(solution, name)
             self.owner.attributes[f"gaus.{name}"] = mlir.IntegerAttr.get(i64, value)
+        for name, numbers in zip(BINDING, solution.binding or (), strict=False):
+            for op, number in zip(self.operations, numbers.tolist(), strict=True):
+                if op is not None and number >= 0:
+                    op.attributes[name] = mlir.IntegerAttr.get(i64, number)
+
+    def read_binding(self) -> Binding | None:
+        """The binding that the IR carries, if any, not yet verified."""
+        if not states_binding(op for op in self.operations if op is not None):
+            return None
+
+        def number(op: Operation | None, name: str) -> int:
+            return -1 if op is None or name not in op.attributes else _cycle(op, name)
+
+        return Binding(*(np.array([number(op, n) for op in self.operations]) for n in BINDING))
 
     def read(self) -> Schedule:
         """The schedule that the IR carries, not yet verified."""
@@ -141,6 +156,10 @@ class Region:
             return None
         times = np.array([time or 0.0 for time in stated], np.float64)
         return complete_times(self.problem, schedule, times, unstated)
+
+
+def states_binding(ops: Iterable[Operation]) -> bool:
+    return any(name in op.attributes for op in ops for name in BINDING)
 
 
 @contextmanager

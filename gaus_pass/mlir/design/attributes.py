@@ -32,7 +32,7 @@ _PLACES = {
 _OTHERS = frozenset(
     f"gaus.{name}"
     for names in (
-        "start start_in_cycle length ii cost bound cycles cycle_time units "
+        "start start_in_cycle unit register length ii cost bound cycles cycle_time units "
         "scheduled_with library_digest",
         "flattened counts_callees concurrent shares control interval least_depth",
         "options name after",

@@ -139,7 +139,10 @@ class Evaluation:
 def options_for(region: Region, options: Options) -> Options:
     """The pass's options as they hold in `region`."""
     changes = region.overrides if region.problem.pipelined else {**region.overrides, "ii": None}
-    return replace(options, **changes)
+    options = replace(options, **changes)
+    # Where every stage works in every cycle, each cycle of a value's life takes a register.
+    is_plain = options.objective == "area" and not region.shares_units
+    return replace(options, objective="registers") if is_plain else options
 
 
 def _by_level(design: Design, kernels: Sequence[Kernel]) -> list[tuple[RegionNode, Operation]]:

@@ -112,7 +112,7 @@ class Library:
         #: What the chip holds, as the option `budget` says it.
         self.device: str | None = settings.get("device")
         self.multiplier_bits: int | None = settings.get("multiplier_bits")
-        self._multiplexer_delay: float = settings.get("multiplexer_delay", 0.0)
+        self.multiplexer_delay: float = settings.get("multiplexer_delay", 0.0)
         if clock is not None and clock <= self.register_delay:
             raise InfeasibleError(
                 f"cycle-time={clock:g} leaves no time for logic: the library's registers take "
@@ -146,10 +146,10 @@ class Library:
 
     def without_sharing(self) -> "Library":
         """The same, for a datapath in which no unit has a multiplexer before it."""
-        if not self._multiplexer_delay:
+        if not self.multiplexer_delay:
             return self
         other = Library(self._files, self._clock)
-        other._multiplexer_delay = 0.0
+        other.multiplexer_delay = 0.0
         return other
 
     def area(self, name: str, type_name: str, with_measured: bool = True) -> dict[str, int]:
@@ -299,7 +299,7 @@ class Library:
         operator = Operator(**{**fields, "unit": unit})
         delay, outgoing = operator.delay, operator.outgoing_delay
         if operator.latency > 0 or is_shared:
-            delay += self._multiplexer_delay
+            delay += self.multiplexer_delay
         if operator.latency == 0:
             delay = outgoing = max(delay, outgoing)
         return operator._replace(delay=delay * self.scale, outgoing_delay=outgoing * self.scale)
@@ -307,7 +307,7 @@ class Library:
     def _depth(self, entry: Entry, bits: int, is_shared: bool) -> dict[str, Any]:
         """The next unit's first stage must still fit behind a multiplexer and this one's last."""
         periods, outgoing = _at(entry["periods"], bits), _at(entry.get("outgoing_delay", 0.0), bits)
-        clock, multiplexer = self._clock, self._multiplexer_delay
+        clock, multiplexer = self._clock, self.multiplexer_delay
         if clock and min(period for _, period in periods) <= self._share_of_clock * clock:
             clock *= self._share_of_clock
         fields = {"outgoing_delay": outgoing}

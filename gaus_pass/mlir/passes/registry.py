@@ -1,6 +1,7 @@
-"""The table of our passes, and of those that other packages register."""
+"""The table of our passes, and the passes and objectives that other packages register."""
 
 from gaus_pass.mlir.passes.definition import Pass
+from gaus_pass.model.objectives import OBJECTIVES
 from gaus_pass.support.extensions import load, registered
 
 PASSES = {
@@ -9,6 +10,7 @@ PASSES = {
     "gaus-apply": "gaus_pass.mlir.passes.apply:PASS",
     **registered("passes"),
 }
+OBJECTIVES.update(registered("objectives") | OBJECTIVES)
 
 
 def load_pass(name: str) -> Pass:

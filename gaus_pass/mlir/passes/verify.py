@@ -1,5 +1,7 @@
 """`gaus-verify`: checks the schedules that the IR carries."""
 
+from dataclasses import replace
+
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region
@@ -56,7 +58,7 @@ class _Recorded:
 
     def schedule(self, region: Region) -> Schedule:
         options = options_for(region, self._context.options)
-        problem, schedule = region.problem, region.read()
+        problem, schedule = region.problem, replace(region.read(), binding=region.read_binding())
         verify(problem, schedule, cycle_time=options.cycle_time, max_latency=options.max_latency)
         if options.ii is not None and schedule.ii != options.ii:
             raise IllegalScheduleError(f"the schedule has II {schedule.ii}, not ii={options.ii}")

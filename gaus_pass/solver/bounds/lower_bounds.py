@@ -3,10 +3,12 @@
 import math
 from dataclasses import replace
 from functools import cached_property
+from operator import mul
 
 import numpy as np
 
 from gaus_pass.analysis.program import IntegerProgram, Profile, make_program
+from gaus_pass.model.area import Sharing
 from gaus_pass.model.costs import cost, peak
 from gaus_pass.model.objectives import MEMORY, REGISTERS, Objective, load_objective
 from gaus_pass.model.problem import Floats, Problem
@@ -53,6 +55,24 @@ class LowerBounds:
         self.by_multipliers(None)
         terms = REGISTERS if self._by_mean else load_objective(self._options.objective)
         self._prove_linear(least_sum(program.windows.problem, terms))
+
+    def of_area(self, sharing: Sharing) -> int:
+        """A register holds one result at a time, and a unit or a piece of logic runs one operation.
+
+        The program's linear part is at most the bits that wait, summed over the cycles.
+        """
+        windows, (width, luts, kind, is_private, *_) = self._program.windows, sharing.datapath
+        cycles = windows.ii or windows.horizon + 1
+        life = sharing.lives(windows.earliest, windows.latest)
+        own = int((width * sharing.stages(life))[is_private].sum())
+        waiting = sum(map(mul, width[~is_private].tolist(), life[~is_private].tolist()))
+        widest = int(width[~is_private & (life > 0)].max(initial=0))
+        registers = max(own + max(-(-waiting // cycles), widest), -(-self._least_linear // cycles))
+        is_shared = sharing.is_logic | (sharing.pool >= 0)
+        _, first, count = np.unique(kind[is_shared], return_index=True, return_counts=True)
+        return registers + int(
+            luts[~is_shared].sum() + luts[is_shared][first] @ -(-count // cycles)
+        )
 
     def by_multipliers(self, multiplier: Floats | None) -> None:
         self._prove_sum(linear_bound(self._program, multiplier))

@@ -4,6 +4,8 @@ import math
 
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.model import costs
+from gaus_pass.model.area import Sharing
+from gaus_pass.model.objectives import AREA, load_objective
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler
@@ -14,6 +16,8 @@ class Incumbent:
         self._windows, self._options = windows, options
         limited = any(resource.limit for resource in windows.problem.resources)
         self._legalizer = ListScheduler(windows, options.seed) if limited else None
+        is_area = load_objective(options.objective) == AREA
+        self.sharing = Sharing(windows.problem, windows.ii) if is_area else None
         self.start: Ints | None = None
         self.cost: float = math.inf
         self.bound = 0
@@ -28,7 +32,9 @@ class Incumbent:
         return cost < math.inf and cost - self.bound <= self._options.gap * cost
 
     def cost_of(self, start: Ints) -> int:
-        """`start` need not keep the resource limits."""
+        """`start` need not keep the resource limits. An area is only estimated, as yet unbound."""
+        if self.sharing:
+            return self.sharing.estimate(start)
         problem, schedule = self._windows.problem, self._windows.schedule(start)
         return costs.cost(problem, schedule, self._options.objective, self._options.resource_weight)
 

@@ -9,21 +9,22 @@ from threading import Lock
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from gaus_pass.model.errors import GausError, OptionError
+from gaus_pass.model.objectives import load_objective
+from gaus_pass.options import SolverOptions
+from gaus_pass.solver.budget import Budget
+from gaus_pass.solver.tuning import DEVICES
+from gaus_pass.support.jit import StillCompiling
 
 if TYPE_CHECKING:
     from gaus_pass.analysis.program import IntegerProgram
 
 _Result = TypeVar("_Result")
+EngineName = Literal["numba", "torch", "triton"]
 
-# Below this many constraints the CPU kernel is done before torch has loaded and found the GPU.
-_LEAST_GPU_EDGES = 300_000
-# A batch of about this many variables, edges and events stays in the 50 MB cache of an H100.
-# It is not read from the card, so that a seed gives the same batch on every card.
-_GPU_ITEMS = 3_000_000
-_MOST_GPU_MEMBERS = 64
 _LEAST_TRITON = (3, 4)  # the oldest release that the kernels were compiled with
 # Other threads stay off the GPU, as they would break the capture of a CUDA graph.
 _gpu_lock = Lock()
+_may_load_torch = True
 
 
 def _renew_lock() -> None:
@@ -36,10 +37,41 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_lock)
 
 
+class NeedsTorch(Exception):
+    """A forked worker would have to use torch, so its parent must solve the problem."""
+
+
+def leave_torch_to_parent() -> None:
+    """Neither CUDA nor torch's threads survive a fork, and the parent's lock guards the GPU."""
+    global _may_load_torch
+    _may_load_torch = False
+
+
 class Batch(NamedTuple):
-    engine: Literal["numba", "torch", "triton"]
+    engine: EngineName
     device: str
     size: int
+
+
+class Work(NamedTuple):
+    """So many steps, each of which visits so many items in each of so many members."""
+
+    steps: int
+    items: int
+    members: int = 1
+
+    def seconds(self, engine: EngineName, on_gpu: bool) -> float:
+        """A model, and no measurement, so that a seed gives the same schedule every time."""
+        start, step, item = (DEVICES.on_gpu if on_gpu else DEVICES.on_cpu)[engine]
+        return start + self.steps * (step + item * self.items * self.members)
+
+
+def items_of(program: "IntegerProgram") -> int:
+    """What a step visits. A cell has several tables, and so counts as several items."""
+    cells = min(len(program.profiles) * program.period, DEVICES.most_cells)
+    edges, events = len(program.graph.forward.lag), len(program.events.profile)
+    stairs = len(program.stairs.weight)
+    return len(program.width) + edges + events + stairs + DEVICES.items_per_cell * cells
 
 
 def check_device(device: str) -> None:
@@ -49,64 +81,78 @@ def check_device(device: str) -> None:
         )
 
 
-def choose_device(device: str, edges: int) -> str:
-    if device != "auto":
-        return device
+def choose_device(device: str, work: Work, in_torch: bool) -> str:
+    """`auto` takes a GPU if the work would end sooner there."""
+    if in_torch and not _may_load_torch:
+        raise NeedsTorch
     # The driver's node is looked for first, which spares machines without one the import of torch.
-    worthwhile = edges >= _LEAST_GPU_EDGES and Path("/dev/nvidiactl").exists()
-    return "cuda" if worthwhile and _gpus() else "cpu"
+    if device != "auto" or not Path("/dev/nvidiactl").exists():
+        return "cpu" if device == "auto" else device
+    on_gpu = work.seconds("torch" if in_torch or not find_spec("triton") else "triton", True)
+    is_sooner = on_gpu < work.seconds("torch" if in_torch else "numba", False)
+    return "cuda" if is_sooner and _gpus() else "cpu"
 
 
-def run_on(device: str, chosen: str, run: Callable[[str], _Result]) -> _Result:
-    """Calls `run` for the `chosen` device. If that is a GPU which fails, `auto` takes the CPU."""
+def run_on(device: str, chosen: str, run: Callable[[str], _Result], budget: Budget) -> _Result:
+    """Calls `run` for the `chosen` device. If that runs out of memory, `auto` takes the CPU."""
     if chosen == "cpu":
         return run(chosen)
     try:
         with _gpu_lock:
             return run(chosen)
-    except (GausError, CancelledError):
+    except (GausError, CancelledError, StillCompiling):
         raise
     # The driver, torch, Triton and the C compiler that it calls each fail in their own way.
     except Exception as error:
-        if device != "auto":
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            fault = "has too little free memory" if "out of memory" in cause else f"failed: {cause}"
-            raise OptionError(f"device={device} {fault}; device=cpu works") from error
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        if device != "auto" or not _lacks_memory(error):
+            fault = "has too little free memory" if _lacks_memory(error) else f"failed: {cause}"
+            raise OptionError(f"device={chosen} {fault}; device=cpu works") from error
+    budget.warnings["the GPU has too little free memory, so the relaxation ran on the CPU"] = None
     return run("cpu")
 
 
-def choose_batch(program: "IntegerProgram", device: str, members: int) -> Batch:
-    if device != "cpu":
-        device = choose_device(device, len(program.graph.forward.lag))
+def choose_batch(items: int, device: str, members: int, in_torch: bool) -> Batch:
+    if in_torch or (device != "cpu" and not _has_triton()):
+        return Batch("torch", device, members)
     if device == "cpu":
         return Batch("numba", device, members)
-    if not _has_triton():
-        return Batch("torch", device, members)
-    return Batch("triton", device, gpu_batch_size(program, members))
+    return Batch("triton", device, gpu_batch_size(items, members))
 
 
-def gpu_batch_size(program: "IntegerProgram", members: int) -> int:
-    items = len(program.width) + len(program.graph.forward.lag) + len(program.events.profile)
-    return max(members, min(_GPU_ITEMS // items, _MOST_GPU_MEMBERS))
+def gpu_batch_size(items: int, members: int) -> int:
+    return max(members, min(DEVICES.gpu_items // items, DEVICES.most_gpu_members))
 
 
 def run_batch(
-    program: "IntegerProgram", device: str, members: int, run: Callable[[Batch], _Result]
+    options: SolverOptions, work: Work, budget: Budget, run: Callable[[Batch], _Result]
 ) -> _Result:
     """Calls `run`, and again with half the batch whenever the GPU's memory runs out."""
+    in_torch = options.engine == "torch" or bool(load_objective(options.objective).expected)
 
     def run_halving(chosen: str) -> _Result:
-        batch = choose_batch(program, chosen, members)
+        batch = first = choose_batch(work.items, chosen, work.members, in_torch)
         while True:
             try:
-                return run(batch)
+                result = run(batch)
+                break
             except RuntimeError as error:
-                # torch's allocator, CUDA and Triton each have their own type for this.
-                if "out of memory" not in str(error) or batch.size == 1:
+                if not _lacks_memory(error) or batch.size == 1:
                     raise
             batch = batch._replace(size=batch.size // 2)
+        if batch != first:
+            fewer = f"the relaxation ran with {batch.size} of its {first.size} members"
+            budget.warnings[f"the GPU has too little free memory, so {fewer}"] = None
+        budget.ran_on(*batch[:2])
+        return result
 
-    return run_on(device, choose_device(device, len(program.graph.forward.lag)), run_halving)
+    chosen = choose_device(options.device, work, in_torch)
+    return run_on(options.device, chosen, run_halving, budget)
+
+
+def _lacks_memory(error: Exception) -> bool:
+    """torch's allocator, CUDA and Triton each have their own type for this."""
+    return "out of memory" in str(error)
 
 
 def _has_triton() -> bool:
@@ -118,6 +164,8 @@ def _has_triton() -> bool:
 
 
 def _gpus() -> int:
+    if not _may_load_torch:
+        raise NeedsTorch
     import torch
 
     return torch.cuda.device_count()

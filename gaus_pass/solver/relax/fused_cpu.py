@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from gaus_pass.analysis.graph import group_by, owners, ranks
 from gaus_pass.model.problem import Floats, Indices, Ints, Singles
-from gaus_pass.solver.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, Offspring, State, System
+from gaus_pass.solver.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, State, System
 from gaus_pass.support.jit import helper, kernel
 from gaus_pass.support.threads import Map, core_count
 
@@ -64,6 +64,8 @@ def lay_out(system: System) -> tuple[System, JaggedLayout, Ints, Ints]:
         event_offset=system.event_offset[events],
         event_profile=system.event_profile[events],
         event_weight=system.event_weight[events],
+        stair_begin=new[system.stair_begin],
+        stair_end=new[system.stair_end],
     )
     layout = JaggedLayout(
         incoming,
@@ -93,6 +95,7 @@ class _Buffers(NamedTuple):
     load: Floats
     grid: Floats
     smoothed: Singles
+    slope: Singles
     gradient: Singles
     extrapolated: Singles
     step: Floats
@@ -134,11 +137,6 @@ class CpuEngine:
     def state(self, members: Ints | slice = EVERY_MEMBER) -> State:
         return _gathered(State._make(part[members] for part in self._state), *self._places)
 
-    def recombine(self, offspring: Offspring) -> None:
-        for child, first, second, share in zip(*offspring, strict=True):
-            for part in self._state:
-                part[child] = part[first] + float(share) * (part[second] - part[first])
-
 
 def _gathered(state: State, variables: NDArray[np.integer], edges: NDArray[np.integer]) -> State:
     return state._replace(
@@ -153,6 +151,7 @@ def _scratch(system: System, samples: int) -> _Buffers:
         load=np.zeros((len(system.cost), system.cells + 1)),
         grid=np.zeros(samples + len(system.taps)),
         smoothed=np.zeros((len(system.cost), samples), float32),
+        slope=system.slope.copy() if len(system.stair_end) else system.slope,
         gradient=np.empty_like(system.width),
         extrapolated=np.empty_like(system.lag),
         step=np.zeros(1),
@@ -178,6 +177,8 @@ def _run(
             for profile in range(len(system.cost)):
                 price, before = state.price[profile], load[profile]
                 _smooth(system, price, this["spacing"], before, scratch.grid, smoothed[profile])
+            if len(system.stair_end):
+                _add_stairs(system, state.mean, this["stair_spacing"], scratch.slope)
         step, density = float32(scratch.step[0]), float32(1 / this["spacing"])
         for _ in range(steps):
             for block in range(first_block, last_block if phases & _DUAL else 0):
@@ -284,6 +285,25 @@ def _smooth(
 
 
 @helper
+def _add_stairs(system: System, mean: Singles, spacing: float, slope: Singles) -> None:
+    """The density of a life at the nearest step below it, and at the nearest above."""
+    taps, period = system.taps, system.stair_period
+    _copy(system.slope, slope)
+    for stair in range(len(system.stair_end)):
+        begin, end = system.stair_begin[stair], system.stair_end[stair]
+        life, pull = np.float64(mean[end] - mean[begin]) + system.stair_offset[stair], 0.0
+        life -= max(np.floor(life / period), 0.0) * period
+        for edge in (0.0, period):
+            place = (life - edge) / spacing + (len(taps) + 1) // 2
+            if 0 < place < len(taps) + 1:
+                tap = int(place)
+                left, right = taps[tap - 1] if tap else 0.0, taps[tap] if tap < len(taps) else 0.0
+                pull += left + (place - tap) * (right - left)
+        slope[end] += system.stair_weight[stair] * pull / spacing
+        slope[begin] -= system.stair_weight[stair] * pull / spacing
+
+
+@helper
 def _look_up_prices(
     system: System,
     layout: JaggedLayout,
@@ -296,7 +316,7 @@ def _look_up_prices(
     cells, per_cell = float32(system.cells), float32(1 / system.cells)
     gradient, smoothed = scratch.gradient, scratch.smoothed
     span = slice(block * BLOCK, (block + 1) * BLOCK)
-    _copy(system.slope[span], gradient[span])
+    _copy(scratch.slope[span], gradient[span])
     for event in range(uint32(layout.first_event[block]), uint32(layout.first_event[block + 1])):
         variable, profile = system.event_variable[event], system.event_profile[event]
         time = position[variable] + system.event_offset[event]

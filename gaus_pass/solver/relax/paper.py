@@ -198,7 +198,7 @@ class Formulation:
             total = total + self._unit_cost @ self._peak(expected.holders(f))
         if terms.storage:
             stored = expected.storage(f)
-            total = total + (stored.sum() if terms.storage == "sum" else self._peak(stored))
+            total = total + (stored.sum() if terms.storage != "peak" else self._peak(stored))
         return total
 
     def overuse(self, f: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
-"""Evolves a population of coupled relaxations (`scheduler=gaus`), and rounds each member.
+"""Runs a population of coupled relaxations (`scheduler=gaus`), and rounds each member.
 
 A member's tuning says how σ, the step and the price controllers change over a run.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
 from typing import NamedTuple
 
@@ -11,18 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaus_pass.analysis.program import IntegerProgram
+from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Floats, Ints
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver.budget import Budget
-from gaus_pass.solver.relax.devices import Batch, run_batch
+from gaus_pass.solver.relax.devices import Batch, Work, items_of, run_batch
 from gaus_pass.solver.relax.families import TAPS_PER_SIGMA
 from gaus_pass.solver.relax.fused_cpu import CpuEngine
 from gaus_pass.solver.relax.rounding import Rounder
 from gaus_pass.solver.relax.system import (
     LEAST_SIGMA,
     ROUND,
+    STEPS_PER_ROUND,
     Engine,
-    Offspring,
     Ranker,
     State,
     System,
@@ -30,6 +32,7 @@ from gaus_pass.solver.relax.system import (
     make_system,
 )
 from gaus_pass.solver.tuning import RELAXATION
+from gaus_pass.support.jit import compile_in_time
 from gaus_pass.support.threads import Map, thread_map
 
 # The host looks at the clock, and takes Ctrl-C, after about this many visits to an edge.
@@ -65,9 +68,10 @@ PEAK_TUNINGS = (
 )
 
 
-def round_count(system: System) -> int:
+def round_count(program: IntegerProgram) -> int:
     """The rounds of a run at effort 1."""
-    wanted = min(3 * len(system.width), RELAXATION.most_edge_rounds // max(len(system.lag), 1))
+    edges = max(len(program.graph.forward.lag), 1)
+    wanted = min(3 * len(program.width), RELAXATION.most_edge_rounds // edges)
     return int(np.clip(wanted, RELAXATION.least_rounds, RELAXATION.rounds))
 
 
@@ -91,6 +95,9 @@ def plan_rounds(system: System, tuning: Tuning, count: int) -> NDArray[np.void]:
     rounds = np.zeros(count, ROUND)
     sigma = max(tuning.sigma * system.cells, tuning.least_sigma, LEAST_SIGMA)
     rounds["spacing"] = sigma * (LEAST_SIGMA / sigma) ** done / TAPS_PER_SIGMA
+    least = LEAST_SIGMA / system.cycles_per_cell
+    sigma = max(min(float(system.width.mean()), system.stair_period / 2), least)
+    rounds["stair_spacing"] = sigma * (least / sigma) ** done / TAPS_PER_SIGMA
     step = tuning.step * max(float(system.width.mean()), 1)
     rounds["step"] = step * (min(tuning.last_step, step) / step) ** done
     if not len(system.cost):
@@ -123,25 +130,22 @@ class Relaxation:
         batch: Batch,
         thread_map: Map,
     ) -> None:
-        self._system = system = make_system(program, options.family)
-        self._budget, self._random = budget, np.random.default_rng(options.seed)
-        count = budget.steps(round_count(system))
-        self._tunings = [member_tuning(system, each, self._random) for each in range(batch.size)]
-        self._rounds = np.stack([plan_rounds(system, tuning, count) for tuning in self._tunings])
-        self._done = 0
-        state = _start(system, batch.size, self._random)
-        self._engine, self.ranker = _engine(program, system, state, batch, thread_map)
+        self._system, self._engine, self.ranker = _engine(program, options, batch, thread_map)
+        system, random = self._system, np.random.default_rng([options.seed, 1])
+        count, self._budget = budget.steps(round_count(program)), budget
+        tunings = [member_tuning(system, each, random) for each in range(batch.size)]
+        self._rounds = np.stack([plan_rounds(system, tuning, count) for tuning in tunings])
 
     def anneal(self, pauses: tuple[float, ...]) -> Iterator[bool]:
         """Yields False when each of these shares of the run is done, and True at its end."""
         system, count = self._system, self._rounds.shape[1]
         size = len(system.lag) + len(system.width) + system.cells * len(system.cost)
         calls = min(count, max(20, count * size // _VISITS_PER_CALL))
-        ends = np.arange(calls + 1) * count // calls
+        ends, done = np.arange(calls + 1) * count // calls, 0
         for call in self._budget.pace("relaxing", calls):
             self._engine.run(self._rounds[:, ends[call] : ends[call + 1]])
-            before, self._done = self._done, int(ends[call + 1])
-            if any(before < round(pause * count) <= self._done < count for pause in pauses):
+            before, done = done, int(ends[call + 1])
+            if any(before < round(pause * count) <= done < count for pause in pauses):
                 yield False
         yield True
 
@@ -153,38 +157,30 @@ class Relaxation:
             for mean, flow, price in zip(state.mean, state.multiplier, state.price, strict=True)
         ]
 
-    def breed(self, ranking: Ints) -> None:
-        """Replaces the worse half by reheated children of the better half."""
-        parents, children = np.array_split(ranking, 2)
-        draws = self._random.integers(len(parents), size=(3, len(children)))
-        share = self._random.uniform(0, 0.5, len(children))
-        offspring = Offspring(children, parents[draws[:2].min(axis=0)], parents[draws[2]], share)
-        self._engine.recombine(offspring)
-        count = self._rounds.shape[1]
-        left = count - self._done
-        for child, first, second, share in zip(*offspring, strict=True):
-            mean = np.dot((1 - share, share), (self._tunings[first], self._tunings[second]))
-            tuning = Tuning(*(mean * self._random.lognormal(0, RELAXATION.mutation, len(mean))))
-            # The tail of a shorter run starts hotter, and still ends cold.
-            shorter = round(left / min(left / count + RELAXATION.reheat, 1))
-            self._rounds[child, -left:] = plan_rounds(self._system, tuning, shorter)[-left:]
-            self._tunings[child] = tuning
-
 
 def _engine(
-    program: IntegerProgram, system: System, state: State, batch: Batch, thread_map: Map
-) -> tuple[Engine, Ranker | None]:
+    program: IntegerProgram, options: SolverOptions, batch: Batch, thread_map: Map
+) -> tuple[System, Engine, Ranker | None]:
+    own, random = None, np.random.default_rng(options.seed)
+    if expected := load_objective(options.objective).expected:
+        from gaus_pass.solver.relax.tensor import OwnCost
+
+        own = OwnCost(program, expected)
+    system = make_system(program, options.family, own.typical_slope() if own else 0)
+    state = _start(system, batch.size, random)
     if batch.engine == "numba":
-        return CpuEngine(system, state, thread_map), None
+        return system, CpuEngine(system, state, thread_map), None
     if batch.engine == "torch":
         from gaus_pass.solver.relax.tensor import TorchEngine
 
-        return TorchEngine(system, state, batch.device), None
+        return system, TorchEngine(system, state, batch.device, own), None
     from gaus_pass.solver.relax.cuda.engine import TritonEngine
+    from gaus_pass.solver.relax.cuda.loading import load_kernels
     from gaus_pass.solver.relax.cuda.ranker import TritonRanker
 
+    compile_in_time(batch.device, partial(load_kernels, batch.device))
     engine = TritonEngine(system, state, batch.device)
-    return engine, TritonRanker(program, engine)
+    return system, engine, TritonRanker(program, engine)
 
 
 def _start(system: System, members: int, random: np.random.Generator) -> State:
@@ -197,53 +193,32 @@ def _start(system: System, members: int, random: np.random.Generator) -> State:
 Result = tuple[Ints | None, Relaxed]
 
 
-class Scheme(NamedTuple):
-    """Unless the members evolve, they are independent restarts."""
-
-    # The shares of the run after which the members are rounded and compared.
-    pauses: tuple[float, ...] = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-    evolves: bool = True
-
-
-def scheme_for(batch: Batch) -> Scheme:
-    """A pair gains too little by evolving to pay for the early roundings."""
-    return Scheme() if batch.size > 2 else Scheme((0.55, 0.7, 0.85), evolves=False)
-
-
 def run_population(
     program: IntegerProgram, options: SolverOptions, budget: Budget, members: int
 ) -> list[Result]:
     """One result for each of `members`, however many the device ran."""
 
     def run(batch: Batch) -> list[Result]:
-        return evolve(program, options, budget, batch, min(members, batch.size), scheme_for(batch))
+        return run_members(program, options, budget, batch, min(members, batch.size))
 
-    return list(islice(cycle(run_batch(program, options.device, members, run)), members))
+    work = Work(budget.steps(round_count(program)) * STEPS_PER_ROUND, items_of(program), members)
+    return list(islice(cycle(run_batch(options, work, budget, run)), members))
 
 
-def evolve(
-    program: IntegerProgram,
-    options: SolverOptions,
-    budget: Budget,
-    batch: Batch,
-    members: int,
-    scheme: Scheme,
+def run_members(
+    program: IntegerProgram, options: SolverOptions, budget: Budget, batch: Batch, members: int
 ) -> list[Result]:
     """Runs the whole batch, of which the host sees only the `members` that lead."""
     rounders = [Rounder(program, options) for _ in range(members)]
     with thread_map(len(program.width)) as each:
         relaxation = Relaxation(program, options, budget, batch, each)
         ranker = relaxation.ranker
-        for finished in relaxation.anneal(scheme.pauses):
+        for finished in relaxation.anneal(RELAXATION.pauses):
             ranking = np.arange(batch.size) if ranker is None else ranker.rank()
             # Only the host can legalize, so under limits it has the last word on the leaders.
             if finished or ranker is None or program.limits.any():
                 leaders = relaxation.members(ranking[:members])
-                pairs = zip(rounders, leaders, strict=True)
-                costs = each(lambda pair: pair[0].offer(pair[1].mean), pairs)
-                ranking[:members] = ranking[np.argsort(costs, kind="stable")]
-            if scheme.evolves and not finished:
-                relaxation.breed(ranking)
+                each(lambda pair: pair[0].offer(pair[1].mean), zip(rounders, leaders, strict=True))
     if ranker is not None:
         rounders[0].best.legalize(program.start(ranker.best()))
     return [(rounder.best.start, leader) for rounder, leader in zip(rounders, leaders, strict=True)]

@@ -29,15 +29,10 @@ class Rounder:
     """Keeps the best legal rounding of one member."""
 
     def __init__(self, program: IntegerProgram, options: SolverOptions) -> None:
-        self._program, self._options = program, options
+        self._program = program
         self.best = Incumbent(program.windows, options, None)
 
-    def offer(self, mean: Floats) -> float:
-        """Returns the least cost among the roundings of `mean`; infinite if none became legal."""
-        trial = Incumbent(self._program.windows, self._options, None)
+    def offer(self, mean: Floats) -> None:
         for start in roundings(self._program, mean):
-            if trial.legalize(start) is None:  # The others would fail too, and as slowly.
+            if self.best.legalize(start) is None:  # The others would fail too, and as slowly.
                 break
-        if trial.cost < self.best.cost:
-            self.best = trial
-        return trial.cost

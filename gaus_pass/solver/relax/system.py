@@ -8,6 +8,10 @@ the difference constraints if μ does, and the Lagrangian is
 An event of weight w at time t adds −w·G_r(t) to the gradient, where G_r is the profile's price
 smoothed by the density of σZ. A round measures the loads, moves the prices, tabulates G, and takes
 `STEPS_PER_ROUND` over-relaxed primal-dual steps (Chambolle and Pock, 2011) in μ and y.
+
+A stair costs weight·⌈life / II⌉. One quantile would leave a life as sharp as it was, so it gets a
+σ of its own: the expectation is weight·Σ_k P(life + σZ > k·II + ½). Each round adds the gradient of
+that to the slope.
 """
 
 from typing import NamedTuple, Protocol
@@ -19,18 +23,19 @@ from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.model.problem import Floats, Indices, Ints, Singles
 from gaus_pass.options import Family
 from gaus_pass.solver.relax.families import taps
+from gaus_pass.solver.tuning import DEVICES
 
 STEPS_PER_ROUND = 10
 LEAST_SIGMA = 0.4
 EVERY_MEMBER = slice(None)
-# Past these, a cell stands for several cycles.
-_MOST_CELLS_PER_PROFILE = 2**16
-_MOST_CELLS = 2**20
+_MOST_CELLS_PER_PROFILE = 2**16  # Past it, a cell stands for several cycles.
+_NEVER = 2**30  # the II of what is not pipelined
 
 # What changes from round to round, and from member to member of a population.
 ROUND = np.dtype(
     [
         ("spacing", np.float64),  # σ / TAPS_PER_SIGMA: the distance between taps, and samples of G
+        ("stair_spacing", np.float64),  # the same for the σ of a life
         ("step", np.float64),  # η: the primal step is η / degree, the dual one 1 / 2η
         ("peak_integral", np.float64),  # gains of the controller that sets the prices of peaks
         ("peak_proportional", np.float64),
@@ -54,6 +59,12 @@ class System(NamedTuple):
     event_offset: Singles
     event_profile: Indices
     event_weight: Singles
+    #: The life of a stair, less half a cycle, is x[end] − x[begin] + offset.
+    stair_begin: Indices
+    stair_end: Indices
+    stair_offset: Singles
+    stair_weight: Singles
+    stair_period: float
     base_load: Floats
     cost: Floats
     limit: Floats
@@ -80,24 +91,12 @@ class State(NamedTuple):
     price: Floats
 
 
-class Offspring(NamedTuple):
-    """Each child becomes first + share·(second − first), which keeps the dependences if both do."""
-
-    child: Ints
-    first: Ints
-    second: Ints
-    share: Floats
-
-
 class Engine(Protocol):
     def run(self, rounds: NDArray[np.void]) -> None:
         """Advances every member. `rounds` is of type `ROUND`, by member and round."""
 
     def state(self, members: Ints | slice = EVERY_MEMBER) -> State:
         """The state of `members`, on the host."""
-
-    def recombine(self, offspring: Offspring) -> None:
-        """Overwrites the state of the children, of which none is a parent."""
 
 
 class Ranker(Protocol):
@@ -110,15 +109,22 @@ class Ranker(Protocol):
         """The program's variables in the best rounding that `rank` has seen."""
 
 
-def make_system(program: IntegerProgram, family: Family) -> System:
+def make_system(program: IntegerProgram, family: Family, other_slope: float = 0.0) -> System:
+    """`other_slope` is the mean size of the gradient of a cost that the program lacks."""
     source, target, lag = program.graph.edges()
     events, profiles = program.events, len(program.profiles)
-    cells = min(program.period, _MOST_CELLS_PER_PROFILE, max(1, _MOST_CELLS // max(profiles, 1)))
+    most = max(1, DEVICES.most_cells // max(profiles, 1))
+    cells = min(program.period, _MOST_CELLS_PER_PROFILE, most)
     grain = program.period / cells
     turns, offset = np.divmod(events.offset, program.period)
     degree = np.bincount(np.concatenate((source, target)), minlength=len(program.width))
     slope = program.slope * grain
-    steepness = np.abs(slope).mean()
+    begin, end, weight = program.stairs[:3]
+    moves = begin.variable != end.variable
+    begin, end, weight = begin.take(moves), end.take(moves), weight[moves]
+    stair_period = min(program.windows.ii or _NEVER, _NEVER)
+    stair_slope = 2 * weight.sum() / len(slope) / min(stair_period, 1 + program.width.mean())
+    steepness = np.abs(slope).mean() + grain * (stair_slope + other_slope)
     unit = float(steepness + program.costs @ program.exposure / cells) or 1.0
     return System(
         width=(program.width / grain).astype(np.float32),
@@ -131,6 +137,11 @@ def make_system(program: IntegerProgram, family: Family) -> System:
         event_offset=(offset / grain).astype(np.float32),
         event_profile=events.profile.astype(np.uint32),
         event_weight=events.weight.astype(np.float32),
+        stair_begin=begin.variable.astype(np.uint32),
+        stair_end=end.variable.astype(np.uint32),
+        stair_offset=((end.offset - begin.offset - 0.5) / grain).astype(np.float32),
+        stair_weight=(weight / unit).astype(np.float32),
+        stair_period=stair_period / grain,
         base_load=np.bincount(events.profile, -events.weight * turns, profiles).astype(np.float64),
         cost=program.costs / unit,
         limit=program.limits.astype(np.float64),
@@ -138,7 +149,7 @@ def make_system(program: IntegerProgram, family: Family) -> System:
         taps=taps(family),
         cells=cells,
         wraps=program.windows.ii is not None,
-        mean_slope=float(steepness / unit) if program.costs.any() or slope.any() else 1.0,
+        mean_slope=float(steepness / unit) if program.costs.any() or steepness else 1.0,
         cycles_per_cell=grain,
         cost_unit=unit,
     )

@@ -1,5 +1,6 @@
 """The coupled relaxation in torch, for a whole population, on any device."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -7,9 +8,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import pad
 
+from gaus_pass.analysis.program import IntegerProgram
+from gaus_pass.model.errors import OptionError
 from gaus_pass.model.problem import Ints
-from gaus_pass.solver.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, Offspring, State, System
+from gaus_pass.solver.relax.families import TAPS_PER_SIDE, TAPS_PER_SIGMA
+from gaus_pass.solver.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, State, System
 
 # Sums are taken in fixed point: integer additions commute, so a GPU repeats its results.
 FIXED_POINT = 2.0**24
@@ -28,12 +33,6 @@ class DeviceEngine:
     def state(self, members: Ints | slice = EVERY_MEMBER) -> State:
         return State(*(part[members].cpu().numpy() for part in self.tensors))
 
-    def recombine(self, offspring: Offspring) -> None:
-        child, first, second, share = map(self._part, offspring)
-        for part in self.tensors:
-            weight = share.to(part.dtype).view(-1, *[1] * (part.dim() - 1))
-            part[child] = torch.lerp(part[first], part[second], weight)
-
     def tensor(self, array: NDArray[Any]) -> Tensor:
         kind = self._index_type if array.dtype == np.uint32 else array.dtype
         return torch.from_numpy(np.array(array, kind, order="C")).to(self.device)
@@ -45,6 +44,12 @@ class DeviceEngine:
 class TorchEngine(DeviceEngine):
     """Tensors have a row for each member. A round never waits for the device."""
 
+    def __init__(
+        self, system: System, state: State, device: str, own: "OwnCost | None" = None
+    ) -> None:
+        super().__init__(system, state, device)
+        self._own = own
+
     def run(self, rounds: NDArray[np.void]) -> None:
         fields = {name: self.tensor(rounds[name]) for name in rounds.dtype.names or ()}
         for index in range(rounds.shape[1]):
@@ -52,8 +57,28 @@ class TorchEngine(DeviceEngine):
             scale = self._reprice(this, self.loads(self.tensors.mean, this.threshold))
             samples = int(self.system.cells / rounds["spacing"][:, index].min()) + 3
             smoothed = self.smooth(self.tensors.price, this.spacing, samples)
+            slope = self.slope(self.tensors.mean, this.stair_spacing)
             for _ in range(STEPS_PER_ROUND):
-                self._step((this.step / scale).float(), smoothed, this.spacing)
+                self._step((this.step / scale).float(), slope, smoothed, this.spacing)
+
+    def slope(self, mean: Tensor, spacing: Tensor) -> Tensor:
+        """The gradient of the linear cost, of the expected stairs, and of the user's own cost."""
+        system, taps = self.system, pad(self.system.taps, (1, 2))
+        life = (mean[:, system.stair_end] - mean[:, system.stair_begin]).double()
+        life += system.stair_offset
+        life -= (life / system.stair_period).floor().clamp(min=0) * system.stair_period
+        pull = torch.zeros_like(life)
+        for edge in (0, system.stair_period):
+            place = ((life - edge) / spacing + TAPS_PER_SIDE + 1).clamp(0, len(taps) - 2)
+            pull += torch.lerp(taps[place.long()], taps[place.long() + 1], place.frac())
+        pull *= system.stair_weight / spacing
+        ends = torch.cat((system.stair_end, system.stair_begin))
+        slope = system.slope + _sum_by(ends, torch.cat((pull, -pull), dim=1), mean.shape[1])
+        if self._own is not None:
+            grain = system.cycles_per_cell
+            own = self._own.gradient(mean.double() * grain, spacing * TAPS_PER_SIGMA * grain)
+            slope += own * (grain / system.cost_unit)
+        return slope
 
     def loads(self, mean: Tensor, threshold: Tensor) -> Tensor:
         """The load by member, profile and cell at θ = `threshold`; if negative, its mean over θ."""
@@ -118,20 +143,46 @@ class TorchEngine(DeviceEngine):
         state.price.copy_(torch.where(limited, limit_price, system.cost[:, None] * share))
         return scale
 
-    def _step(self, step: Tensor, smoothed: Tensor, spacing: Tensor) -> None:
+    def _step(self, step: Tensor, slope: Tensor, smoothed: Tensor, spacing: Tensor) -> None:
         system, (position, mean, multiplier, *_) = self.system, self.tensors
         violation = position[:, system.source] + system.lag - position[:, system.target]
         change = torch.maximum(violation / (2 * step), -multiplier)
         extrapolated = multiplier + 2 * change
         multiplier += system.over_relaxation * change
 
-        gradient = system.slope + self.price_gradient(position, smoothed, spacing)
+        gradient = slope + self.price_gradient(position, smoothed, spacing)
         gradient += _sum_by(system.source, extrapolated, position.shape[1])
         gradient -= _sum_by(system.target, extrapolated, position.shape[1])
         new = position - step * system.inverse_degree * gradient.float()
         new = torch.minimum(new.clamp(min=0), system.width)
         mean.lerp_(new, system.averaging)
         position += system.over_relaxation * (new - position)
+
+
+class OwnCost:
+    """The term `expected` of an objective, as a function of a program's variables."""
+
+    def __init__(self, program: IntegerProgram, expected: Callable[..., Tensor]) -> None:
+        self._program, self._expected = program, expected
+
+    def gradient(self, mean: Tensor, sigma: Tensor) -> Tensor:
+        windows = self._program.windows
+        variable = torch.as_tensor(self._program.variable_of, device=mean.device)
+        start = mean[:, variable] + torch.as_tensor(windows.earliest, device=mean.device)
+        with torch.enable_grad():
+            cost = self._expected(windows.problem, windows.ii, start.requires_grad_(), sigma)
+            if not cost.requires_grad:
+                raise OptionError("an objective's own cost must be differentiable in its `mean`")
+            (gradient,) = torch.autograd.grad(cost.sum(), start)
+        if not gradient.isfinite().all():
+            raise OptionError("the gradient of an objective's own cost is not finite")
+        # Variable 0 cannot move, and no other stands for two operations.
+        return torch.zeros_like(mean).index_add_(1, variable, gradient * (variable > 0))
+
+    def typical_slope(self) -> float:
+        """In the middle of the windows, under a σ as wide as they are."""
+        middle = torch.from_numpy(self._program.width[None] / 2)
+        return float(self.gradient(middle, middle.mean(1, keepdim=True) + 0.5).abs().mean())
 
 
 def _sum_by(index: Tensor, values: Tensor, size: int) -> Tensor:

@@ -12,6 +12,7 @@ from tests.differential.grammar import (
     loops,
     nests,
     streams,
+    wide,
 )
 from tests.differential.grammar.blocks import block, read_back, settle
 from tests.differential.grammar.expressions import expression
@@ -91,6 +92,7 @@ class Kernel(NamedTuple):
 def random_kernel(seed, most_ops=MOST_OPS):
     rng = random.Random(seed)
     kind = rng.choices([_statements, _nest, _tasks, _pipelined], [79, 11, 5, 5])[0]
+    kind = _wide if random.Random(f"wide {seed}").random() < 0.08 else kind
     names = [each for each in _STATEMENTS if kind is not _pipelined or each in _WITHOUT_LOOPS]
     names = rng.choices(names, [_STATEMENTS[each][0] for each in names], k=rng.choice([2, 3, 3, 4]))
     has_floats = "rounding" in names or rng.random() < 0.15
@@ -103,7 +105,7 @@ def random_kernel(seed, most_ops=MOST_OPS):
         text = "\n".join(module.symbols) + "\n"
         ops = [each for each in text.splitlines() if "constant" not in each and "." in each]
         is_long = kind is _tasks or "blocks that branch" in module.features
-        if 5 < len(ops) <= most_ops * (1.5 if is_long else 1):
+        if 5 < len(ops) <= most_ops * (4 if kind is _wide else 1.5 if is_long else 1):
             break
     features = module.features | {f"type {each}" for each in elements}
     stalls = rng.choice([0, 0, 30, 70]) if "gaus.stream" in text else 0
@@ -151,6 +153,12 @@ def _tasks(scope):
     with scope.region(f"affine.for {scope.fresh()} = 0 to 2") as body:
         calls.emit_call(body, inner.function, [])
     _finish(scope)
+
+
+def _wide(scope):
+    results, attributes = wide.wide_function(scope)
+    settle(scope)
+    scope.function.finish(results, attributes)
 
 
 def _pipelined(scope):

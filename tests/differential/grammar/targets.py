@@ -50,6 +50,7 @@ def random_target(rng, features):
     # Skewing pays only with several ports, and a search of less effort ends before it is tried.
     may_skew = "nests: stencil" in features
     options, lines = [] if draws("full effort", 0.9 if may_skew else 0.15) else ["effort=0.1"], []
+    is_wide = "wide bodies" in features
     if is_measured := draws("ecp5", 0.2):
         lines.append('extends = "ecp5"')
     if draws("index_bits", 0.25):
@@ -70,8 +71,9 @@ def random_target(rng, features):
             )
             lines.append(f'"{op}" = {{ {", ".join(fields)} }}')
     # Tasks that share a unit take turns, and so their streams must hold all their words.
-    if "streams: shallow" not in features and draws("limits", 0.35):
+    if "streams: shallow" not in features and draws("limits", 0.7 if is_wide else 0.35):
         limits = {name: rng.choice([1, 1, 2]) for name in rng.sample(_UNITS, rng.randint(2, 5))}
+        limits |= dict.fromkeys(("multiplier", "float_multiplier") * is_wide, rng.randint(1, 3))
         if rng.random() < 0.5:
             options.append(f"units={','.join(f'{name}:{n}' for name, n in limits.items())}")
         else:
@@ -87,4 +89,6 @@ def random_target(rng, features):
         options.append(f"budget={','.join(limits)}")
     elif draws("unroll", 0.03):
         options.append("unroll=2")
+    if draws("torch", 0.03):
+        options.append("engine=torch scheduler=gaus")
     return " ".join(options), "".join(f"{each}\n" for each in lines) or None

@@ -1,6 +1,7 @@
 """Launches the kernels of a round, and replays them as a CUDA graph."""
 
 from contextlib import AbstractContextManager
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +25,10 @@ class TritonEngine(DeviceEngine):
         super().__init__(system, state, device)
         self._members, rows, cells = state.price.shape
         variables, edges, events = len(system.width), len(system.lag), len(system.event_profile)
-        self._sizes = Sizes(variables, edges, events, rows, samples=0)
+        stairs = len(system.stair_end)
+        self._sizes: Any = Sizes(variables, edges, events, stairs, rows, cells, 0)  # type: ignore[arg-type]
+        self._given = self._on_device(self._sizes)
+        self.system = self.system._replace(cells=self._given.cells)
         # The graph reads a round's figures from here. Even rows keep each on a 16-byte boundary.
         self._figures = self._zeros(torch.float64, len(Round._fields), -(-self._members // 2) * 2)
         self._scratch = Scratch(
@@ -36,6 +40,7 @@ class TritonEngine(DeviceEngine):
             through=self._zeros(torch.float64, self._members, rows, cells),
             smoothed=self._zeros(torch.float32, 0),
             gradient=self._zeros(torch.int64, self._members, variables),
+            stairs=self._zeros(torch.int64, self._members, variables if stairs else 0),
         )
         self._graph: torch.cuda.CUDAGraph | None = None
         self._replays = self.device.type == "cuda"
@@ -66,16 +71,19 @@ class TritonEngine(DeviceEngine):
         return torch.cuda.device(self.device if self.device.type == "cuda" else -1)
 
     def _launch_round(self) -> None:
-        arguments = self.system, self._sizes, self.tensors, Round(*self._figures), self._scratch
-        system, sizes, state, this, scratch = arguments
+        arguments = self.system, self._given, self.tensors, Round(*self._figures), self._scratch
+        (system, given, state, this, scratch), sizes = arguments, self._sizes
         lines = self._members * sizes.rows
         self._measure(state.mean, this.threshold, scratch.changes)
         kernels.weigh_peaks[(lines,)](*arguments, **WALKING)
-        kernels.set_scale[(self._members,)](system, sizes, scratch, **BLOCKWISE)
+        kernels.set_scale[(self._members,)](system, given, scratch, **BLOCKWISE)
         kernels.set_prices[(lines,)](*arguments, **WALKING)
         kernels.smooth[lines, _blocks(sizes.samples)](*arguments, **BLOCKWISE)
         by_edge_and_event = _blocks(max(sizes.edges, sizes.events)), self._members
         by_variable = _blocks(sizes.variables), self._members
+        if sizes.stairs:
+            kernels.clear_stairs[by_variable](given, scratch, **BLOCKWISE)
+            kernels.add_stairs[_blocks(sizes.stairs), self._members](*arguments, **BLOCKWISE)
         for _ in range(STEPS_PER_ROUND):
             kernels.dual_step[by_edge_and_event](*arguments, **BLOCKWISE)
             kernels.primal_step[by_variable](*arguments, **BLOCKWISE)
@@ -89,15 +97,19 @@ class TritonEngine(DeviceEngine):
 
     def _measure(self, position: Tensor, threshold: Tensor, changes: Tensor) -> None:
         grid = _blocks(self._sizes.events), self._members
-        kernels.measure[grid](self.system, self._sizes, position, threshold, changes, **BLOCKWISE)
+        kernels.measure[grid](self.system, self._given, position, threshold, changes, **BLOCKWISE)
 
     def _make_room(self, spacing: float) -> None:
         """For G at this spacing. A graph holds addresses, so it goes with the old table."""
-        samples = _blocks(int(self.system.cells / spacing) + 4) * BLOCK.value
+        samples = _blocks(int(self._sizes.cells / spacing) + 4) * BLOCK.value
         if samples > self._sizes.samples:
             smoothed = self._zeros(torch.float32, self._members, self._sizes.rows, samples)
             self._sizes = self._sizes._replace(samples=samples)
+            self._given = self._on_device(self._sizes)
             self._scratch, self._graph = self._scratch._replace(smoothed=smoothed), None
+
+    def _on_device(self, sizes: Sizes) -> Sizes:
+        return Sizes(*(self.tensor(np.array([each], np.int32)) for each in sizes))
 
     def _zeros(self, kind: torch.dtype, *shape: int) -> Tensor:
         return torch.zeros(shape, dtype=kind, device=self.device)

@@ -55,12 +55,15 @@ class Timed:
     time: int = 0
     registers: list[Signal] = field(default_factory=list)
     held: Signal | None = None
+    name: str = "value"  # of its registers
     #: Its first register, if other values use that too.
     share: Share | None = None
     #: The most cycles after `time` in which anything reads it.
     life: float = 0
     #: The cycles before `time` in which it is on `signal` too.
     early: int = 0
+    #: While its `time` is still open: by cycle, the wires on which it is read.
+    reads: dict[int, tuple[Signal, Signal]] | None = None
 
 
 class Timeline:
@@ -108,6 +111,8 @@ class Timeline:
         owner = value.timeline
         if owner is None or value.signal.number is not None:
             return value.signal
+        if value.reads is not None:
+            return value.reads.setdefault(time, wire_like(value.signal))[1]
         if owner is self:
             assert time >= value.time - value.early
             age = max(time - value.time, 0)
@@ -116,6 +121,12 @@ class Timeline:
             return self._register(value, -(-age // self.ii) if self.ii else min(age, 1))
         since = self._entries[owner] + (time > 0) if owner in self._entries else owner.length
         return owner.held(value, since)
+
+    def settle(self, value: Timed, time: int) -> None:
+        """Gives a value its `time`, which is no later than any read."""
+        reads, value.reads, value.time = value.reads or {}, None, time
+        for cycle, (read, _) in reads.items():
+            read.assign(self.read(value, cycle)[: read.width])
 
     def held(self, value: Timed, since: int) -> Signal:
         """One of its values, from cycle `since` of the latest iteration until the next one."""
@@ -152,7 +163,7 @@ class Timeline:
             chain.append(whole)
         while len(chain) < count:
             loads = self.at(value.time + len(chain) * (self.ii or 0)) & self.task.enable
-            chain.append(register(chain[-1] if chain else value.signal, loads, name="value"))
+            chain.append(register(chain[-1] if chain else value.signal, loads, name=value.name))
         return chain[count - 1] if count else value.signal
 
     def later(self, pulse: Signal, cycles: int, enable: Signal) -> Signal:

@@ -68,7 +68,7 @@ def count(frame: Frame, loops: Sequence[Op], entry: LoopEntry) -> Counting:
             empty.append(is_empty)
             firsts.append(is_first)
         begins.append(all_of(firsts))
-    goes_on = Timed(~carries, frame.timeline)
+    goes_on = Timed(~carries, frame.timeline, name="goes_on")
     return Counting(entry.held(any_of(empty)), goes_on, [entry.go, *begins[-2::-1]])
 
 
@@ -128,7 +128,8 @@ def _irregular(frame: Frame, nest: Nest, entry: LoopEntry) -> Counting:
         later.assign(value)
     changes = values[len(variables) :]
     begins = (entry.counter(ONE, any_of(changes[:n]), advances) for n in range(1, len(variables)))
-    return Counting(entry.held(~exists), Timed(goes_on, timeline, latency), [entry.go, *begins])
+    timed = Timed(goes_on, timeline, latency, name="goes_on")
+    return Counting(entry.held(~exists), timed, [entry.go, *begins])
 
 
 def _cases(

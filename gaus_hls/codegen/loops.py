@@ -29,10 +29,24 @@ def build_loop(
     counting = None if test else count(frame, loops, entry)
     # Carried values start anew with each run of the outermost loop that passes them through.
     level = next((n for n, each in enumerate(loops) if each.results or test), 0)
-    is_first = Timed(counting.begins[level] if counting else go, timeline)
+    is_first = Timed(counting.begins[level] if counting else go, timeline, name="first")
     born = _births(frame, ii)
     wires = {each: call.add_wire(loop, each, timeline, born[each]) for each in carried}
+    # In a pipeline, one that is chosen only when it is first read needs no register before that.
+    is_open = timeline.ii and not any(each.is_compound for each in region.body.steps)
+    tested = {*region.control, *(region.body.yields[:1] if test else ())}
+    late = {each: call.values[each] for each in carried if is_open and each not in tested}
+    for timed in late.values():
+        timed.reads = {}
     build_steps(frame)
+    for argument, timed in late.items():
+        born[argument] = max(min(timed.reads or (), default=timeline.length - 1), born[argument])
+    # One that another of them takes over is read once more, an II after the birth of that.
+    for _ in late:
+        for argument in (each for each in carried if carried[each] in late):
+            born[carried[argument]] = min(born[carried[argument]], born[argument] + ii)
+    for argument, timed in late.items():
+        timeline.settle(timed, born[argument])
     for (argument, following), first in zip(carried.items(), loops[level].operands, strict=True):
         time = born[argument]
         values = frame.read(first, time), frame.read(following, time + ii)

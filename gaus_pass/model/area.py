@@ -56,11 +56,20 @@ def with_datapath(problem: Problem) -> Problem:
         kind[holders] = index
         luts[holders] = each.cost * problem.bits[holders].max(initial=0)
     never, inputs = np.zeros(count, bool), input_luts(problem.bits)
-    return replace(
-        problem,
-        datapath=Datapath(problem.bits, luts, kind, *[never] * 4, inputs, np.full(count, 1e30)),
-        operands=Operands(reader, source, distance, port, inputs[source]),
+    datapath = Datapath(
+        width=problem.bits,
+        luts=luts,
+        kind=kind,
+        is_private=never,
+        is_kept=never,
+        ready=problem.latency,
+        stays=never,
+        is_slow=never,
+        multiplexer_luts=inputs,
+        multiplexer_delay=np.full(count, 1e30),
     )
+    operands = Operands(reader, source, distance, port, inputs[source])
+    return replace(problem, datapath=datapath, operands=operands)
 
 
 class Sharing:
@@ -86,7 +95,7 @@ class Sharing:
         self.pool = np.where(is_bound, pool, -1)
         self.is_logic: Bools = (kind >= 0) & (problem.latency == 0) & (held == 0)
         #: The cycles from the start to the last in which the result needs no register.
-        self.ready = problem.latency + self.datapath.stays * ((ii or 1) - 1)
+        self.ready = self.datapath.ready + self.datapath.stays * ((ii or 1) - 1)
 
     def ages(self, start: Ints, source_start: Ints | None = None) -> Ints:
         """For each operand, the cycles that it has waited in registers."""

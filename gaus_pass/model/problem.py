@@ -107,6 +107,8 @@ class Datapath(NamedTuple):
     is_private: Bools
     #: Whether its result gets a register even if no operation of the problem needs that.
     is_kept: Bools
+    #: The cycles from its start until its result is there, which may be fewer than its latency.
+    ready: Ints
     #: Whether its result stays for a whole II by itself, and not only for one cycle.
     stays: Bools
     #: Whether it takes over half a cycle, so that no two such operations are chained.

@@ -11,7 +11,7 @@ import numpy as np
 from dialect_adapters.software.analysis.banks import Layout
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.widths import SHIFTS
-from dialect_adapters.software.ir.operations import Kind, Opcode
+from dialect_adapters.software.ir.operations import ACCESSES, Kind, Opcode
 from dialect_adapters.software.ir.program import Block, Op, Value
 from dialect_adapters.software.ir.types import ShapedType, width_for
 from dialect_adapters.software.problem.graph import BodyGraph, address_key
@@ -71,6 +71,7 @@ class BodyDatapath:
             kind=kind,
             is_private=~may_share | is_kept | bool(self._graph.waits),
             is_kept=is_kept,
+            ready=self._ready(),
             stays=stays,
             is_slow=self._is_slow,
             multiplexer_luts=input_luts(width, self._per_bit),
@@ -90,6 +91,15 @@ class BodyDatapath:
         for (value, _), index in graph.added_inputs.items():
             width[index] = 0 if is_held else self._width(value)
         return width
+
+    def _ready(self) -> Ints:
+        """A stream gives its word at once, and a memory in the next cycle or the one after."""
+        ready = self._problem.latency.copy()
+        for index, step in enumerate(self._body.steps):
+            if step.kind in ACCESSES:
+                is_stream = any(m.stream for m in self._analyses.memories.behind(step.memref))
+                ready[index] = 0 if is_stream else min(ready[index], 1 + self._logic.times_control)
+        return ready
 
     def _kept(self) -> Bools:
         """What inner loops read, and what the body leaves behind when it ends."""
@@ -163,7 +173,10 @@ class BodyDatapath:
             return 0
         library, bits = self._logic.library, self._analyses.widths.of_operator(step)
         type_name = f"i{bits}" if bits else step.type_name
-        stated, operator = library.area(step.name, type_name), library.describe(step.name, type_name)
+        stated, operator = (
+            library.area(step.name, type_name),
+            library.describe(step.name, type_name),
+        )
         if "lut" in stated and not stated.get("dsp"):
             return stated["lut"]
         cost = operator.unit.cost if operator and operator.unit else 1

@@ -11,7 +11,7 @@ relaxation sees.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -190,6 +190,46 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Inte
         profiles=tuple(profiles),
         period=max(periods, default=1),
         stairs=stairs,
+    )
+
+
+def load_between(
+    program: IntegerProgram, profile: Profile, first: int, last: int
+) -> IntegerProgram:
+    """A linear program whose optimum is at most the load of `profile`, summed over [first, last).
+
+    Its variables are the times clamped to those cycles. A lag shrinks to what the clamp may leave
+    of it. The profile must not be folded, and the result has no schedules.
+    """
+
+    def clamped(time: Ints) -> Ints:
+        return np.clip(time, first, last)
+
+    earliest, latest = program.origin, program.origin + program.width
+    low, moves = clamped(earliest), clamped(latest) > clamped(earliest)
+    new, width = moves.cumsum() * moves, np.append(0, (clamped(latest) - low)[moves])
+    source, target, lag = program.graph.edges()
+    lag = lag + earliest[target] - earliest[source]
+    left = (clamped(time[source] + lag) - clamped(time[source]) for time in (earliest, latest))
+    lag = np.where(lag < 0, lag, np.minimum(*left)) + low[source] - low[target]
+    (begin, end, weight), slope = profile[:3], np.zeros_like(width)
+    np.add.at(slope, new[end.variable], weight)
+    np.subtract.at(slope, new[begin.variable], weight)
+    # An event that lies some cycles after its variable's time is clamped by another amount.
+    delay = begin.offset - earliest[begin.variable]
+    born = np.minimum(low[begin.variable] + delay, clamped(begin.at(program.width)))
+    born, gone = (
+        np.where(moves[begin.variable], born, clamped(begin.at(program.width))),
+        np.where(moves[end.variable], low[end.variable], clamped(end.offset)),
+    )
+    return replace(
+        program,
+        width=width,
+        graph=_binding_graph([(new[source], new[target], lag)], width),
+        constant=int(weight @ (gone - born)),
+        slope=slope * (width > 0),
+        profiles=(),
+        period=1,
     )
 
 

@@ -30,6 +30,12 @@ def res_mii(problem: Problem) -> int:
     return int(max(needs, default=1))
 
 
+def busiest_cycles(problem: Problem) -> float:
+    """The same, before it is rounded up."""
+    needs = (problem.occupancy[ops].sum() / limit for _, limit, ops in limited(problem))
+    return float(max(needs, default=0))
+
+
 def least_length(windows: Windows) -> int:
     """The critical path, raised where the holders of a resource must queue."""
     problem = windows.problem

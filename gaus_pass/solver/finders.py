@@ -3,6 +3,7 @@
 Each returns one, gives up with None, or raises `InfeasibleError` if it proves that there is none.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from gaus_pass.analysis import causes
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.program import make_program
-from gaus_pass.analysis.timing_bounds import least_length
+from gaus_pass.analysis.timing_bounds import busiest_cycles, least_length
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import SolverOptions
 from gaus_pass.solver import stages
@@ -21,44 +22,42 @@ from gaus_pass.solver.search import SearchState
 from gaus_pass.solver.tuning import EXACT, REPAIR, SWAPS
 
 
+def by_repair(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
+    """Anneals into the limits, for the longer the more there is to gain."""
+    if not options.polish:
+        return None
+    search = _for_any_schedule(near := _nearby(probe.windows), options)
+    factor = float(np.clip(REPAIR.factor_per_gap * probe.gap, *REPAIR.factors))
+    stages.repair_limits(search, near.middle, budget.scaled(factor))
+    return search.best.start
+
+
 def by_swaps(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
-    """Rounds of the swap search, for as long as they come close."""
-    windows = _nearby(probe.windows)
-    program = make_program(windows, "latency", 0)
-    if not (options.polish and SwapProblem.fits(program)):
+    """Ever longer rounds of the swap search, where hardly a slot is free."""
+    windows, is_needed = _nearby(probe.windows), probe.goal == "any schedule"
+    is_full = windows.ii is None or busiest_cycles(windows.problem) >= SWAPS.least_use * windows.ii
+    if not (options.polish and (is_full or is_needed)):
         return None
-    problem = SwapProblem(program)
-    if not (variables := len(problem.movable)):
+    if not SwapProblem.fits(program := make_program(windows, "latency", 0)):
         return None
-    factor = 1 if probe.goal == "lower length" else SWAPS.finding_factor
-    moves = budget.steps(factor * SWAPS.finding_moves)
+    if not (variables := len((problem := SwapProblem(program)).movable)):
+        return None
     wanted = SWAPS.finding_sweeps_per_variable * max(variables, 50)
-    sweeps = min(wanted, max(moves // variables // 2, 1))
+    sweeps = min(wanted, budget.steps(SWAPS.finding_moves) / variables)
     random = np.random.default_rng([options.seed, windows.horizon])
     starts = [(windows.middle, SWAPS.finding)] * 2
     if probe.hint is not None:
         starts[1] = windows.graph.lowered(np.minimum(probe.hint, windows.latest)), SWAPS.mending
-    rounds, patience = SWAPS.finding_rounds * factor, 2 * factor
-    if probe.goal == "lower ii":
-        rounds, patience = SWAPS.rounds_for_ii, 1
-    misses = 0
-    for _ in range(min(max(moves // (sweeps * variables), 1), budget.steps(rounds))):
-        runs = run_side_by_side(problem, starts, random, sweeps, 0, budget)
+    last_miss, setbacks = np.inf, 0
+    for share in (*SWAPS.finding_shares, *[1] * budget.steps(SWAPS.needed_rounds)):
+        runs = run_side_by_side(problem, starts, random, math.ceil(share * sweeps), 0, budget)
         nearest = min(runs, key=lambda run: (run.cost, run.nearest_miss))
-        misses += nearest.nearest_miss > SWAPS.near_miss
-        if nearest.cost == 0 or misses >= patience * budget.effort or budget.expired():
+        setbacks += nearest.nearest_miss >= last_miss
+        last_miss = min(last_miss, nearest.nearest_miss)
+        patience = budget.effort * (SWAPS.needed_rounds / 2 if is_needed else 1)
+        if nearest.cost == 0 or setbacks >= patience or budget.expired():
             break
     return nearest.best()
-
-
-def by_repair(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
-    """Anneals into the limits. That beats the swap search where recurrences leave little slack."""
-    if not options.polish:
-        return None
-    search = _for_any_schedule(near := _nearby(probe.windows), options)
-    budget = budget if probe.goal == "lower length" else budget.scaled(REPAIR.factor_for_ii)
-    stages.repair_limits(search, near.middle, budget)
-    return search.best.start
 
 
 def by_relaxation(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:

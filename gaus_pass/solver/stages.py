@@ -187,8 +187,8 @@ def solve_by_cpsat(search: SearchState, budget: Budget) -> bool:
 
 def repair_limits(search: SearchState, start: Ints, budget: Budget) -> None:
     """Anneals `start` until it keeps the resource limits."""
-    nominal = min(5 * len(start), REPAIR.most_trials // len(start))
-    sweeps = budget.steps(np.clip(nominal, POLISH.least_sweeps, REPAIR.sweeps))
+    nominal = np.clip(REPAIR.sweeps_per_variable * len(start), *REPAIR.sweeps)
+    sweeps = budget.steps(min(nominal, REPAIR.most_visits / len(start)))
     search.best.offer(repair(search.limits_alone, start, sweeps, search.options.seed, budget))
 
 

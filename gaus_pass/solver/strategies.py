@@ -67,8 +67,8 @@ STRATEGIES: dict[Scheduler, Strategy] = {
     "auto": Strategy(
         (
             finders.by_cpsat_if_tiny,
-            finders.by_swaps,
             finders.by_repair,
+            finders.by_swaps,
             finders.by_relaxation_if_needed,
             finders.by_cpsat_if_needed,
         ),
@@ -82,11 +82,11 @@ STRATEGIES: dict[Scheduler, Strategy] = {
         ),
     ),
     "gaus": Strategy(
-        (finders.by_swaps, finders.by_repair, finders.by_relaxation),
+        (finders.by_repair, finders.by_swaps, finders.by_relaxation),
         (*_PLAIN, Stage(stages.relax, 0.5, always=True), *_AFTER_RELAXING),
     ),
     "gaus-paper": Strategy(
-        (finders.by_swaps, finders.by_repair, finders.by_published_relaxation),
+        (finders.by_repair, finders.by_swaps, finders.by_published_relaxation),
         (*_PLAIN, Stage(stages.relax_as_published, 0.5, always=True), Stage(stages.polish)),
     ),
     "cpsat": Strategy(

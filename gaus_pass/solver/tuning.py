@@ -135,24 +135,26 @@ class _SwapTuning(NamedTuple):
     finding: SwapCooling = SwapCooling(1.6, 0.11, 0.25, 1.2, 0.07, 0.08, 0.9998, 4)
     mending: SwapCooling = SwapCooling(0.4, 0.15, 0.6, 1.2, 0.07, 0.08, 0.9998, 4)
     finding_sweeps_per_variable: int = 12
-    finding_moves: int = 20_000_000  # for a shorter length
-    finding_factor: int = 3  # for a lower II, or for any schedule at all
-    finding_rounds: int = 8
-    rounds_for_ii: int = 2  # An II that the swaps can reach is nearly always met in the first.
-    near_miss: int = 2  # A round that comes within this many cycles of legal earns another.
+    finding_moves: int = 10_000_000  # in the longest run
+    # The rounds grow to that by these shares, for as long as each comes nearer than the last.
+    finding_shares: tuple[float, ...] = (1 / 16, 1 / 4, 1, 1, 1)
+    needed_rounds: int = 12  # full ones, where there would be no schedule at all
+    least_use: float = 0.95  # of a pipeline's busiest resource. With more free slots, shifts do.
 
 
 class _RepairTuning(NamedTuple):
     """More sweeps legalize tighter problems, but cost time where no schedule exists."""
 
-    sweeps: int = 500
-    most_trials: int = 1_000_000
-    least_trials: int = 300
-    factor_for_ii: int = 8  # A lower II, or any schedule at all, is worth more than a cycle.
-    temperature: float = 0.1  # in units of one holder too many
-    price_rate: float = 0.15
-    price_decay: float = 0.9995
-    reach: int = 8
+    sweeps_per_variable: int = 3
+    sweeps: tuple[int, int] = (300, 3_000)
+    most_visits: int = 8_000_000  # to variables, over all sweeps
+    # A probe gets the sweeps times this and its gap to the bound, within the limits that follow.
+    factor_per_gap: float = 12.0
+    factors: tuple[float, float] = (0.3, 8.0)
+    least_trials: int = 30  # in one sweep
+    trials_per_variable: float = 1 / 6
+    # The temperature, in holders too many; the rate and the decay of the prices; the reach.
+    mending: tuple[float, float, float, int] = (0.1, 0.15, 0.9995, 8)
 
 
 class _AreaTuning(NamedTuple):
@@ -180,8 +182,11 @@ class _BoundTuning(NamedTuple):
     nodes_per_variable: int = 6
     least_nodes: int = 100_000
     most_nodes: int = 400_000
-    dual_effort: float = 0.4  # of a full relaxation, for the multipliers of the linear program
-    dual_variables: int = 500_000  # past which they are not worth their time and memory
+    band_steps: int = 200
+    least_cover: float = 0.3  # of the prices, below which a band of cycles proves less than a mean
+    near_peak: float = 0.9  # The mean is over the cycles up to the last that has this share of it.
+    # Of a full relaxation, for the multipliers of a linear program: a shallow one, and a deep one.
+    dual_efforts: tuple[float, float] = (0.2, 0.5)
     # The rest is for the program with the resource limits in it.
     limited_nodes: int = 150_000
     steps_per_cycle: int = 60  # of the mean window

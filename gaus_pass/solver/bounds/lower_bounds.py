@@ -7,18 +7,18 @@ from operator import mul
 
 import numpy as np
 
-from gaus_pass.analysis.program import IntegerProgram, Profile, make_program
+from gaus_pass.analysis.program import IntegerProgram, Profile, load_between, make_program
 from gaus_pass.model.area import Sharing
 from gaus_pass.model.costs import cost, peak
 from gaus_pass.model.objectives import MEMORY, REGISTERS, Objective, load_objective
-from gaus_pass.model.problem import Floats, Problem
+from gaus_pass.model.problem import Floats, Ints, Problem
 from gaus_pass.options import SolverOptions
-from gaus_pass.solver.bounds.time_indexed import band_bound, limited_bound
+from gaus_pass.solver.bounds.time_indexed import band_bound, dearest_band, limited_bound
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.flow import minimize_slope
 from gaus_pass.solver.discrete.incumbent import Incumbent
-from gaus_pass.solver.relax.population import run_population
-from gaus_pass.solver.tuning import BOUNDS
+from gaus_pass.solver.relax.population import multipliers
+from gaus_pass.solver.tuning import BOUNDS, RELAXATION
 
 _MOST_THRESHOLDS = 32
 
@@ -36,6 +36,7 @@ class LowerBounds:
         self._least_linear = 0
         #: Whether `by_slots` has proved more than any bound can that ignores the limits.
         self.knows_limits = False
+        self._knows_mean = False
         self._least_peaks: dict[int, int] = {}
 
     @cached_property
@@ -94,10 +95,8 @@ class LowerBounds:
                 return
         elif not (self._program.profiles and self._program.slope.any()):
             return
-        short = budget.scaled(1 if windows.ii else BOUNDS.dual_effort)
-        for legal, member in run_population(self._linear, self._options, short, 1):
-            self._best.offer(legal)
-            self._prove_linear(linear_bound(self._linear, member.multiplier))
+        if not (self._by_mean and self._knows_mean):
+            self._prove_linear(self._by_relaxation(self._linear, budget))
 
     def by_slots(self, budget: Budget) -> None:
         """Bounds the linear part with a price on each slot of each limited resource."""
@@ -113,13 +112,33 @@ class LowerBounds:
             return
         assert self._best.start is not None
         x, price = program.point(self._best.start), np.mean(prices, axis=0)
-        peaks, profiles = program.loads(x).max(axis=1), np.flatnonzero(program.costs).tolist()
-        profiles = [each for each in profiles if peaks[each] > self._least_peaks.get(each, 0)]
+        loads, profiles = program.loads(x), np.flatnonzero(program.costs).tolist()
+        profiles = [each for each in profiles if loads[each].max() > self._least_peaks.get(each, 0)]
         wanted = BOUNDS.nodes_per_variable * len(x)
         nodes = budget.steps(np.clip(wanted, BOUNDS.least_nodes, BOUNDS.most_nodes))
-        for profile in profiles:
-            bound = band_bound(program, profile, x, price[profile], nodes // len(profiles), budget)
-            self._prove_peak(profile, bound)
+        for profile in (each for each in profiles if price[each].any()):
+            own = price[profile] - 0.9 * price[profile].min()
+            band = dearest_band(program, own, nodes // len(profiles))
+            if own[slice(*band)].sum() >= BOUNDS.least_cover * own.sum() or not self._by_mean:
+                self._prove_peak(profile, band_bound(program, profile, x, own, band, budget))
+            else:
+                self._by_mean_near_peak(profile, loads[profile], budget)
+
+    def _by_mean_near_peak(self, profile: int, load: Ints, budget: Budget) -> None:
+        """A peak is at least the mean of any cycles. Those at one end of the schedule lose least."""
+        hot, cycles = np.flatnonzero(load >= BOUNDS.near_peak * load.max()), len(load)
+        first, last = min((0, hot[-1] + 1), (hot[0], cycles), key=lambda ends: ends[1] - ends[0])
+        first, last = (0, cycles) if last - first > BOUNDS.near_peak * cycles else (first, last)
+        linear = load_between(self._program, self._program.profiles[profile], first, last)
+        self._prove_peak(profile, -(-self._by_relaxation(linear, budget) // int(last - first)))
+        self._knows_mean = True
+
+    def _by_relaxation(self, linear: IntegerProgram, budget: Budget) -> int:
+        windows = linear.windows
+        is_deep = windows.ii is not None or windows.horizon > RELAXATION.deep_cycles
+        short = budget.scaled(BOUNDS.dual_efforts[is_deep])
+        found = multipliers(linear, self._options, short) if len(linear.width) > 1 else None
+        return linear_bound(linear, found)
 
     def _prove_linear(self, bound: int) -> None:
         if self._by_mean:

@@ -5,6 +5,7 @@ cost and all loads are linear in the nodes, so a minimum cut minimizes a priced 
 steps look for good prices; the cut, in integers, is the proof.
 """
 
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,16 +14,14 @@ from numpy.typing import NDArray
 
 from gaus_pass.analysis.graph import ranges
 from gaus_pass.analysis.program import IntegerProgram
-from gaus_pass.model.problem import Floats, Indices, Ints, Singles
+from gaus_pass.model.problem import Bools, Floats, Indices, Ints, Singles
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.tuning import BOUNDS
 from gaus_pass.support.jit import helper, kernel
 
-_LIMIT_CALLS = 16
+_CALLS = 10
 _OVER_RELAXATION = 1.8
 _TICKS = 1024
-_BAND_CALLS = 8
-_STEPS_PER_CALL = 25
 _PRICE_TICKS = 100_000
 
 
@@ -65,25 +64,38 @@ def least_closure(premise: Indices, conclusion: Indices, weight: Ints) -> int | 
     return network.optimal_flow() - gain if network.solve(source, sink) == network.OPTIMAL else None
 
 
-class _LimitLp(NamedTuple):
-    """load[cell] − limit = excess[cell] + Σ weight·node, and the cost is Σ cost·node."""
+class _Lp(NamedTuple):
+    """load[cell] = base[cell] + Σ weight·node over the terms, and the cost is Σ cost·node."""
 
     premise: Indices
     conclusion: Indices
     node: Indices
     cell: Indices
-    weight: Singles
-    excess: Singles
-    cost: Singles
+    weight: NDArray[Any]
+    base: NDArray[Any]
+    cost: NDArray[Any]
+
+    def least_priced(self, price: Ints, cost_factor: int) -> int | None:
+        """The least of cost_factor·cost + price·load over all schedules, or a little less."""
+        size = price[self.cell] @ np.abs(self.weight, dtype=float)
+        if not size + cost_factor * np.abs(self.cost).sum(dtype=float) < 2**60:
+            return None
+        priced = self.cost * cost_factor
+        np.add.at(priced, self.node, self.weight * price[self.cell])
+        least = least_closure(self.premise, self.conclusion, priced)
+        return least if least is None else least + sum(map(mul, price.tolist(), self.base.tolist()))
 
 
-class _LimitIterate(NamedTuple):
+class _Iterate(NamedTuple):
     value: Singles
     multiplier: Singles
-    price: Singles
+    price: Floats
+    price_sum: Floats
     value_step: Singles
-    price_step: Singles
+    price_step: Floats
     multiplier_step: float
+    #: What the prices must sum to, or 0 if they are free.
+    total: float
 
 
 def limited_bound(program: IntegerProgram, x: Ints, budget: Budget) -> int:
@@ -96,129 +108,43 @@ def limited_bound(program: IntegerProgram, x: Ints, budget: Budget) -> int:
     if not program.slope.any() or max(nodes, cells) > budget.steps(BOUNDS.limited_nodes):
         return 0
     zero, events = np.zeros_like(program.width), program.events
-    node_zero, premise, conclusion = implications(program, zero, program.width)
+    node_zero, *rules = implications(program, zero, program.width)
     variable, time = ranges(zero, program.width)
     is_limit = program.limits > 0
     width = program.width[events.variable] * is_limit[events.profile]
     event, delay = ranges(np.zeros_like(width), width)
     cell = events.profile[event] * program.period + (events.offset[event] + delay) % program.period
-    node, weight = node_zero[events.variable[event]] + delay, events.weight[event]
+    terms = node_zero[events.variable[event]] + delay, cell
     excess = ((program.loads(program.width) - program.limits[:, None]) * is_limit[:, None]).ravel()
-    unit, cost = np.abs(program.slope).mean(), -program.slope[variable]
-    singles = (each.astype(float32) for each in (weight, excess, cost / unit))
-    lp = _LimitLp(premise, conclusion, node.astype(np.uint32), cell.astype(np.uint32), *singles)
-    price = _good_prices(lp, x[variable] <= time, float(program.width.mean()), budget)
-    ticks = np.rint(price * unit * _TICKS)
-    total = ticks[cell].sum() + _TICKS * np.abs(cost).sum(dtype=float) + ticks @ np.abs(excess)
-    if budget.expired() or not total < 2**60:
+    indices = (each.astype(np.uint32) for each in (*rules, *terms))
+    lp = _Lp(*indices, events.weight[event], excess, -program.slope[variable])  # type: ignore[call-arg]
+    unit, window = np.abs(program.slope).mean(), float(program.width.mean())
+    most = BOUNDS.most_visits / max(len(lp.premise) + len(lp.node), 1)
+    steps = budget.steps(min(BOUNDS.steps_per_cycle * window, most))
+    balance = BOUNDS.dual_weight * window**0.5, BOUNDS.price_weight
+    scaled, first = lp._replace(cost=lp.cost / unit), (x[variable] <= time, np.zeros(cells))
+    ticks = _good_prices(scaled, *first, *balance, steps, budget) * unit * _TICKS
+    if budget.expired() or not ticks.max() < 2**60:
         return 0
-    priced = cost * _TICKS
-    np.add.at(priced, node, weight * ticks.astype(np.int64)[cell])
-    if (least := least_closure(premise, conclusion, priced)) is None:
+    if (least := lp.least_priced(np.rint(ticks).astype(np.int64), _TICKS)) is None:
         return 0
-    latest = program.constant + int(program.slope @ program.width)
-    return latest - (-(least + int(ticks.astype(np.int64) @ excess)) // _TICKS)
-
-
-def _good_prices(lp: _LimitLp, value: NDArray[np.bool_], window: float, budget: Budget) -> Floats:
-    """Steps are the inverse row and column sums (Pock and Chambolle, 2011), with weighted rows."""
-    size, dual = len(lp.premise) + len(lp.node), BOUNDS.dual_weight * window**0.5
-    stress = BOUNDS.price_weight
-    column = np.bincount(np.append(lp.premise, lp.conclusion), minlength=len(value))
-    column = column + stress * np.bincount(lp.node, np.abs(lp.weight), len(value))
-    row = np.bincount(lp.cell, np.abs(lp.weight), len(lp.excess))
-    iterate = _LimitIterate(
-        value=value.astype(float32),
-        multiplier=np.zeros(len(lp.premise), float32),
-        price=np.zeros(len(lp.excess), float32),
-        value_step=(1 / dual / np.maximum(column, 1)).astype(float32),
-        price_step=(dual * stress / np.maximum(row, 1)).astype(float32),
-        multiplier_step=dual / 2,
-    )
-    nominal = min(BOUNDS.steps_per_cycle * window, BOUNDS.most_visits / max(size, 1))
-    steps = budget.steps(nominal / _LIMIT_CALLS)
-    total, count = np.zeros(len(lp.excess)), 0.0
-    for _ in budget.pace("bounding", _LIMIT_CALLS):
-        total, count = total / 2, count / 2 + steps
-        _ascend_limits(lp, iterate, total, steps)
-    return total / max(count, 1)
-
-
-@kernel
-def _ascend_limits(lp: _LimitLp, iterate: _LimitIterate, price_sum: Floats, steps: int) -> None:
-    value, price, over = iterate.value, iterate.price, float32(_OVER_RELAXATION)
-    gradient, ahead = np.zeros(len(value), float32), np.zeros(len(price), float32)
-    for _ in range(steps):
-        for cell in range(len(price)):
-            ahead[cell] = lp.excess[cell]
-        for term in range(len(lp.node)):
-            ahead[lp.cell[term]] += lp.weight[term] * value[lp.node[term]]
-        for cell in range(len(price)):
-            change = max(iterate.price_step[cell] * ahead[cell], -price[cell])
-            price_sum[cell] += price[cell] + change
-            ahead[cell] = price[cell] + change + change
-            price[cell] = _flushed(price[cell] + over * change)
-        for term in range(len(lp.node)):
-            gradient[lp.node[term]] += lp.weight[term] * ahead[lp.cell[term]]
-        _step_nodes(lp, iterate, gradient, float32(iterate.multiplier_step), lp.cost)
-
-
-@helper
-def _step_nodes(lp: Any, iterate: Any, gradient: Singles, step: float32, cost: Singles) -> None:
-    """Moves the multipliers of the implications, and then the nodes. It clears `gradient`."""
-    value, multiplier, over = iterate.value, iterate.multiplier, float32(_OVER_RELAXATION)
-    for edge in range(len(multiplier)):
-        premise, conclusion, old = lp.premise[edge], lp.conclusion[edge], multiplier[edge]
-        change = max(step * (value[premise] - value[conclusion]), -old)
-        multiplier[edge] = _flushed(old + over * change)
-        gradient[premise] += old + change + change
-        gradient[conclusion] -= old + change + change
-    for node in range(len(value)):
-        new = value[node] - iterate.value_step[node] * (gradient[node] + cost[node])
-        new = min(max(new, float32(0)), float32(1))
-        value[node] = _flushed(value[node] + over * (new - value[node]))
-        gradient[node] = 0
-
-
-@helper
-def _flushed(value: float32) -> float32:
-    """Subnormal numbers are many times slower."""
-    return value if abs(value) > float32(1e-20) else float32(0)
-
-
-class _BandLp(NamedTuple):
-    """`premise` implies `conclusion`. load[cycle] = base[cycle] + Σ weight·node."""
-
-    premise: Indices
-    conclusion: Indices
-    node: Indices
-    cycle: Indices
-    weight: Ints
-    base: Ints
-
-
-class _BandIterate(NamedTuple):
-    value: Singles
-    multiplier: Singles
-    price: Floats
-    value_step: Singles
-    price_step: Floats
-    per_weight: float
+    return program.constant + int(program.slope @ program.width) - (-least // _TICKS)
 
 
 def band_bound(
-    program: IntegerProgram, profile: int, x: Ints, price: Floats, nodes: int, budget: Budget
+    program: IntegerProgram,
+    profile: int,
+    x: Ints,
+    price: Floats,
+    band: tuple[int, int],
+    budget: Budget,
 ) -> int:
-    """A lower bound on the peak of `profile`, which must not be folded, from about `nodes` nodes.
+    """A lower bound on the peak of `profile`, which must not be folded, from the cycles of `band`.
 
-    For prices that sum to 1 on a band of cycles, the peak is at least the least priced load.
-    The point `x` and the prices are where the search starts. They need not be good.
+    For prices that sum to 1 on those cycles, the peak is at least the least priced load. The point
+    `x` and the prices are where the search starts. They need not be good.
     """
-    if not price.any():  # The time limit left the relaxation no step.
-        return 0
-    price = price - 0.9 * price.min()
-    first, last = _dearest_band(program, price, nodes)
-    events = program.events.of(profile)
+    (first, last), events = band, program.events.of(profile)
     low = np.clip(first - program.origin, 0, program.width)
     high = np.clip(last - program.origin, 0, program.width)
     # The delays at which each event falls into the band.
@@ -226,24 +152,26 @@ def band_bound(
     leaves = np.minimum(last - events.offset, program.width[events.variable])
     np.minimum.at(low, events.variable, enters)
     np.maximum.at(high, events.variable, leaves)
-    if not 0 < (high - low).sum() <= 4 * nodes:
+    if not 0 < (high - low).sum() <= 4 * budget.steps(BOUNDS.most_nodes):
         return 0
-    node_zero, premise, conclusion = implications(program, low, high)
+    node_zero, *rules = implications(program, low, high)
     event, time = ranges(enters, leaves)
-    node = (node_zero[events.variable[event]] + time).astype(np.uint32)
-    cycle = (time + events.offset[event] - first).astype(np.uint32)
-    base = program.loads(program.width)[profile, first:last]
-    band = _BandLp(premise, conclusion, node, cycle, events.weight[event], base)
+    terms = node_zero[events.variable[event]] + time, time + events.offset[event] - first
     variable, threshold = ranges(low, high)
-    iterate = _first_iterate(band, x[variable] <= threshold, price[first:last])
-    mean_price = iterate.price.copy()
-    for _ in budget.pace("bounding", _BAND_CALLS):
-        mean_price *= 0.5
-        _ascend_band(band, iterate, mean_price)
-    return 0 if budget.expired() else _least_priced_load(band, len(variable), mean_price)
+    base, price = program.loads(program.width)[profile, first:last], price[first:last]
+    indices = (each.astype(np.uint32) for each in (*rules, *terms))
+    lp = _Lp(*indices, events.weight[event], base, np.zeros_like(variable))  # type: ignore[call-arg]
+    unit = np.abs(lp.weight).mean() if len(event) else 1.0
+    scaled = lp._replace(weight=lp.weight / unit, base=base / unit)
+    start = x[variable] <= threshold, price * price.sum() / (price @ price)  # Prices are near 1.
+    price = _good_prices(scaled, *start, 1.0, 1.0, BOUNDS.band_steps, budget)
+    if budget.expired():
+        return 0
+    ticks = np.rint(price / price.sum() * _PRICE_TICKS).astype(np.int64)
+    return -(-(lp.least_priced(ticks, 0) or 0) // int(ticks.sum()))
 
 
-def _dearest_band(program: IntegerProgram, price: Floats, nodes: int) -> tuple[int, int]:
+def dearest_band(program: IntegerProgram, price: Floats, nodes: int) -> tuple[int, int]:
     """The cycles [first, last) of the greatest total price among those with few enough nodes."""
     period = program.period
     opened = np.bincount(np.minimum(program.origin, period), minlength=period + 1)
@@ -256,67 +184,96 @@ def _dearest_band(program: IntegerProgram, price: Floats, nodes: int) -> tuple[i
     return first, int(ends[first])
 
 
-def _first_iterate(band: _BandLp, value: NDArray[np.bool_], price: Floats) -> _BandIterate:
-    """Steps are the inverse row and column sums (Pock and Chambolle, 2011); prices are near 1."""
-    size = np.abs(band.weight)
-    per_weight = 1 / size.mean() if len(size) else 1.0
-    degree = np.bincount(np.concatenate((band.premise, band.conclusion)), minlength=len(value))
-    column = degree + np.bincount(band.node, size * per_weight, len(value))
-    return _BandIterate(
+def _good_prices(
+    lp: _Lp,
+    value: Bools,
+    price: Floats,
+    dual: float,
+    stress: float,
+    steps: int,
+    budget: Budget,
+) -> Floats:
+    """The mean of the later iterates. Prices that start with a sum above 0 keep it.
+
+    Steps are the inverse row and column sums (Pock and Chambolle, 2011). `dual` weighs those of
+    the multipliers against those of the nodes, and `stress` those of the prices against both.
+    """
+    lp = _Lp(*lp[:4], *(each.astype(float32) for each in lp[4:]))  # type: ignore[call-arg]
+    column = np.bincount(np.append(lp.premise, lp.conclusion), minlength=len(value))
+    column = column + stress * np.bincount(lp.node, np.abs(lp.weight), len(value))
+    row = np.bincount(lp.cell, np.abs(lp.weight), len(price))
+    iterate = _Iterate(
         value=value.astype(float32),
-        multiplier=np.zeros(len(band.premise), float32),
-        price=price * price.sum() / (price @ price),
-        value_step=(1 / np.maximum(column, 1)).astype(float32),
-        price_step=1 / np.maximum(np.bincount(band.cycle, size * per_weight, len(price)), 1),
-        per_weight=per_weight,
+        multiplier=np.zeros(len(lp.premise), float32),
+        price=price.copy(),
+        price_sum=price.copy(),
+        value_step=(1 / dual / np.maximum(column, 1)).astype(float32),
+        price_step=dual * stress / np.maximum(row, 1),
+        multiplier_step=dual / 2,
+        total=float(price.sum()),
     )
+    count, steps = 1.0, -(-steps // _CALLS)
+    for _ in budget.pace("bounding", _CALLS):
+        iterate.price_sum[:] /= 2
+        count = count / 2 + steps
+        _ascend(lp, iterate, steps)
+    return iterate.price_sum / count
 
 
 @kernel
-def _ascend_band(band: _BandLp, iterate: _BandIterate, price_sum: Floats) -> None:
-    gradient, ahead = np.zeros(len(iterate.value), float32), np.zeros(len(price_sum), np.float64)
-    no_cost = np.zeros(len(gradient), float32)
-    for _ in range(_STEPS_PER_CALL):
-        _step_prices(band, iterate, ahead, price_sum)
-        for term in range(len(band.node)):
-            gradient[band.node[term]] += band.weight[term] * ahead[band.cycle[term]]
-        _step_nodes(band, iterate, gradient, float32(0.5), no_cost)
+def _ascend(lp: _Lp, iterate: _Iterate, steps: int) -> None:
+    gradient, ahead = lp.cost.copy(), np.zeros(len(lp.base), float32)
+    for _ in range(steps):
+        _step_prices(lp, iterate, ahead)
+        for term in range(len(lp.node)):
+            gradient[lp.node[term]] += lp.weight[term] * ahead[lp.cell[term]]
+        _step_nodes(lp, iterate, gradient)
 
 
 @helper
-def _step_prices(band: _BandLp, iterate: _BandIterate, ahead: Floats, price_sum: Floats) -> None:
-    """Raises prices by their loads, keeps their sum, and leaves their extrapolation in `ahead`."""
-    price, step, total = iterate.price, iterate.price_step, 0.0
-    for cycle in range(len(price)):
-        ahead[cycle] = band.base[cycle]
-    for term in range(len(band.node)):
-        ahead[band.cycle[term]] += band.weight[term] * iterate.value[band.node[term]]
-    for cycle in range(len(price)):
-        total += price[cycle]
-        ahead[cycle] = price[cycle] + step[cycle] * ahead[cycle] * iterate.per_weight
-    level = -1e30
-    while True:  # Newton's method on Σ max(0, ahead − step·level) = total
-        surplus, slope = -total, 1e-30
-        for cycle in range(len(price)):
-            if ahead[cycle] > step[cycle] * level:
-                surplus, slope = surplus + ahead[cycle], slope + step[cycle]
+def _step_prices(lp: _Lp, iterate: _Iterate, ahead: Singles) -> None:
+    """Raises the prices by their loads, and leaves their extrapolation in `ahead`."""
+    price, step = iterate.price, iterate.price_step
+    for cell in range(len(price)):
+        ahead[cell] = lp.base[cell]
+    for term in range(len(lp.node)):
+        ahead[lp.cell[term]] += lp.weight[term] * iterate.value[lp.node[term]]
+    level = -1e30 if iterate.total else 0.0
+    while iterate.total:  # Newton's method on Σ max(0, price + step·(load − level)) = total
+        surplus, slope = -iterate.total, 1e-30
+        for cell in range(len(price)):
+            if price[cell] + step[cell] * (ahead[cell] - level) > 0:
+                surplus += price[cell] + step[cell] * ahead[cell]
+                slope += step[cell]
         if surplus / slope <= level:
             break
         level = surplus / slope
-    for cycle in range(len(price)):
-        new = max(0.0, ahead[cycle] - step[cycle] * level)
-        ahead[cycle] = (2 * new - price[cycle]) * iterate.per_weight
-        price[cycle] += _OVER_RELAXATION * (new - price[cycle])
-        price_sum[cycle] += new
+    for cell in range(len(price)):
+        new = max(0.0, price[cell] + step[cell] * (ahead[cell] - level))
+        ahead[cell] = _flushed(float32(2 * new - price[cell]))
+        price[cell] = _flushed(float32(price[cell] + _OVER_RELAXATION * (new - price[cell])))
+        iterate.price_sum[cell] += new
 
 
-def _least_priced_load(band: _BandLp, nodes: int, price: Floats) -> int:
-    ticks = np.rint(price / price.sum() * _PRICE_TICKS).astype(np.int64)
-    if _PRICE_TICKS * np.abs(band.weight).sum(dtype=float) > 2**60:
-        return 0
-    weight = np.zeros(nodes, np.int64)
-    np.add.at(weight, band.node, band.weight * ticks[band.cycle])
-    if (least := least_closure(band.premise, band.conclusion, weight)) is None:
-        return 0
-    fixed = sum(tick * base for tick, base in zip(ticks.tolist(), band.base.tolist(), strict=True))
-    return -(-(fixed + least) // int(ticks.sum()))
+@helper
+def _step_nodes(lp: _Lp, iterate: _Iterate, gradient: Singles) -> None:
+    """Moves the multipliers of the implications, and then the nodes. It resets `gradient`."""
+    value, multiplier, over = iterate.value, iterate.multiplier, float32(_OVER_RELAXATION)
+    step = float32(iterate.multiplier_step)
+    for edge in range(len(multiplier)):
+        premise, conclusion, old = lp.premise[edge], lp.conclusion[edge], multiplier[edge]
+        change = max(step * (value[premise] - value[conclusion]), -old)
+        multiplier[edge] = _flushed(old + over * change)
+        gradient[premise] += old + change + change
+        gradient[conclusion] -= old + change + change
+    for node in range(len(value)):
+        new = value[node] - iterate.value_step[node] * gradient[node]
+        new = min(max(new, float32(0)), float32(1))
+        value[node] = _flushed(value[node] + over * (new - value[node]))
+        gradient[node] = lp.cost[node]
+
+
+@helper
+def _flushed(value: float32) -> float32:
+    """Subnormal numbers are many times slower."""
+    return value if abs(value) > float32(1e-20) else float32(0)

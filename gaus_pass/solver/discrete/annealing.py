@@ -18,6 +18,8 @@ _MOST_PUSHED = 48
 _MOST_SHIFTS = 4 * _MOST_PUSHED
 _MOST_CHANGES = 512
 _MOST_CELLS = 2**20
+_SWEEPS_PER_CALL = 100
+_TRIALS_IF_CROWDED = 4
 
 
 class Edges(NamedTuple):
@@ -38,6 +40,7 @@ class AnnealingModel(NamedTuple):
     successors: Edges
     predecessors: Edges
     first_event: Indices
+    owner: Indices
     offset: Int32s
     cell: Indices
     weight: Int32s
@@ -67,45 +70,112 @@ def anneal(
     model: AnnealingModel,
     cells: Cells,
     x: Int32s,
+    journal: _Journal,
     temperature: float,
     trials: int,
     reach: int,
     seed: int,
 ) -> None:
-    """Runs Metropolis trials in sweeps. One in four may jump by up to `reach` cycles."""
-    journal = _Journal(
+    """Runs Metropolis trials in sweeps."""
+    state = np.uint64(seed)
+    variable: Any = np.uint32(seed % model.first_use)
+    for _ in range(trials):
+        variable = np.uint32(variable + 1 if variable + 1 < model.first_use else 1)
+        state = _next(state)
+        _try_move(model, cells, x, journal, variable, temperature, reach, state)
+
+
+@kernel
+def mend(
+    model: AnnealingModel,
+    cells: Cells,
+    x: Int32s,
+    journal: _Journal,
+    temperature: float,
+    price_rate: float,
+    price_decay: float,
+    reach: int,
+    trials: int,
+    seed: int,
+) -> bool:
+    """Anneals while the price of each overused cell rises. Returns whether none is left.
+
+    Few operations are in anyone's way, so those that begin in such a cell get trials of their own.
+    """
+    state, crowded = np.uint64(seed), np.empty(len(model.cell), np.uint32)
+    for _ in range(_SWEEPS_PER_CALL):
+        is_legal, count = True, 0
+        for cell in range(len(cells.load)):
+            excess = cells.load[cell] - cells.knee[cell]
+            cells.price[cell] = max(price_decay * cells.price[cell] + price_rate * excess, 0.0)
+            is_legal &= excess <= 0
+        if is_legal:
+            return True
+        for event in range(model.first_event[1], len(model.cell)):
+            if model.weight[event] > 0:
+                time = np.uint32(x[model.owner[event]] + model.offset[event])
+                cell = model.cell[event] + time % np.uint32(model.period)
+                if cells.load[cell] > cells.knee[cell]:
+                    crowded[count], count = model.owner[event], count + 1
+        for trial in range(trials):
+            state = _next(state)
+            pick = np.int64(state >> np.uint64(40))
+            variable: Any = np.uint32(1 + (pick * (model.first_use - 1) >> 24))
+            if trial < _TRIALS_IF_CROWDED * count:
+                variable = crowded[pick * count >> 24]
+            state = _next(state)
+            _try_move(model, cells, x, journal, variable, temperature, reach, state)
+    return False
+
+
+def _empty_journal() -> _Journal:
+    return _Journal(
         np.zeros(_MOST_SHIFTS, np.uint32),
         np.zeros(_MOST_SHIFTS, np.int32),
         np.zeros(_MOST_SHIFTS, np.int32),
         np.zeros(_MOST_CHANGES, np.uint32),
         np.zeros(_MOST_CHANGES, np.int32),
     )
-    state = np.uint64(seed)
-    variable: Any = np.uint32(seed % model.first_use)
+
+
+@helper
+def _next(state: np.uint64) -> np.uint64:
+    return state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+
+
+@helper
+def _try_move(
+    model: AnnealingModel,
+    cells: Cells,
+    x: Int32s,
+    journal: _Journal,
+    variable: int,
+    temperature: float,
+    reach: int,
+    state: np.uint64,
+) -> None:
+    """One in four may jump by up to `reach` cycles."""
     up: Any = np.int64(1)  # a literal would have its helper compiled once more
-    for _ in range(trials):
-        variable = np.uint32(variable + 1 if variable + 1 < model.first_use else 1)
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        draw = np.int64(state >> np.uint64(24))
-        stride = 1 if draw & 6 else 1 + ((draw >> 3 & 0xFFF) * reach >> 12)
-        upwards = x[variable] == 0 or (x[variable] < model.width[variable] and draw & 1 == 1)
-        if upwards:
-            target = min(x[variable] + stride, model.width[variable])
-            shifts, whole = _push(model, model.successors, up, x, journal, variable, target)
-        else:
-            target = max(x[variable] - stride, 0)
-            shifts, whole = _push(model, model.predecessors, -up, x, journal, variable, target)
-            if whole:
-                shifts, whole = _release(model, x, journal, shifts)
-        changes, energy = _reload(model, cells, journal, shifts) if whole else (0, np.inf)
-        if energy <= 0 or (
-            energy < 12 * temperature and (draw >> 16) < np.exp(-energy / temperature) * 2**24
-        ):
-            continue
-        for index in range(changes):
-            cells.load[journal.cell[index]] -= journal.change[index]
-        for index in range(shifts - 1, -1, -1):
-            x[journal.variable[index]] = journal.before[index]
+    draw = np.int64(state >> np.uint64(24))
+    stride = 1 if draw & 6 else 1 + ((draw >> 3 & 0xFFF) * reach >> 12)
+    upwards = x[variable] == 0 or (x[variable] < model.width[variable] and draw & 1 == 1)
+    if upwards:
+        target = min(x[variable] + stride, model.width[variable])
+        shifts, whole = _push(model, model.successors, up, x, journal, variable, target)
+    else:
+        target = max(x[variable] - stride, 0)
+        shifts, whole = _push(model, model.predecessors, -up, x, journal, variable, target)
+        if whole:
+            shifts, whole = _release(model, x, journal, shifts)
+    changes, energy = _reload(model, cells, journal, shifts) if whole else (0, np.inf)
+    if energy <= 0 or (
+        energy < 12 * temperature and (draw >> 16) < np.exp(-energy / temperature) * 2**24
+    ):
+        return
+    for index in range(changes):
+        cells.load[journal.cell[index]] -= journal.change[index]
+    for index in range(shifts - 1, -1, -1):
+        x[journal.variable[index]] = journal.before[index]
 
 
 @helper
@@ -220,6 +290,7 @@ def make_annealing_model(program: IntegerProgram) -> AnnealingModel | None:
         successors=_narrow(program.graph.forward),
         predecessors=_narrow(program.graph.backward),
         first_event=group_by(events.variable, len(program.width))[0].astype(np.uint32),
+        owner=events.variable.astype(np.uint32),
         offset=(events.offset % program.period).astype(np.int32),
         cell=(events.profile * program.period).astype(np.uint32),
         weight=events.weight.astype(np.int32),
@@ -255,7 +326,7 @@ class Annealer:
         self._mean_slope = float(np.abs(program.slope).mean())
         limited_reach = min(program.period, POLISH.limited_reach)
         self._reach = limited_reach if self._limited.any() else POLISH.reach
-        self.cost = np.inf
+        self._journal, self.cost = _empty_journal(), np.inf
         self._best: Int32s | None = None
         self._remember()
 
@@ -278,7 +349,9 @@ class Annealer:
             self._penalty(scale * POLISH.first_penalty * growth)
             temperature = scale * hot * (cold / hot) ** phase
             seed = int(self._random.integers(2**62))
-            anneal(self._model, cells, self._x, temperature, trials, self._reach, seed)
+            anneal(
+                self._model, cells, self._x, self._journal, temperature, trials, self._reach, seed
+            )
             self._remember()
 
     def _remember(self) -> None:
@@ -334,13 +407,9 @@ def repair(
     x, load = point.astype(np.int32), program.loads(point).astype(np.float64).ravel()
     limit = program.limits.repeat(program.period).astype(np.float64)
     cells = Cells(load, np.zeros_like(load), limit, np.full_like(load, 2))
-    random = np.random.default_rng(seed)
-    trials = max(program.first_use, REPAIR.least_trials)
-    for _ in budget.pace("repairing", sweeps):
-        if (load <= limit).all():
-            break
-        price = REPAIR.price_decay * cells.price + REPAIR.price_rate * (load - limit)
-        cells.price[:] = np.maximum(price, 0)
-        draw = int(random.integers(2**62))
-        anneal(model, cells, x, REPAIR.temperature, trials, REPAIR.reach, draw)
-    return program.start(x.astype(np.int64)) if (load <= limit).all() else None
+    random, journal = np.random.default_rng(seed), _empty_journal()
+    trials = round(REPAIR.least_trials + REPAIR.trials_per_variable * program.first_use)
+    for _ in budget.pace("repairing", -(-sweeps // _SWEEPS_PER_CALL)):
+        if mend(model, cells, x, journal, *REPAIR.mending, trials, int(random.integers(2**62))):
+            return program.start(x.astype(np.int64))
+    return None

@@ -30,11 +30,15 @@ Goal = Literal["any schedule", "lower ii", "lower length"]
 
 
 class Probe(NamedTuple):
-    """Windows in which to find a legal schedule. `hint` is one that is legal in wider windows."""
+    """Windows in which to find a legal schedule. `hint` is one that is legal in wider windows.
+
+    `gap` is the share of the II or the length that may be needless, as far as its bound tells.
+    """
 
     windows: Windows
     goal: Goal
     hint: Ints | None = None
+    gap: float = 1.0
 
 
 # Finds a legal schedule in the windows, gives up with None, or raises InfeasibleError as a proof.
@@ -169,7 +173,9 @@ class TimingSearch:
             probe = max(ii - stride, low)
             if probe not in failed:
                 try:
-                    best = self._find(self._windows(probe, max_latency), "lower ii")
+                    best = self._find(
+                        self._windows(probe, max_latency), "lower ii", None, 1 - low / ii
+                    )
                 except UnschedulableError as failure:
                     failed.add(probe)
                     if isinstance(failure, InfeasibleError):
@@ -212,7 +218,8 @@ class TimingSearch:
             horizon = windows.length(start) - 1 - (windows.length(start) - low) // 4
             try:
                 check_capacity(shorter := windows.within(horizon))
-                start = self._find(shorter, "lower length", start).start
+                gap = 1 - low / windows.length(start)
+                start = self._find(shorter, "lower length", start, gap).start
             except InfeasibleError:
                 low = bound = horizon + 1
             except NotFoundError:
@@ -243,14 +250,16 @@ class TimingSearch:
         start = self._list_schedule(windows, TIMING.quick_placements)
         return None if start is None else TimingResult(windows, start)
 
-    def _find(self, windows: Windows, goal: Goal, hint: Ints | None = None) -> TimingResult:
+    def _find(
+        self, windows: Windows, goal: Goal, hint: Ints | None = None, gap: float = 1.0
+    ) -> TimingResult:
         wanted = TIMING.placements_per_operation * len(self._problem)
         steps = self._budget.steps(min(wanted, TIMING.thorough_placements))
         start = self._list_schedule(windows, steps)
         for finder in self._finders:
             if start is None and not self._budget.expired():
                 with suppress(StillCompiling):
-                    start = finder(Probe(windows, goal, hint), self._options, self._budget)
+                    start = finder(Probe(windows, goal, hint, gap), self._options, self._budget)
         if start is None:
             raise NotFoundError(
                 "the search found no schedule within the resource limits, though more effort may"

@@ -3,7 +3,9 @@
 A member's tuning says how σ, the step and the price controllers change over a run.
 """
 
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import cycle, islice
 from typing import NamedTuple
@@ -203,6 +205,20 @@ def run_population(
 
     work = Work(budget.steps(round_count(program)) * STEPS_PER_ROUND, items_of(program), members)
     return list(islice(cycle(run_batch(options, work, budget, run)), members))
+
+
+def multipliers(program: IntegerProgram, options: SolverOptions, budget: Budget) -> Floats:
+    """Those of the edges of a linear program, from one member that is never rounded."""
+
+    def run(batch: Batch) -> Floats:
+        with thread_map(len(program.width)) as each:
+            relaxation = Relaxation(program, options, budget, batch._replace(size=1), each)
+            deque(relaxation.anneal(()), 0)
+            return relaxation.members(np.arange(1))[0].multiplier
+
+    options = replace(options, objective="registers")
+    work = Work(budget.steps(round_count(program)) * STEPS_PER_ROUND, items_of(program))
+    return run_batch(options, work, budget, run)
 
 
 def run_members(

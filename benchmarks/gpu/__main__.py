@@ -58,6 +58,12 @@ def run_benchmark(name: str, problem: Problem, options: Options, device: str) ->
         f" {moved / seconds / 1e9:.4g} GB/s,"
         f" {moved / seconds / bandwidth:.0%} of a large copy's {bandwidth / 1e9:.4g} GB/s"
     )
+    small = gpu_timing.Race(datapath(len(problem) // 20 + 3), options)
+    for each in (race.on_cpu, batch._replace(size=race.on_cpu.size)):
+        for engine in (each.engine, "torch"):
+            pair = each._replace(engine=engine)
+            step, item = gpu_timing.time_model(small, race, pair, options.effort / 10)
+            yield f"  {engine} on {each.device}: {step:.1e} s a step, and {item:.1e} s an item"
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -12,8 +12,8 @@ from gaus_pass import Options, Problem, cost, verify
 from gaus_pass.analysis.program import IntegerProgram
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
-from gaus_pass.solver.relax.devices import Batch, gpu_batch_size
-from gaus_pass.solver.relax.population import TUNINGS, evolve, plan_rounds, scheme_for
+from gaus_pass.solver.relax.devices import Batch, gpu_batch_size, items_of
+from gaus_pass.solver.relax.population import TUNINGS, plan_rounds, round_count, run_members
 from gaus_pass.solver.relax.system import STEPS_PER_ROUND, initial_state, make_system
 from tests.generated import program_of
 
@@ -40,15 +40,15 @@ class Race:
 
     def on(self, device: str) -> Batch:
         # The interpreter takes its members one by one.
-        size = _MEMBERS if device == "cpu" else gpu_batch_size(self.program, _MEMBERS)
+        size = _MEMBERS if device == "cpu" else gpu_batch_size(items_of(self.program), _MEMBERS)
         return Batch("triton", device, size)
 
     def run(self, batch: Batch, effort: float) -> TimedCost:
         if batch not in self._warm:
             self._warm.add(batch)
             self.run(batch, _WARM_UP_EFFORT)
-        windows, scheme, began = self.program.windows, scheme_for(batch), time.perf_counter()
-        results = evolve(self.program, self._options, Budget(effort), batch, _MEMBERS, scheme)
+        windows, began = self.program.windows, time.perf_counter()
+        results = run_members(self.program, self._options, Budget(effort), batch, _MEMBERS)
         seconds = time.perf_counter() - began
         schedules = [windows.schedule(start) for start, _ in results if start is not None]
         for schedule in schedules:
@@ -79,6 +79,19 @@ def step_traffic(program: IntegerProgram, batch: Batch) -> tuple[float, int]:
     position, mean, multiplier, gradient = 3 * 4, 2 * 4, 2 * 4, 4 * 8
     own = (position + mean + gradient) * variables + multiplier * edges
     return seconds / (count * STEPS_PER_ROUND), shared + batch.size * own
+
+
+def time_model(small: Race, large: Race, batch: Batch, effort: float) -> tuple[float, float]:
+    """The seconds of a step, and of an item in a step, as `tuning.DEVICES` states them."""
+    points = []
+    for race in (small, large):
+        steps = Budget(effort).steps(round_count(race.program)) * STEPS_PER_ROUND
+        points.append(
+            (items_of(race.program) * batch.size, race.run(batch, effort).seconds / steps)
+        )
+    (few, quick), (many, slow) = points
+    per_item = (slow - quick) / max(many - few, 1)
+    return quick - per_item * few, per_item
 
 
 def copy_bandwidth(device: str) -> float:

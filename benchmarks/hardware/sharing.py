@@ -26,7 +26,7 @@ from benchmarks.hardware.placed import kernel_files
 from benchmarks.hardware.wide import BODIES
 from gaus_pass.characterize.ecp5 import Ecp5
 from gaus_pass.mlir.passes.pass_options import split_options
-from gaus_pass.solver import stages
+from gaus_pass.solver import area_stage, stages
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.search import SearchState
 from gaus_pass.solver.strategies import STRATEGIES, Strategy
@@ -34,7 +34,7 @@ from gaus_pass.solver.tuning import AREA
 
 Options = dict[str, Any]
 Build = Callable[[], gaus_hls.CompiledDesign]
-_RELAXING = (stages.relax, stages.legalize_relaxation)
+_RELAXING = (stages.relax_unless_swapping, stages.legalize_relaxation)
 
 
 def objectives(store: Path, options: Options) -> Iterator[str]:
@@ -81,7 +81,7 @@ def searches(corpus: Path | None, options: Options) -> Iterator[str]:
         # It gets the II and the length of the others, and its schedule is only bound.
         with (
             patch.dict(STRATEGIES, auto=auto._replace(stages=[])),
-            patch.object(stages, "AREA", AREA._replace(retiming=0, retiming_if_tiny=0)),
+            patch.object(area_stage, "AREA", AREA._replace(retiming=0, retiming_if_tiny=0)),
         ):
             listed = _within(seconds, build)
         with patch.dict(STRATEGIES, auto=auto._replace(stages=discrete)):

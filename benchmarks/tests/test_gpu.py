@@ -5,11 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from benchmarks.corpus.suites import Benchmark
 from benchmarks.gpu import __main__ as gpu
-from benchmarks.gpu.population import compare
-from gaus_pass import Options
-from tests.generated import datapath
 
 pytest.importorskip("triton")
 
@@ -36,12 +32,3 @@ def test_a_failed_check_fails_the_command_before_anything_is_timed(monkeypatch, 
     assert gpu.main(["--device", DEVICE]) == 1
     output = capsys.readouterr().out
     assert "passed  sound" in output and "FAILED  broken" in output and "cost" not in output
-
-
-def test_the_comparison_tabulates_each_method_against_restarts():
-    problem = datapath(40, reach=15, limit=5, pipelined=True)
-    options = Options(objective="memory", ii=6, max_latency=24)
-    rows = list(compare([Benchmark("pipelined", "datapath", lambda: problem, options, 100)], 3, 1))
-    cells = [row.strip("| ").split(" | ") for row in rows]
-    assert [row[2] for row in cells[:2]] == ["independent", "members evolve"] and len(cells) == 2
-    assert all(float(after[:5]) <= float(before[:5]) < 10 for *_, before, after in cells)

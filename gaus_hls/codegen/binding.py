@@ -80,9 +80,8 @@ class Bound(NamedTuple):
 
     name: str
     origins: tuple[Any, ...]
-    #: What it takes in, and the words that the multiplexers in front of that choose among.
+    #: The signals that it takes in.
     inputs: Sequence[Any]
-    multiplexer_inputs: int = 0
 
 
 @dataclass(eq=False)

@@ -41,8 +41,8 @@ class Hardware:
         #: Each module that the user must supply, with an op that needs it.
         self.externals: dict[str, Operation] = {}
         self.parts: list[Bindable] = [self.units]
-        #: Each unit and port, once it is finished.
-        self.bound: list[Bound] = []
+        #: Once it is finished: each unit and port, its ops, and the inputs of its multiplexers.
+        self.bound: list[tuple[str, Sequence[Operation], int]] = []
         self._controls: list[Task | Timeline] = []
 
     @cached_property
@@ -81,7 +81,7 @@ class Hardware:
             timeline.share_registers(self.multiplexers)
         self.multiplexers.build()
         inputs = self.multiplexers.inputs
-        self.bound = [each._replace(multiplexer_inputs=inputs(each.inputs)) for each in bound]
+        self.bound = [(each.name, each.origins, inputs(each.inputs)) for each in bound]
         for control in self._controls:
             control.finish()
 

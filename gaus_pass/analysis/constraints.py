@@ -56,8 +56,9 @@ class Windows:
 class Constraints:
     """start(source) + delay ≤ start(target) + distance·II: dependences, separations and clock."""
 
-    def __init__(self, problem: Problem, cycle_time: float | None) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, cycle_time: float | None, may_idle: bool = False) -> None:
+        """With `may_idle`, the cost may gain by cycles in which nothing happens."""
+        self.problem, self._may_idle = problem, may_idle
         self.order = _dependence_order(problem)
         source, target, distance, _ = problem.dependences
         parts = [
@@ -100,7 +101,7 @@ class Constraints:
         if max_latency is not None:
             if end.max() > max_latency:
                 raise causes.critical_path(problem, trace(parent, int(end.argmax())), end.max())
-            horizon = min(horizon, max_latency)
+            horizon = max_latency if self._may_idle else min(horizon, max_latency)
         latest = graph.lowered(np.minimum(problem.deadline, horizon - problem.latency))
         return Windows(problem, ii, horizon, graph, earliest, latest)
 

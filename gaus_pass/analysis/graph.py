@@ -1,5 +1,6 @@
 """Difference constraints as a graph, and longest paths in it."""
 
+import heapq
 from typing import NamedTuple
 
 import numpy as np
@@ -123,21 +124,19 @@ def topological_order(first: Ints, successor: Ints) -> Ints:
         waiting[target] += 1
     order = np.empty_like(waiting)
     size = 0
-    # Taking nodes by index as soon as they are free keeps the source's order, and its locality.
+    # Taking the free node of the least index keeps the source's order, and its locality.
     for scanned in range(len(waiting)):
         if waiting[scanned]:
             continue
-        done = size
-        order[size] = scanned
-        size += 1
-        while done < size:
-            node = order[done]
-            done += 1
+        free = [scanned]
+        while free:
+            node = heapq.heappop(free)
+            order[size] = node
+            size += 1
             for target in successor[first[node] : first[node + 1]]:
                 waiting[target] -= 1
                 if waiting[target] == 0 and target < scanned:
-                    order[size] = target
-                    size += 1
+                    heapq.heappush(free, int(target))
     return order[:size]
 
 

@@ -6,6 +6,7 @@ shared unit, has a multiplexer with an input for each different source. Logic of
 reads the same registers and units is built once, whichever cycles it serves.
 """
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
@@ -93,7 +94,8 @@ class Sharing:
         is_unit = (problem.latency > 0) | (self.datapath.is_slow & (held > 0))
         is_bound = (kind >= 0) & is_unit & (problem.occupancy == 1) & (held <= 1)
         self.pool = np.where(is_bound, pool, -1)
-        self.is_logic: Bools = (kind >= 0) & (problem.latency == 0) & (held == 0)
+        reads = np.bincount(self.operands.reader, minlength=len(problem)) > 0
+        self.is_logic: Bools = (kind >= 0) & (problem.latency == 0) & (held == 0) & reads
         #: The cycles from the start to the last in which the result needs no register.
         self.ready = self.datapath.ready + self.datapath.stays * ((ii or 1) - 1)
 
@@ -150,7 +152,7 @@ class Sharing:
 
     def signals(self, start: Ints, binding: Binding) -> tuple[list[int], list[int]]:
         """Numbers for the wire that carries each result, and for that of each operand."""
-        numbers = defaultdict[Hashable, int](lambda: len(numbers))
+        numbers = defaultdict[Hashable, int](itertools.count().__next__)
         unit, register = (each.tolist() for each in binding)
         pool, kind = self.pool.tolist(), self.datapath.kind.tolist()
         reader, source, _, port, _ = (each.tolist() for each in self.operands)

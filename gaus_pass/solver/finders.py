@@ -67,10 +67,6 @@ def by_relaxation(probe: Probe, options: SolverOptions, budget: Budget) -> Ints 
     return search.best.start
 
 
-def by_relaxation_if_needed(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
-    return by_relaxation(probe, options, budget) if probe.goal == "any schedule" else None
-
-
 def by_published_relaxation(probe: Probe, options: SolverOptions, budget: Budget) -> Ints | None:
     stages.relax_as_published(search := _for_any_schedule(_nearby(probe.windows), options), budget)
     return search.best.start

@@ -23,6 +23,7 @@ class SearchState:
         self.windows, self.options = windows, options
         self.first, self.best = start, Incumbent(windows, options, start)
         self.history: list[Milestone] = []
+        self.is_recorded = True
         #: Under `objective=area`, `best` is judged by an estimate. This has the least true cost.
         self.smallest: Schedule | None = None
         self.area: float = math.inf
@@ -52,6 +53,8 @@ class SearchState:
 
     def record(self, stage: str, cost: float = math.inf) -> None:
         """Notes where the search stands. `cost` is that of a schedule which is not offered yet."""
+        if not self.is_recorded:
+            return
         if self.best.sharing and self.best.start is not None:
             if self._recorded is not self.best.start:
                 self._recorded = self.best.start

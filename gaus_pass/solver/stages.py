@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 
 from gaus_pass.analysis.program import IntegerProgram, make_program
+from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Floats, Ints
-from gaus_pass.model.schedule import Schedule
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.annealing import COOLINGS, Annealer, make_annealing_model, repair
-from gaus_pass.solver.discrete.binding import AreaAnnealer, has_choices, make_area_model
 from gaus_pass.solver.discrete.flow import branch_and_bound
 from gaus_pass.solver.discrete.incumbent import Incumbent
 from gaus_pass.solver.discrete.list_scheduling import ListScheduler
@@ -22,8 +21,6 @@ from gaus_pass.solver.relax.population import run_population
 from gaus_pass.solver.relax.rounding import roundings
 from gaus_pass.solver.search import SearchState
 from gaus_pass.solver.tuning import (
-    AREA,
-    BOUNDS,
     EXACT,
     POLISH,
     RELAXATION,
@@ -41,6 +38,19 @@ def try_extremes(search: SearchState, _: Budget) -> None:
     for start in (search.windows.earliest, search.windows.latest):
         search.best.legalize(start)
     search.record("extremes")
+
+
+def try_plain_orders(search: SearchState, budget: Budget) -> None:
+    """Those, and under limits source order, which unrolled code is written for, and depth first."""
+    try_extremes(search, budget)
+    if search.program.limits.any() and not search.best.good_enough:
+        for start in ListScheduler(search.windows, search.options.seed).in_plain_orders():
+            # Such an order is worth more than its times, which lie at one end of the windows.
+            if search.program.costs.any() or search.best.good_enough or budget.expired():
+                search.best.offer(start)
+            else:
+                _retime(search, start, budget, may_relax=False)
+        search.record("source order")
 
 
 def solve_by_flow(search: SearchState, budget: Budget) -> None:
@@ -71,7 +81,19 @@ def relax(search: SearchState, budget: Budget) -> None:
         if start is None or (len(seeds) % 2 and program.limits.any()):
             start = search.rounded[-1]
         seeds.append((start, member.price))
+    search.limits_are_loose = _has_loose_limits(search)
     search.record("relaxation")
+
+
+def relax_unless_swapping(search: SearchState, budget: Budget) -> None:
+    """Where the swap search can afford to start hot, it forgets what the relaxation found."""
+    program, options = search.program, search.options
+    is_linear = not (program.costs.any() or search.best.sharing or options.engine == "torch")
+    is_plain = is_linear and not load_objective(options.objective).expected and options.polish
+    problem = _swap_problem(search) if is_plain else None
+    swaps_suffice = problem is not None and problem.longest_occupancy <= SWAPS.longest_occupancy
+    if not (problem and swaps_suffice and _swap_sweeps(problem, budget) >= SWAPS.least_sweeps):
+        relax(search, budget)
 
 
 def relax_as_published(search: SearchState, budget: Budget) -> None:
@@ -92,21 +114,23 @@ def relax_as_published(search: SearchState, budget: Budget) -> None:
     search.seeds += [(each, None) for each in (best.start, search.best.start) if each is not None]
 
 
-def bound_by_prices(search: SearchState, budget: Budget) -> None:
-    search.bounds.by_prices([price for _, price in search.seeds if price is not None], budget)
+def bound(search: SearchState, budget: Budget) -> None:
+    """By the limits, by the dearest cycles of each peak, and by the linear part of the cost."""
+    bounds, best = search.bounds, search.best
+    if search.program.limits.any() and not search.limits_are_loose:
+        bounds.by_slots(budget.share(0.5))
+    if not best.good_enough:
+        bounds.by_prices([price for _, price in search.seeds if price is not None], budget)
+    if not (best.good_enough or search.has_flow or bounds.knows_limits or budget.expired()):
+        bounds.by_duals(budget)
     search.record("bound")
-
-
-def bound_by_duals(search: SearchState, budget: Budget) -> None:
-    is_affordable = len(search.program.width) <= BOUNDS.dual_variables * budget.effort
-    if is_affordable and not search.has_flow and not search.bounds.knows_limits:
-        search.bounds.by_duals(budget)
-        search.record("bound")
 
 
 def polish(search: SearchState, budget: Budget) -> None:
     """Anneals each seed on whole cycles."""
     program, seeds = search.program, search.seeds
+    if not (program.profiles or len(program.width) < POLISH.linear_variables):
+        return
     if not (search.options.polish and seeds) or (model := make_annealing_model(program)) is None:
         return
     streams = np.random.default_rng(search.options.seed).spawn(len(seeds))
@@ -126,36 +150,6 @@ def polish(search: SearchState, budget: Budget) -> None:
         if not (annealer.is_legal() or search.best.good_enough):
             repair_limits(search, annealer.current(), budget)
     search.record("polish")
-
-
-def bind(search: SearchState, budget: Budget) -> None:
-    """Anneals schedules together with their units and registers, or else these alone."""
-    sharing, best, options = search.best.sharing, search.best.start, search.options
-    if not sharing or best is None or not has_choices(sharing):
-        return
-    model = make_area_model(sharing, search.windows, options.cycle_time)
-    count, width = len(model.active), sharing.datapath.width
-    most = np.clip(AREA.visits_per_operation * count, *AREA.most_visits)
-    visits = budget.steps(min(AREA.factor * count**AREA.power, most))
-    is_tiny = len(search.program.width) <= EXACT.proof_variables
-    retiming = AREA.retiming_if_tiny if is_tiny else AREA.retiming
-    retiming *= options.polish and options.scheduler != "list"
-    # A short run must not be so hot that it forgets the schedule.
-    hottest = np.interp(visits / count if retiming else np.inf, *AREA.first_temperatures)
-    cooling = np.geomspace(hottest, AREA.last_temperature, AREA.phases)
-    cooling = np.append(cooling * width.sum() / max((width > 0).sum(), 1), [0] * AREA.cold_phases)
-    # A list schedule treats like parts of a body alike, so that more of their logic merges.
-    is_near = search.history[0].cost <= (1 + AREA.small_loss) * search.area
-    starts = [best] if is_tiny else [best, search.first if is_near else best]
-    with thread_map(count) as each:
-        streams = np.random.default_rng(options.seed).spawn(len(starts))
-        annealers = each(lambda pair: AreaAnnealer(model, *pair), zip(starts, streams, strict=True))
-        for phase in budget.pace("binding", len(cooling)):
-            settings = {"temperature": cooling[phase], "retiming": retiming}
-            each(partial(AreaAnnealer.run, visits=visits // AREA.phases + 1, **settings), annealers)
-    start, binding = min(annealers, key=lambda annealer: annealer.cost).best()
-    search.offer_bound(Schedule(start, search.windows.ii, binding=binding))
-    search.record("binding")
 
 
 def solve_if_tiny(search: SearchState, budget: Budget) -> None:
@@ -221,19 +215,11 @@ def _cooling(program: IntegerProgram, trials: int, budget: Budget) -> Iterator[F
     return (chunks[call] for call in budget.pace("polishing", calls))
 
 
-def try_plain_orders(search: SearchState, _: Budget) -> None:
-    """List schedules in source order, which unrolled kernels are written for, and depth first."""
-    if search.program.limits.any():
-        for start in ListScheduler(search.windows, search.options.seed).in_plain_orders():
-            search.best.offer(start)
-        search.record("source order")
-
-
-def detect_loose_limits(search: SearchState, _: Budget) -> None:
+def _has_loose_limits(search: SearchState) -> bool:
     """Under a peak, a polish with free slots to shift to does as well as the swap search."""
     program, best = search.program, search.best
-    if not (program.limits.any() and program.costs.any() and search.rounded):
-        return
+    if not (program.limits.any() and program.costs.any()):
+        return False
     x = program.point(search.rounded[0])
     has_free_units = all(
         each.weight @ (each.end.at(x) - each.begin.at(x)) <= (each.limit - 1) * program.period
@@ -241,13 +227,7 @@ def detect_loose_limits(search: SearchState, _: Budget) -> None:
         if each.limit
     )
     unlimited = min(map(best.cost_of, search.rounded))
-    search.limits_are_loose = has_free_units and best.cost <= (1 + SWAPS.small_loss) * unlimited
-
-
-def bound_by_slots(search: SearchState, budget: Budget) -> None:
-    if search.program.limits.any() and not search.limits_are_loose:
-        search.bounds.by_slots(budget)
-        search.record("bound")
+    return has_free_units and best.cost <= (1 + SWAPS.small_loss) * unlimited
 
 
 def legalize_relaxation(search: SearchState, budget: Budget) -> None:
@@ -269,8 +249,7 @@ def swap(search: SearchState, budget: Budget) -> None:
         return
     variables, random = len(problem.movable), np.random.default_rng([search.options.seed, 1])
     moves = budget.steps(SWAPS.most_moves)
-    wanted = np.clip(SWAPS.sweeps_per_variable * variables, SWAPS.least_sweeps, SWAPS.most_sweeps)
-    sweeps = int(np.clip(moves // variables // 2, 1, wanted * budget.effort**0.5))
+    sweeps = _swap_sweeps(problem, budget)
     most_rounds = round(SWAPS.most_rounds * budget.effort**0.5) or 1
     rounds = min(max(moves // (sweeps * variables), 1), most_rounds)
     middle, idle = search.windows.middle, 0
@@ -298,16 +277,27 @@ def retime(search: SearchState, budget: Budget) -> None:
     """Keeps the order on each unit, so that the limits are dependences, and solves anew."""
     if search.best.start is None or search.limits_are_loose or not search.program.limits.any():
         return
-    windows = with_unit_orders(search.windows, search.best.start)
-    ordered = SearchState(windows, search.options, search.best.start)
+    _retime(search, search.best.start, budget, may_relax=True)
+    search.record("retiming")
+
+
+def _retime(search: SearchState, start: Ints, budget: Budget, *, may_relax: bool) -> None:
+    ordered = SearchState(with_unit_orders(search.windows, start), search.options, start)
+    ordered.is_recorded = False
     if len(ordered.program.width) > 1:
         try_extremes(ordered, budget)
         if search.options.scheduler == "auto" and not ordered.program.costs.any():
             solve_by_flow(ordered, budget)
-        if not ordered.has_flow:
+        if may_relax and not ordered.has_flow:
             relax(ordered, budget)
-        search.best.offer(ordered.best.start)
-        search.record("retiming")
+    search.best.offer(ordered.best.start)
+
+
+def _swap_sweeps(problem: SwapProblem, budget: Budget) -> int:
+    variables = len(problem.movable)
+    wanted = np.clip(SWAPS.sweeps_per_variable * variables, SWAPS.least_sweeps, SWAPS.most_sweeps)
+    most = budget.steps(SWAPS.most_moves) // variables // 2
+    return int(np.clip(most, 1, wanted * budget.effort**0.5))
 
 
 def _swap_problem(search: SearchState) -> SwapProblem | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gaus_pass.options import Scheduler
 from gaus_pass.solver import finders, stages
+from gaus_pass.solver.area_stage import bind
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.discrete.timing import Finder
 from gaus_pass.solver.search import SearchState
@@ -21,8 +22,13 @@ class Stage(NamedTuple):
     share: float = 1.0
     #: Whether it runs even if the best schedule is already within the gap of its bound.
     always: bool = False
-    #: Whether it pays where the cost is only an estimate of the area, which `stages.bind` settles.
+    #: Whether it pays where the cost is only an estimate of the area, which `bind` settles.
     serves_area: bool = True
+
+    @property
+    def is_slow(self) -> bool:
+        """On a tiny problem, `bind` is done before such a stage has loaded its kernels."""
+        return self.share < 1
 
 
 class Strategy(NamedTuple):
@@ -42,22 +48,19 @@ class Strategy(NamedTuple):
         for stage in self.stages:
             if len(search.program.width) == 1 or before.expired():
                 break
-            is_useless = (is_estimate and not stage.serves_area) or (is_tiny and stage.share < 1)
+            is_useless = (is_estimate and not stage.serves_area) or (is_tiny and stage.is_slow)
             if stage.always or not (search.best.good_enough or is_useless):
                 with suppress(StillCompiling):
                     stage.run(search, before.share(stage.share))
         if not budget.expired():
             with suppress(StillCompiling):
-                stages.bind(search, budget)
+                bind(search, budget)
 
 
-_PLAIN = (Stage(stages.try_extremes), Stage(stages.try_plain_orders))
+_PLAIN = Stage(stages.try_plain_orders)
 _AFTER_RELAXING = (
-    Stage(stages.detect_loose_limits),
     Stage(stages.legalize_relaxation, 0.2),
-    Stage(stages.bound_by_slots, 0.2, serves_area=False),
-    Stage(stages.bound_by_prices, 0.2, serves_area=False),
-    Stage(stages.bound_by_duals, 0.2, serves_area=False),
+    Stage(stages.bound, 0.35, serves_area=False),
     Stage(stages.swap, 0.9, serves_area=False),
     Stage(stages.polish, 0.95),
     Stage(stages.retime),
@@ -69,25 +72,24 @@ STRATEGIES: dict[Scheduler, Strategy] = {
             finders.by_cpsat_if_tiny,
             finders.by_repair,
             finders.by_swaps,
-            finders.by_relaxation_if_needed,
             finders.by_cpsat_if_needed,
         ),
         (
             Stage(stages.solve_by_flow),
             Stage(stages.solve_if_tiny, serves_area=False),
-            *_PLAIN,
-            Stage(stages.relax, 0.5),
+            _PLAIN,
+            Stage(stages.relax_unless_swapping, 0.5),
             *_AFTER_RELAXING,
             Stage(stages.finish_if_small, serves_area=False),
         ),
     ),
     "gaus": Strategy(
         (finders.by_repair, finders.by_swaps, finders.by_relaxation),
-        (*_PLAIN, Stage(stages.relax, 0.5, always=True), *_AFTER_RELAXING),
+        (_PLAIN, Stage(stages.relax, 0.5, always=True), *_AFTER_RELAXING),
     ),
     "gaus-paper": Strategy(
         (finders.by_repair, finders.by_swaps, finders.by_published_relaxation),
-        (*_PLAIN, Stage(stages.relax_as_published, 0.5, always=True), Stage(stages.polish)),
+        (_PLAIN, Stage(stages.relax_as_published, 0.5, always=True), Stage(stages.polish)),
     ),
     "cpsat": Strategy(
         (finders.by_cpsat,), (Stage(stages.try_extremes), Stage(stages.solve_by_cpsat))

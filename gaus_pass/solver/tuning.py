@@ -84,8 +84,11 @@ class _PolishTuning(NamedTuple):
 
     sweeps: int = 300
     least_sweeps: int = 30
-    most_trials: int = 2_500_000  # in all sweeps together
+    most_trials: int = 1_300_000  # in all sweeps together
     trials_when_huge: int = 6_500_000  # where even the least sweeps would have more
+    most_pushed: int = 32  # by one move. Longer moves are dear, and only needed under limits.
+    linear_variables: int = 10_000  # past which it gains nothing on a linear cost without limits
+    sparing_variables: int = 2_000  # from which on few trials go to cycles far below a peak
     least_trials: int = 500  # in one sweep
     reach: int = 4  # the longest jump in cycles; a longer one is seldom accepted
     limited_reach: int = 32  # under limits, where it must clear a stretch of full cycles
@@ -161,7 +164,7 @@ class _AreaTuning(NamedTuple):
     """The annealing of a schedule with its binding. Temperatures are in registers of mean width."""
 
     # The visits for each operation, and the temperatures that runs so long start at.
-    first_temperatures: tuple[tuple[float, ...], ...] = ((2_000, 20_000), (0.33, 0.6))
+    first_temperatures: tuple[tuple[int, int], tuple[float, float]] = ((2_000, 20_000), (0.33, 0.6))
     last_temperature: float = 0.15
     phases: int = 30
     cold_phases: int = 3  # in which no move may cost anything
@@ -180,10 +183,12 @@ class _BoundTuning(NamedTuple):
     """A larger time-indexed program proves a higher bound. It never changes the schedule."""
 
     nodes_per_variable: int = 6
-    least_nodes: int = 100_000
+    least_nodes: int = 70_000
     most_nodes: int = 400_000
-    band_steps: int = 200
+    band_visits: int = 25_000_000  # to constraints, over all steps,
+    band_steps: tuple[int, int] = (80, 300)  # of which there are at least and at most these
     least_cover: float = 0.3  # of the prices, below which a band of cycles proves less than a mean
+    long_band: int = 100  # cycles, unless it is at least so long
     near_peak: float = 0.9  # The mean is over the cycles up to the last that has this share of it.
     # Of a full relaxation, for the multipliers of a linear program: a shallow one, and a deep one.
     dual_efforts: tuple[float, float] = (0.2, 0.5)

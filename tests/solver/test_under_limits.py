@@ -56,6 +56,31 @@ def test_an_unrolled_filter_holds_no_more_than_tap_by_tap():
     assert found.cost <= cost(problem, by_tap, "registers")
 
 
+def test_the_shortest_filter_defers_no_more_stores_than_it_must():
+    """Three cycles fewer than tap by tap leave the last stores waiting, whatever the taps."""
+
+    def excess(taps, options):
+        problem = unrolled_filter(taps)
+        found = solve(problem, options)
+        by_tap = replace(found, start=np.arange(taps).repeat(4) + np.tile([0, 1, 1, 4], taps))
+        assert found.length == taps
+        return found.cost - cost(problem, by_tap, "registers"), found
+
+    least, exact = excess(8, Options(scheduler="cpsat", effort=2))
+    assert exact.cost == exact.bound and excess(500, Options(effort=0.05))[0] == least
+
+
+def test_source_order_survives_an_input_that_was_added_last():
+    builder = ProblemBuilder()
+    loads = [builder.add_operation() for _ in range(6)]
+    for load in loads[::2]:
+        builder.add_dependence(load, load + 1)
+    argument = builder.add_operation(latency=0)
+    for load in loads[::2]:
+        builder.add_dependence(argument, load)
+    assert Constraints(builder.build(), None).order.tolist() == [argument, *loads]
+
+
 def test_wide_windows_do_not_hide_that_each_result_is_held_for_a_cycle():
     builder = ProblemBuilder()
     port = builder.add_resource("port", limit=1)
@@ -162,7 +187,7 @@ def test_an_ii_that_failed_is_not_tried_again(monkeypatch):
     least = solve(problem, Options(scheduler="list")).ii
     search, find = TimingSearch(problem, Options(), Budget(), ()), TimingSearch._find
 
-    def find_above(self, windows, goal):
+    def find_above(self, windows, goal, *_):
         tried.append(windows.ii)
         if windows.ii < least + 7:
             raise NotFoundError("too tight")

@@ -1,5 +1,6 @@
 """Describes the hardware that `gaus-lower` builds for each operation of a body."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Hashable
@@ -42,8 +43,8 @@ class BodyDatapath:
     ) -> None:
         self._body, self._analyses, self._logic = body, analyses, logic
         self._graph, self._problem = graph, problem
-        self._kinds = defaultdict[Hashable, int](lambda: len(self._kinds))
-        self._still = defaultdict[Hashable, int](lambda: -1 - len(self._still))
+        self._kinds = defaultdict[Hashable, int](itertools.count().__next__)
+        self._still = defaultdict[Hashable, int](itertools.count(-1, -1).__next__)
         self._operands: list[tuple[int, ...]] = []
         self._logic_seen: set[Hashable] = set()
         self._per_bit = logic.library.area("arith.select", "i32").get("lut", 32) / 32

@@ -99,7 +99,7 @@ class Reports:
                     inputs,
                 )
                 for kernel, units in built.items()
-                for name, ops, _, inputs in units
+                for name, ops, inputs in units
             )
             if self._write_at_once:
                 write_file(options.report, self._render(options.report))

@@ -119,13 +119,14 @@ class LowerBounds:
         for profile in (each for each in profiles if price[each].any()):
             own = price[profile] - 0.9 * price[profile].min()
             band = dearest_band(program, own, nodes // len(profiles))
-            if own[slice(*band)].sum() >= BOUNDS.least_cover * own.sum() or not self._by_mean:
+            covers = own[slice(*band)].sum() >= BOUNDS.least_cover * own.sum()
+            if covers or band[1] - band[0] >= BOUNDS.long_band or not self._by_mean:
                 self._prove_peak(profile, band_bound(program, profile, x, own, band, budget))
             else:
                 self._by_mean_near_peak(profile, loads[profile], budget)
 
     def _by_mean_near_peak(self, profile: int, load: Ints, budget: Budget) -> None:
-        """A peak is at least the mean of any cycles. Those at one end of the schedule lose least."""
+        """A peak is at least the mean of any cycles. Those at one end of a schedule lose least."""
         hot, cycles = np.flatnonzero(load >= BOUNDS.near_peak * load.max()), len(load)
         first, last = min((0, hot[-1] + 1), (hot[0], cycles), key=lambda ends: ends[1] - ends[0])
         first, last = (0, cycles) if last - first > BOUNDS.near_peak * cycles else (first, last)

@@ -164,7 +164,8 @@ def band_bound(
     unit = np.abs(lp.weight).mean() if len(event) else 1.0
     scaled = lp._replace(weight=lp.weight / unit, base=base / unit)
     start = x[variable] <= threshold, price * price.sum() / (price @ price)  # Prices are near 1.
-    price = _good_prices(scaled, *start, 1.0, 1.0, BOUNDS.band_steps, budget)
+    steps = np.clip(BOUNDS.band_visits // (len(lp.premise) + len(event) + 1), *BOUNDS.band_steps)
+    price = _good_prices(scaled, *start, 1.0, 1.0, int(steps), budget)
     if budget.expired():
         return 0
     ticks = np.rint(price / price.sum() * _PRICE_TICKS).astype(np.int64)
@@ -198,7 +199,7 @@ def _good_prices(
     Steps are the inverse row and column sums (Pock and Chambolle, 2011). `dual` weighs those of
     the multipliers against those of the nodes, and `stress` those of the prices against both.
     """
-    lp = _Lp(*lp[:4], *(each.astype(float32) for each in lp[4:]))  # type: ignore[call-arg]
+    lp = _Lp(*lp[:4], *(each.astype(float32) for each in lp[4:]))
     column = np.bincount(np.append(lp.premise, lp.conclusion), minlength=len(value))
     column = column + stress * np.bincount(lp.node, np.abs(lp.weight), len(value))
     row = np.bincount(lp.cell, np.abs(lp.weight), len(price))

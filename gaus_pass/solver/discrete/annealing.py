@@ -35,6 +35,8 @@ class AnnealingModel(NamedTuple):
 
     first_use: int
     period: int
+    most_pushed: int
+    only_peaks: bool
     width: Int32s
     slope: Floats
     successors: Edges
@@ -76,12 +78,18 @@ def anneal(
     reach: int,
     seed: int,
 ) -> None:
-    """Runs Metropolis trials in sweeps."""
+    """Runs Metropolis trials in sweeps. Far below a peak, only one in eight is worth making."""
     state = np.uint64(seed)
     variable: Any = np.uint32(seed % model.first_use)
     for _ in range(trials):
         variable = np.uint32(variable + 1 if variable + 1 < model.first_use else 1)
         state = _next(state)
+        event = model.first_event[variable]
+        is_spared = model.only_peaks and state >> np.uint64(20) & np.uint64(7)
+        if is_spared and event < len(model.cell):
+            cell = _cell_of(model, x, event)
+            if cells.load[cell] < cells.knee[cell]:
+                continue
         _try_move(model, cells, x, journal, variable, temperature, reach, state)
 
 
@@ -113,8 +121,7 @@ def mend(
             return True
         for event in range(model.first_event[1], len(model.cell)):
             if model.weight[event] > 0:
-                time = np.uint32(x[model.owner[event]] + model.offset[event])
-                cell = model.cell[event] + time % np.uint32(model.period)
+                cell = _cell_of(model, x, event)
                 if cells.load[cell] > cells.knee[cell]:
                     crowded[count], count = model.owner[event], count + 1
         for trial in range(trials):
@@ -136,6 +143,12 @@ def _empty_journal() -> _Journal:
         np.zeros(_MOST_CHANGES, np.uint32),
         np.zeros(_MOST_CHANGES, np.int32),
     )
+
+
+@helper
+def _cell_of(model: AnnealingModel, x: Int32s, event: int) -> Any:
+    time = np.uint32(x[model.owner[event]] + model.offset[event])
+    return model.cell[event] + time % np.uint32(model.period)
 
 
 @helper
@@ -205,7 +218,7 @@ def _push(
         for edge in range(edges.first[moved], edges.first[moved + 1]):
             other, needed = edges.neighbour[edge], x[moved] + sign * edges.lag[edge]
             if sign * (needed - x[other]) > 0:
-                if shifts == _MOST_PUSHED:
+                if shifts == model.most_pushed:
                     return shifts, False
                 shifts = _shift(x, journal, shifts, other, needed)
     return shifts, True
@@ -272,7 +285,13 @@ class Cooling(NamedTuple):
     least_price: float = 0.02
 
 
-COOLINGS = (Cooling(0.15, 0.02, 0.08, 0.5), Cooling(0.15, 0.02, 0.01, 0.2))
+# A pair of members gets the first two, whose prices settle within few sweeps.
+COOLINGS = (
+    Cooling(0.12, 0.04, 0.15, 0.8, 0.3),
+    Cooling(0.12, 0.04, 0.04, 0.4, 0.3),
+    Cooling(0.15, 0.02, 0.08, 0.5),
+    Cooling(0.15, 0.02, 0.01, 0.2),
+)
 
 
 def make_annealing_model(program: IntegerProgram) -> AnnealingModel | None:
@@ -282,9 +301,12 @@ def make_annealing_model(program: IntegerProgram) -> AnnealingModel | None:
         return None
     if np.abs(events.weight[events.variable > 0]).max(initial=0) >= 2**31:
         return None
+    has_only_peaks = not (program.slope.any() or program.limits.any())
     return AnnealingModel(
         first_use=program.first_use,
         period=program.period,
+        most_pushed=_MOST_PUSHED if program.limits.any() else POLISH.most_pushed,
+        only_peaks=has_only_peaks and program.first_use > POLISH.sparing_variables,
         width=program.width.astype(np.int32),
         slope=program.slope.astype(np.float64),
         successors=_narrow(program.graph.forward),

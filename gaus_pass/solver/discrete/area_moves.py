@@ -13,10 +13,16 @@ from numpy.typing import NDArray
 from gaus_pass.model.problem import Ints
 from gaus_pass.support.jit import exact_kernel, helper
 
+
+def _typed(*values: int) -> Any:
+    """As NumPy's scalars, since each literal argument would have its helper compiled anew."""
+    return np.array(values)
+
+
 # The head of the state. The journal undoes only the cost.
 COST, WRITES, PENDING, MOVED, RANDOM, VISITS, HEAD = range(7)
 # The fields of an operation. The results in one register form a ring, and have one `REGISTER`.
-START, UNIT, SIGNAL, ARRIVAL, LIFE, REGISTER, NEXT, PREVIOUS, FIELDS = range(9)
+START, UNIT, SIGNAL, ARRIVAL, LIFE, REGISTER, NEXT, PREVIOUS, FIELDS = _typed(*range(9))
 MOST_WRITES = 2**14
 MOST_MOVED = 24
 _REACH = 4  # in cycles
@@ -24,8 +30,10 @@ _MOST_SOURCES = 16  # of a register, so that its multiplexer is no deeper than t
 CLOCK = 2**30  # the clock period in ticks
 _COUNT = 2**40  # An entry of a multiplexer is inputs · _COUNT + LUTs.
 _ODD = np.uint64(0x2545F4914F6CDD1D)
-# What a key of the table stands for. A literal would have its helper compiled once more.
-_UNIT, _CELL, _SLOT, _OWN, _STILL, _ONE, _ZERO = np.array([2, 3, 4, 5, 6, 1, 0], np.int64)
+# What a key of the table stands for.
+_UNIT, _CELL, _SLOT, _OWN, _STILL = _typed(*range(2, 7))
+_ZERO, _ONE = _typed(0, 1)
+_NO, _YES = _typed(False, True)
 
 OPERATION = np.dtype(
     [
@@ -93,8 +101,13 @@ def _draw(state: AreaState, count: int) -> Any:
 
 
 @helper
-def _at(op: int, field: int) -> Any:
-    return np.uint32(HEAD + FIELDS * op + field)
+def _get(state: AreaState, op: int, field: int) -> Any:
+    return state.words[np.uint32(HEAD + FIELDS * op + field)]
+
+
+@helper
+def _set(state: AreaState, op: int, field: int, value: int) -> None:
+    _write(state, HEAD + FIELDS * op + field, value)
 
 
 @helper
@@ -114,16 +127,16 @@ def _find(model: AreaModel, state: AreaState, key: int) -> Any:
     """Where the key is or would be, by linear probing. Its count follows it."""
     slot = key >> 36 & model.mask
     while True:
-        index = np.uint32(model.table + 2 * slot)
-        if state.words[index] == key or state.words[index] == 0:
-            return index
+        found = state.words[np.uint32(model.table + 2 * slot)]
+        if found == key or found == 0:
+            return model.table + 2 * slot
         slot = slot + 1 & model.mask
 
 
 @helper
 def _add(model: AreaModel, state: AreaState, key: int, change: int) -> Any:
     """Returns the new count. An entry that reaches 0 goes, and those behind it move up."""
-    words, index = state.words, np.int64(_find(model, state, key))
+    words, index = state.words, _find(model, state, key)
     count = words[index + 1] + change
     if count == 0:
         hole = slot = (index - model.table) >> 1
@@ -163,9 +176,9 @@ def _touch(state: AreaState, op: int) -> None:
 
 @helper
 def _age(model: AreaModel, state: AreaState, row: int) -> Any:
-    operand, words = model.operands[np.uint32(row)], state.words
-    start = words[_at(operand["reader"], START)]
-    return start + operand["lag"] - words[_at(operand["source"], START)]
+    operand = model.operands[np.uint32(row)]
+    start = _get(state, operand["reader"], START)
+    return start + operand["lag"] - _get(state, operand["source"], START)
 
 
 @helper
@@ -181,20 +194,20 @@ def _touch_readers(model: AreaModel, state: AreaState, op: int, stored: bool) ->
 def _leave(model: AreaModel, state: AreaState, op: int) -> Any:
     """Takes a result out of its register. Returns another that is in there, or else -1."""
     words, this = state.words, model.ops[op]
-    register = words[_at(op, REGISTER)]
+    register = _get(state, op, REGISTER)
     if register == 0:
         return -_ONE
-    before, after = words[_at(op, PREVIOUS)], words[_at(op, NEXT)]
-    _write(state, np.int64(_at(op, REGISTER)), _ZERO)
+    before, after = _get(state, op, PREVIOUS), _get(state, op, NEXT)
+    _set(state, op, REGISTER, _ZERO)
     if after == op:
         words[COST] -= this["width"]
         return -_ONE
-    _write(state, np.int64(_at(before, NEXT)), after)
-    _write(state, np.int64(_at(after, PREVIOUS)), before)
-    _feed(model, state, register, words[_at(op, SIGNAL)], this["multiplexer_luts"], -_ONE)
+    _set(state, before, NEXT, after)
+    _set(state, after, PREVIOUS, before)
+    _feed(model, state, register, _get(state, op, SIGNAL), this["multiplexer_luts"], -_ONE)
     if before == after:  # The table has no entries for a register with one result.
         luts = model.ops[after]["multiplexer_luts"]
-        _feed(model, state, register, words[_at(after, SIGNAL)], luts, -_ONE)
+        _feed(model, state, register, _get(state, after, SIGNAL), luts, -_ONE)
     return after
 
 
@@ -205,40 +218,40 @@ def _join(model: AreaModel, state: AreaState, op: int, host: int, register: int)
     if host < 0:
         words[COST] += model.ops[op]["width"]
     else:
-        register, before, after = words[_at(host, REGISTER)], host, words[_at(host, NEXT)]
+        register, before, after = _get(state, host, REGISTER), host, _get(state, host, NEXT)
         for each in (op, host):
             luts = model.ops[each]["multiplexer_luts"]
-            _feed(model, state, register, words[_at(each, SIGNAL)], luts, _ONE)
+            _feed(model, state, register, _get(state, each, SIGNAL), luts, _ONE)
             if after != host:
                 break
-    _write(state, np.int64(_at(op, REGISTER)), register)
+    _set(state, op, REGISTER, register)
     for first, second in ((before, op), (op, after)):
-        _write(state, np.int64(_at(first, NEXT)), second)
-        _write(state, np.int64(_at(second, PREVIOUS)), first)
+        _set(state, first, NEXT, second)
+        _set(state, second, PREVIOUS, first)
 
 
 @helper
 def _obstacle(model: AreaModel, state: AreaState, op: int, host: int) -> Any:
     """What keeps a result out of the register of `host`: another, or `op` itself. Else -1."""
     words, this, period = state.words, model.ops[op], model.period
-    register, signal = words[_at(host, REGISTER)], words[_at(op, SIGNAL)]
+    register, signal = _get(state, host, REGISTER), _get(state, op, SIGNAL)
     is_alike = this["width"] == model.ops[host]["width"] and register != 0 and host != op
     if not (is_alike and this["may_share"] and model.ops[host]["may_share"]):
         return op
-    born, life = words[_at(op, START)] + this["ready"], words[_at(op, LIFE)]
+    born, life = _get(state, op, START) + this["ready"], _get(state, op, LIFE)
     other, found, is_mixed, members = host, -_ONE, False, 0
-    latest = words[_at(op, ARRIVAL)] + this["multiplexer_delay"]
+    latest = _get(state, op, ARRIVAL) + this["multiplexer_delay"]
     while words[WRITES] < MOST_WRITES:
-        gap = words[_at(other, START)] + model.ops[other]["ready"] - born
+        gap = _get(state, other, START) + model.ops[other]["ready"] - born
         gap = gap if 0 <= gap < period else gap + period if -period <= gap < 0 else gap % period
-        if not life <= gap <= period - words[_at(other, LIFE)]:
+        if not life <= gap <= period - _get(state, other, LIFE):
             if found >= 0:
                 return op
             found = other
-        is_mixed |= words[_at(other, SIGNAL)] != signal
-        latest = max(latest, words[_at(other, ARRIVAL)] + model.ops[other]["multiplexer_delay"])
+        is_mixed |= _get(state, other, SIGNAL) != signal
+        latest = max(latest, _get(state, other, ARRIVAL) + model.ops[other]["multiplexer_delay"])
         members += 1
-        other = words[_at(other, NEXT)]
+        other = _get(state, other, NEXT)
         if other == host:
             break
     words[VISITS] += members >> 3
@@ -252,13 +265,13 @@ def _obstacle(model: AreaModel, state: AreaState, op: int, host: int) -> Any:
 @helper
 def _recent(state: AreaState, op: int) -> Any:
     """Another operation that is likely to have the same signal."""
-    index = np.uint32(state.words[_at(op, SIGNAL)] >> 36 & len(state.recent) - 1)
+    index = np.uint32(_get(state, op, SIGNAL) >> 36 & len(state.recent) - 1)
     return state.recent[index]
 
 
 @helper
 def _remember(state: AreaState, op: int) -> None:
-    state.recent[np.uint32(state.words[_at(op, SIGNAL)] >> 36 & len(state.recent) - 1)] = op
+    state.recent[np.uint32(_get(state, op, SIGNAL) >> 36 & len(state.recent) - 1)] = op
 
 
 @helper
@@ -269,19 +282,21 @@ def _new_register(state: AreaState) -> Any:
 @helper
 def _store(model: AreaModel, state: AreaState, op: int, former: int, register: int) -> None:
     """Finds a result a register: one that its signal feeds, that of `former`, or its own."""
-    words, twin = state.words, _recent(state, op)
-    signal = words[_at(op, SIGNAL)]
-    if words[_at(twin, SIGNAL)] != signal or (former >= 0 and words[_at(former, SIGNAL)] == signal):
+    twin = _recent(state, op)
+    signal = _get(state, op, SIGNAL)
+    if _get(state, twin, SIGNAL) != signal or (
+        former >= 0 and _get(state, former, SIGNAL) == signal
+    ):
         twin = -_ONE
     host = -_ONE
-    if words[_at(op, LIFE)]:
+    if _get(state, op, LIFE):
         for each in (twin, former):
             if host < 0 and each >= 0 and _obstacle(model, state, op, each) < 0:
                 host = each
         is_empty = register != 0 and former < 0
         _join(model, state, op, host, register if is_empty else _new_register(state))
-    if words[_at(op, REGISTER)] != register:
-        _touch_readers(model, state, op, _ONE > 0)
+    if _get(state, op, REGISTER) != register:
+        _touch_readers(model, state, op, _YES)
 
 
 @helper
@@ -290,7 +305,7 @@ def _wire(model: AreaModel, state: AreaState, op: int) -> tuple[Any, Any]:
     words, this = state.words, model.ops[op]
     signal, arrival = _mix(op, _OWN), _ZERO
     if this["pool"] >= 0:
-        signal = _mix(_mix(_mix(this["pool"], _UNIT), words[_at(op, UNIT)]), this["kind"])
+        signal = _mix(_mix(_mix(this["pool"], _UNIT), _get(state, op, UNIT)), this["kind"])
     elif this["is_logic"]:
         signal = _mix(this["kind"], _ZERO) >> 16
     elif not this["is_chained"]:
@@ -302,9 +317,9 @@ def _wire(model: AreaModel, state: AreaState, op: int) -> tuple[Any, Any]:
         if source < 0:
             seen = _mix(source, _STILL)
         elif age <= 0:
-            seen, arrival = words[_at(source, SIGNAL)], max(arrival, words[_at(source, ARRIVAL)])
+            seen, arrival = _get(state, source, SIGNAL), max(arrival, _get(state, source, ARRIVAL))
         else:
-            seen = words[_at(source, REGISTER)] or _mix(source, _CELL)
+            seen = _get(state, source, REGISTER) or _mix(source, _CELL)
             seen = seen if age <= model.period else _mix(seen, (age - 1) // model.period)
         if this["is_logic"]:
             signal += _mix(seen, operand["port"]) >> 16
@@ -331,12 +346,12 @@ def _settle(model: AreaModel, state: AreaState) -> None:
         if words[WRITES] >= MOST_WRITES:
             continue
         this, (signal, arrival) = model.ops[op], _wire(model, state, op)
-        old, life = words[_at(op, SIGNAL)], words[_at(op, LIFE)]
-        is_rewired = signal != old or arrival != words[_at(op, ARRIVAL)]
+        old, life = _get(state, op, SIGNAL), _get(state, op, LIFE)
+        is_rewired = signal != old or arrival != _get(state, op, ARRIVAL)
         words[VISITS] += 1
         if not (is_rewired or needs_register):
             continue
-        register, former = words[_at(op, REGISTER)], _leave(model, state, op)
+        register, former = _get(state, op, REGISTER), _leave(model, state, op)
         if needs_register and this["width"]:
             words[COST] -= this["width"] * (life > model.period and (life - 1) // model.period)
             life, end = this["least_life"], model.ops[op + 1]["readers"]
@@ -344,14 +359,14 @@ def _settle(model: AreaModel, state: AreaState) -> None:
                 life = max(life, _age(model, state, model.readers[item]))
             words[VISITS] += end - this["readers"] >> 3
             words[COST] += this["width"] * (life > model.period and (life - 1) // model.period)
-            _write(state, np.int64(_at(op, LIFE)), life)
+            _set(state, op, LIFE, life)
         if is_rewired:
             if signal != old and this["luts"]:
                 words[COST] -= this["luts"] * (old != 0 and _add(model, state, old, -_ONE) == 0)
                 words[COST] += this["luts"] * (_add(model, state, signal, _ONE) == 1)
-            _write(state, np.int64(_at(op, SIGNAL)), signal)
-            _write(state, np.int64(_at(op, ARRIVAL)), arrival)
-            _touch_readers(model, state, op, _ONE < 0)
+            _set(state, op, SIGNAL, signal)
+            _set(state, op, ARRIVAL, arrival)
+            _touch_readers(model, state, op, _NO)
         _store(model, state, op, former, register)
         if words[WRITES] < 0 and life:
             _remember(state, op)
@@ -373,7 +388,7 @@ def _cell(model: AreaModel, op: int, unit: int, start: int) -> Any:
 def _hold(model: AreaModel, state: AreaState, op: int, change: int) -> bool:
     """Takes or frees its resources, and a unit: its own if it can. Returns whether they suffice."""
     words, this, fits = state.words, model.ops[op], True
-    start, unit = words[_at(op, START)], words[_at(op, UNIT)]
+    start, unit = _get(state, op, START), _get(state, op, UNIT)
     for item in range(this["holdings"], model.ops[op + 1]["holdings"]):
         for cycle in range(start, start + this["occupancy"]):
             key = _mix(_mix(model.holdings[item, 0], _SLOT), cycle % model.period)
@@ -383,7 +398,7 @@ def _hold(model: AreaModel, state: AreaState, op: int, change: int) -> bool:
     for _ in range(this["units"]):
         cell = _cell(model, op, unit, start)
         if change < 0 or words[_find(model, state, cell)] == 0:
-            _write(state, np.int64(_at(op, UNIT)), unit)
+            _set(state, op, UNIT, unit)
             _add(model, state, cell, change * (op + 1))
             return True
         unit = unit + 1 if unit + 1 < this["units"] else _ZERO
@@ -396,14 +411,14 @@ def _lift(model: AreaModel, state: AreaState, op: int, start: int) -> bool:
     words, count = state.words, state.words[MOVED]
     if count == MOST_MOVED:
         return False
-    is_new, was = True, words[_at(op, START)]
+    is_new, was = True, _get(state, op, START)
     for index in range(count):
         is_new &= state.moved[index, 0] != op
     if is_new:
         _hold(model, state, op, -_ONE)
     state.moved[count, 0], state.moved[count, 1], state.moved[count, 2] = op, is_new, start - was
     words[MOVED] += 1
-    _write(state, np.int64(_at(op, START)), start)
+    _set(state, op, START, start)
     return True
 
 
@@ -411,7 +426,7 @@ def _lift(model: AreaModel, state: AreaState, op: int, start: int) -> bool:
 def _shift(model: AreaModel, state: AreaState, op: int, start: int, pulls: bool) -> bool:
     """Moves an operation, and pushes what blocks it. If it `pulls`, chained logic follows."""
     words, done = state.words, state.words[MOVED]
-    sign = 1 if start > words[_at(op, START)] else -1
+    sign = 1 if start > _get(state, op, START) else -1
     if not model.ops[op]["earliest"] <= start <= model.ops[op]["latest"]:
         return False
     fits = _lift(model, state, op, start)
@@ -422,8 +437,8 @@ def _shift(model: AreaModel, state: AreaState, op: int, start: int, pulls: bool)
         if sign < 0:
             edges = model.predecessors[this["predecessors"] : following["predecessors"]]
         for edge in range(len(edges)):
-            other, needed = edges[edge, 0], words[_at(op, START)] + sign * edges[edge, 1]
-            if sign * (needed - words[_at(other, START)]) > 0:
+            other, needed = edges[edge, 0], _get(state, op, START) + sign * edges[edge, 1]
+            if sign * (needed - _get(state, other, START)) > 0:
                 fits &= _lift(model, state, other, needed)
         for item in range(this["readers"], following["readers"] if pulls and change < 0 else 0):
             row = model.readers[item]
@@ -433,9 +448,9 @@ def _shift(model: AreaModel, state: AreaState, op: int, start: int, pulls: bool)
                 for edge in range(
                     model.ops[other]["predecessors"], model.ops[other + 1]["predecessors"]
                 ):
-                    before = words[_at(model.predecessors[edge, 0], START)]
+                    before = _get(state, model.predecessors[edge, 0], START)
                     first = max(first, before + model.predecessors[edge, 1])
-                if first < words[_at(other, START)]:
+                if first < _get(state, other, START):
                     fits &= _lift(model, state, other, first)
     return fits
 
@@ -444,18 +459,18 @@ def _shift(model: AreaModel, state: AreaState, op: int, start: int, pulls: bool)
 def _place(model: AreaModel, state: AreaState, op: int, start: int, unit: int) -> bool:
     """Moves an operation to a cycle and a unit. One that is there takes its place."""
     words, period, pulls = state.words, model.period, _draw(state, 4 * _ONE) > 0
-    was, had, other = words[_at(op, START)], words[_at(op, UNIT)], -_ONE
+    was, had, other = _get(state, op, START), _get(state, op, UNIT), -_ONE
     if model.ops[op]["pool"] >= 0:
         other = words[_find(model, state, _cell(model, op, unit, start)) + 1] - 1
     words[MOVED], fits = 0, start != was or unit != had
     for side in range(1 + (other >= 0 and other != op)):
         if side:  # It goes to the nearest cycle of the slot that is now free.
-            op, unit, near = other, had, words[_at(other, START)]
+            op, unit, near = other, had, _get(state, other, START)
             start = near + (was - near + period // 2) % period - period // 2
             if not model.ops[op]["earliest"] <= start <= model.ops[op]["latest"]:
                 start += period if start < near else -period
         fits = fits and _shift(model, state, op, start, pulls)
-        _write(state, np.int64(_at(op, UNIT)), unit)
+        _set(state, op, UNIT, unit)
     for index in range(words[MOVED] if fits else 0):
         op, change = state.moved[index, 0], state.moved[index, 2]
         if state.moved[index, 1] and not _hold(model, state, op, _ONE):
@@ -469,7 +484,7 @@ def _place(model: AreaModel, state: AreaState, op: int, start: int, unit: int) -
                 source = model.operands[row]["source"]
                 if source >= 0:
                     age = _age(model, state, row) - min(change, 0)
-                    if age >= words[_at(source, LIFE)] or not state.moved[index, 1]:
+                    if age >= _get(state, source, LIFE) or not state.moved[index, 1]:
                         _touch_register(state, source)
     return fits
 
@@ -477,25 +492,24 @@ def _place(model: AreaModel, state: AreaState, op: int, start: int, unit: int) -
 @helper
 def _exchange_registers(model: AreaModel, state: AreaState, op: int, host: int) -> bool:
     """Moves a result into the register of `host`, or -1. One that is in its way takes its place."""
-    words = state.words
-    register = words[_at(op, REGISTER)]
-    if register == 0 or (words[_at(op, NEXT)] == op if host < 0 else False):
+    register = _get(state, op, REGISTER)
+    if register == 0 or (_get(state, op, NEXT) == op if host < 0 else False):
         return False
     other = -_ONE
     if host >= 0:
-        if words[_at(host, REGISTER)] == register:
+        if _get(state, host, REGISTER) == register:
             return False
         other = _obstacle(model, state, op, host)
         if other == op:
             return False
     former, taken = _leave(model, state, op), _new_register(state)
     if other >= 0:
-        taken, host = words[_at(other, REGISTER)], _leave(model, state, other)
+        taken, host = _get(state, other, REGISTER), _leave(model, state, other)
     _join(model, state, op, host, taken)
-    _touch_readers(model, state, op, _ONE > 0)
+    _touch_readers(model, state, op, _YES)
     if other >= 0:
         _store(model, state, other, former, register)
-        _touch_readers(model, state, other, _ONE > 0)
+        _touch_readers(model, state, other, _YES)
     return True
 
 
@@ -525,11 +539,11 @@ def _similar_operand(model: AreaModel, state: AreaState, row: int) -> Any:
     if row < 0:
         return -_ONE
     source = model.operands[row]["source"]
-    if _age(model, state, row) <= 0 or state.words[_at(source, REGISTER)] == 0:
+    if _age(model, state, row) <= 0 or _get(state, source, REGISTER) == 0:
         source = _recent(state, source) if _draw(state, 4 * _ONE) else source
     else:
         for _ in range(_draw(state, 4 * _ONE)):
-            source = state.words[_at(source, NEXT)]
+            source = _get(state, source, NEXT)
     return _any_reader(model, state, source)
 
 
@@ -570,18 +584,18 @@ def _partner(model: AreaModel, state: AreaState, op: int, for_unit: bool) -> Any
 
 @helper
 def _propose(model: AreaModel, state: AreaState, op: int, retiming: int) -> bool:
-    words, this = state.words, model.ops[op]
-    start, unit, is_bound = words[_at(op, START)], words[_at(op, UNIT)], this["pool"] >= 0
+    this = model.ops[op]
+    start, unit, is_bound = _get(state, op, START), _get(state, op, UNIT), this["pool"] >= 0
     moves = this["earliest"] < this["latest"] and _draw(state, 100 * _ONE) < retiming
-    keeps_unit = words[_at(op, REGISTER)] != 0 and _draw(state, 4 * _ONE) == 0
+    keeps_unit = _get(state, op, REGISTER) != 0 and _draw(state, 4 * _ONE) == 0
     if not moves and (keeps_unit or not is_bound or this["units"] == 1):
         is_leaving = _draw(state, 8 * _ONE) == 0
-        host = -_ONE if is_leaving else _partner(model, state, op, _ONE < 0)
+        host = -_ONE if is_leaving else _partner(model, state, op, _NO)
         return (is_leaving or host >= 0) and _exchange_registers(model, state, op, host)
     if is_bound and (not moves or _draw(state, 2 * _ONE)):
-        other = _partner(model, state, op, _ONE > 0)
+        other = _partner(model, state, op, _YES)
         is_alike = other >= 0 and model.ops[other]["pool"] == this["pool"]
-        unit = words[_at(other, UNIT)] if is_alike else _draw(state, this["units"])
+        unit = _get(state, other, UNIT) if is_alike else _draw(state, this["units"])
     if moves:
         room = min(this["latest"] - this["earliest"], _REACH)
         stride = 1 + (_draw(state, room) if _draw(state, 2 * _ONE) else 0)

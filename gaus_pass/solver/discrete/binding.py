@@ -90,7 +90,7 @@ def make_area_model(sharing: Sharing, windows: Windows, cycle_time: float | None
         np.column_stack((forward.neighbour, forward.lag)),
         np.column_stack((backward.neighbour, backward.lag)),
         sharing.period,
-        inputs=(inputs := HEAD + FIELDS * count),
+        inputs=(inputs := int(HEAD + FIELDS * count)),
         table=inputs + 2 * len(operands),
         mask=2 ** (2 * entries).bit_length() - 1,
     )

@@ -15,6 +15,7 @@ from gaus_pass.model.errors import (
     ProblemError,
     UnschedulableError,
 )
+from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Ints, Problem
 from gaus_pass.model.schedule import Schedule
 from gaus_pass.model.verify import verify
@@ -63,7 +64,8 @@ class TimingSearch:
         self, problem: Problem, options: SolverOptions, budget: Budget, finders: Sequence[Finder]
     ) -> None:
         self._problem, self._options, self._budget = problem, options, budget
-        self._constraints = Constraints(problem, options.cycle_time)
+        may_idle = load_objective(options.objective).expected is not None
+        self._constraints = Constraints(problem, options.cycle_time, may_idle)
         self._finders = finders
 
     def run(self) -> TimingResult:

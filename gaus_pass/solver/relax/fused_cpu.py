@@ -42,7 +42,13 @@ class JaggedLayout(NamedTuple):
     outgoing: Diagonals  # of `outgoing_edge`
     outgoing_edge: Indices
     outgoing_place: Indices  # each variable's place in the outgoing diagonals of its block
-    first_event: Ints  # of each block
+    #: Most variables have one event. The first of each is here, with a weight of 0 for none.
+    event_offset: Singles
+    event_profile: Indices
+    event_weight: Singles
+    #: The others, and where those of each block begin among them.
+    other_event: Indices
+    first_other: Ints
 
 
 def lay_out(system: System) -> tuple[System, JaggedLayout, Ints, Ints]:
@@ -67,12 +73,19 @@ def lay_out(system: System) -> tuple[System, JaggedLayout, Ints, Ints]:
         stair_begin=new[system.stair_begin],
         stair_end=new[system.stair_end],
     )
+    leader, has_event = first_event[:-1], np.diff(first_event) > 0
+    firsts = np.where(has_event, leader, -1)
+    others = np.setdiff1d(np.arange(len(events)), leader[has_event], assume_unique=True)
     layout = JaggedLayout(
         incoming,
         outgoing,
         outgoing_edge.astype(np.uint32),
         (ranks(by_degree) % BLOCK).astype(np.uint32),
-        np.append(first_event[:-1:BLOCK], first_event[-1]),
+        np.append(renumbered.event_offset, float32(0))[firsts],
+        np.append(renumbered.event_profile, uint32(0))[firsts],
+        np.append(renumbered.event_weight, float32(0))[firsts],
+        others.astype(np.uint32),
+        np.searchsorted(others, np.append(first_event[:-1:BLOCK], first_event[-1])),
     )
     return renumbered, layout, variables, edges
 
@@ -95,6 +108,7 @@ class _Buffers(NamedTuple):
     load: Floats
     grid: Floats
     smoothed: Singles
+    table: Singles  # the same, in one row
     slope: Singles
     gradient: Singles
     extrapolated: Singles
@@ -106,7 +120,7 @@ class CpuEngine:
         self._system, self._layout, variables, edges = lay_out(system)
         self._state, self._map = _gathered(state, variables, edges), thread_map
         self._places = ranks(variables).astype(uint32), ranks(edges).astype(uint32)
-        blocks = len(self._layout.first_event) - 1
+        blocks = len(self._layout.first_other) - 1
         threads = max(1, min(core_count() // len(state.mean), blocks // _LEAST_BLOCKS))
         self._shares = list(pairwise((np.arange(threads + 1) * blocks // threads).tolist()))
 
@@ -150,7 +164,8 @@ def _scratch(system: System, samples: int) -> _Buffers:
     return _Buffers(
         load=np.zeros((len(system.cost), system.cells + 1)),
         grid=np.zeros(samples + len(system.taps)),
-        smoothed=np.zeros((len(system.cost), samples), float32),
+        smoothed=(smoothed := np.zeros((len(system.cost), samples), float32)),
+        table=smoothed.reshape(-1),
         slope=system.slope.copy() if len(system.stair_end) else system.slope,
         gradient=np.empty_like(system.width),
         extrapolated=np.empty_like(system.lag),
@@ -169,6 +184,7 @@ def _run(
 ) -> None:
     phases, steps, first_block, last_block = work
     load, smoothed, local = scratch.load, scratch.smoothed, np.zeros(BLOCK, float32)
+    samples = np.zeros(BLOCK, uint32)
     for index in range(len(rounds)):
         this = rounds[index]
         if phases & _PRICES:
@@ -182,7 +198,7 @@ def _run(
         step, density = float32(scratch.step[0]), float32(1 / this["spacing"])
         for _ in range(steps):
             for block in range(first_block, last_block if phases & _DUAL else 0):
-                _look_up_prices(system, layout, state.position, scratch, density, block)
+                _look_up_prices(system, layout, state, scratch, density, samples, local, block)
                 _dual_step(system, layout, state, scratch, float32(0.5) / step, block)
             for block in range(first_block, last_block if phases & _PRIMAL else 0):
                 _add_outgoing(layout, scratch, local, block)
@@ -307,26 +323,42 @@ def _add_stairs(system: System, mean: Singles, spacing: float, slope: Singles) -
 def _look_up_prices(
     system: System,
     layout: JaggedLayout,
-    position: Singles,
+    state: State,
     scratch: _Buffers,
     density: float32,
+    sample: Indices,
+    share: Singles,
     block: int,
 ) -> None:
     """Starts a block's gradient with that of the cost and of the prices."""
-    cells, per_cell = float32(system.cells), float32(1 / system.cells)
-    gradient, smoothed = scratch.gradient, scratch.smoothed
-    span = slice(block * BLOCK, (block + 1) * BLOCK)
-    _copy(scratch.slope[span], gradient[span])
-    for event in range(uint32(layout.first_event[block]), uint32(layout.first_event[block + 1])):
-        variable, profile = system.event_variable[event], system.event_profile[event]
-        time = position[variable] + system.event_offset[event]
-        if system.wraps:
-            time -= np.floor(time * per_cell) * cells
-        place = min(max(time, float32(0)), cells) * density
-        sample = np.int32(place)
-        left, right = smoothed[profile, uint32(sample)], smoothed[profile, uint32(sample + 1)]
-        price = left + (place - float32(sample)) * (right - left)
-        gradient[variable] -= system.event_weight[event] * price
+    span, row = slice(block * BLOCK, (block + 1) * BLOCK), uint32(scratch.smoothed.shape[1])
+    position, gradient, slope = state.position[span], scratch.gradient[span], scratch.slope[span]
+    offset, profile = layout.event_offset[span], layout.event_profile[span]
+    weight, table = layout.event_weight[span], scratch.table
+    if not len(system.cost):
+        _copy(slope, gradient)
+        return
+    for each in range(len(position)):
+        place = _place(system, position[each] + offset[each]) * density
+        sample[each] = uint32(np.int32(place)) + profile[each] * row
+        share[each] = place - float32(np.int32(place))
+    for each in range(len(position)):
+        left, right = table[sample[each]], table[uint32(sample[each] + 1)]
+        gradient[each] = slope[each] - weight[each] * (left + share[each] * (right - left))
+    for event in layout.other_event[layout.first_other[block] : layout.first_other[block + 1]]:
+        variable = system.event_variable[event]
+        place = _place(system, state.position[variable] + system.event_offset[event]) * density
+        index = uint32(np.int32(place)) + system.event_profile[event] * row
+        left, right = table[uint32(index)], table[uint32(index + 1)]
+        price = left + (place - float32(np.int32(place))) * (right - left)
+        scratch.gradient[variable] -= system.event_weight[event] * price
+
+
+@helper
+def _place(system: System, time: float32) -> float32:
+    cells = float32(system.cells)
+    turns = np.floor(time * float32(1 / system.cells)) if system.wraps else float32(0)
+    return min(max(time - turns * cells, float32(0)), cells)
 
 
 @helper

@@ -68,6 +68,8 @@ PEAK_TUNINGS = (
     Tuning(0.6, 1.0, 0.05, 2.5, 0.3, 4.0, 0.1, 0.3, 1.0),
     Tuning(0.3, 0.5, 0.02, 0.0, 0.15, 4.0, 0.03, 0.6, 1.0),
 )
+# For the multipliers alone, whose last iterate counts.
+_DUAL = TUNINGS[0]._replace(step=0.1, last_step=5.0)
 
 
 def round_count(program: IntegerProgram) -> int:
@@ -131,11 +133,12 @@ class Relaxation:
         budget: Budget,
         batch: Batch,
         thread_map: Map,
+        tuning: Tuning | None = None,
     ) -> None:
         self._system, self._engine, self.ranker = _engine(program, options, batch, thread_map)
         system, random = self._system, np.random.default_rng([options.seed, 1])
         count, self._budget = budget.steps(round_count(program)), budget
-        tunings = [member_tuning(system, each, random) for each in range(batch.size)]
+        tunings = [tuning or member_tuning(system, each, random) for each in range(batch.size)]
         self._rounds = np.stack([plan_rounds(system, tuning, count) for tuning in tunings])
 
     def anneal(self, pauses: tuple[float, ...]) -> Iterator[bool]:
@@ -212,7 +215,7 @@ def multipliers(program: IntegerProgram, options: SolverOptions, budget: Budget)
 
     def run(batch: Batch) -> Floats:
         with thread_map(len(program.width)) as each:
-            relaxation = Relaxation(program, options, budget, batch._replace(size=1), each)
+            relaxation = Relaxation(program, options, budget, batch._replace(size=1), each, _DUAL)
             deque(relaxation.anneal(()), 0)
             return relaxation.members(np.arange(1))[0].multiplier
 

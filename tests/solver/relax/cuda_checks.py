@@ -14,9 +14,9 @@ from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax.cuda.engine import TritonEngine
 from gaus_pass.solver.relax.cuda.ranker import TritonRanker
 from gaus_pass.solver.relax.devices import Batch
-from gaus_pass.solver.relax.population import TUNINGS, Scheme, evolve, plan_rounds
+from gaus_pass.solver.relax.population import TUNINGS, plan_rounds, run_members
 from gaus_pass.solver.relax.rounding import roundings
-from gaus_pass.solver.relax.system import Offspring, State, System, initial_state, make_system
+from gaus_pass.solver.relax.system import State, System, initial_state, make_system
 from gaus_pass.solver.relax.tensor import TorchEngine
 from tests.generated import datapath, program_of
 
@@ -48,6 +48,7 @@ CASES = {
     "a peak": Case("memory"),
     "a limit alone": Case("latency", limit=3),
     "peaks and a limit that wrap": Case("resources", ii=7, limit=6),
+    "stairs": Case("area", ii=3, limit=30),
     "one cell": Case("resources", ii=1, operations=15),
     "no edges": Case("resources", operations=4, reach=1000),
     "several blocks and strides": Case("memory", operations=450, reach=100, stretch=45),
@@ -70,6 +71,7 @@ def gentle_rounds(system: System) -> NDArray[np.void]:
     """Long steps over a narrow kernel are chaotic, and would magnify the rounding errors."""
     rounds = np.stack([plan_rounds(system, tuning, 2) for tuning in TUNINGS[:2]])
     rounds["spacing"], rounds["step"] = [(1.4, 0.9), (0.7, 0.5)], 0.2
+    rounds["stair_spacing"] = [(0.7, 0.5), (0.4, 0.3)]
     rounds["threshold"] = [(-1, -1), (0.4, -1)]
     return rounds
 
@@ -102,6 +104,8 @@ def roundings_are_exact(case: Case, device: str) -> None:
                 loads, limited = program.loads(x), program.limits > 0
                 excess = np.maximum(loads - program.limits[:, None], 0)[limited].sum()
                 total = program.constant + program.slope @ x + program.costs @ loads.max(axis=1)
+                begin, end, weight = program.stairs[:3]
+                total += weight @ -(-(end.at(x) - begin.at(x)) // (case.ii or 10**9))
                 assert (overuse[at, member], found[at, member]) == (excess, total)
     scores = sorted((overuse[at], found[at], at) for at in np.ndindex(found.shape))
     best = scores[0][2]
@@ -109,21 +113,11 @@ def roundings_are_exact(case: Case, device: str) -> None:
     np.testing.assert_array_equal(ranker.best(), point[best])
 
 
-def children_lie_between_their_parents(device: str) -> None:
-    system, state = scattered(CASES["a peak"].program(), 3)
-    state = State._make(np.random.default_rng(0).random(part.shape, part.dtype) for part in state)
-    engine = TritonEngine(system, state, device)
-    engine.recombine(Offspring(*(np.array([figure]) for figure in (1, 2, 0, 0.25))))
-    for name in State._fields:
-        old, new = getattr(state, name), getattr(engine.state(np.array([1, 2])), name)
-        np.testing.assert_allclose(new, [0.75 * old[2] + 0.25 * old[0], old[2]], atol=1e-6)
-
-
 def _population(case: Case, batch: Batch, effort: float = 1) -> tuple[int, bytes]:
     """The least cost of two results, which are verified, and all that they hold."""
     program = case.program()
     windows, costs, contents = program.windows, [], b""
-    for start, member in evolve(program, case.options(), Budget(effort), batch, 2, Scheme()):
+    for start, member in run_members(program, case.options(), Budget(effort), batch, 2):
         assert start is not None, "no legal schedule"
         verify(windows.problem, windows.schedule(start), max_latency=windows.horizon)
         costs.append(cost(windows.problem, windows.schedule(start), case.objective))
@@ -149,7 +143,6 @@ def checks(device: str) -> Iterator[tuple[str, Callable[[], None]]]:
     for name, case in (CASES | LARGE_CASES if on_gpu else CASES).items():
         yield f"kernels follow torch: {name}", partial(kernels_follow_torch, case, device)
         yield f"roundings equal the host's: {name}", partial(roundings_are_exact, case, device)
-    yield "children lie between their parents", partial(children_lie_between_their_parents, device)
     operations, units, size, effort = (5000, 100, 8, 1.0) if on_gpu else (30, 6, 3, 0.015)
     for limit in (None, units):
         case = Case("memory", limit=limit, operations=operations, reach=operations // 3)

@@ -45,7 +45,7 @@ def test_families_match_scipy_in_both_array_libraries(family):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("ii", [None, 7])
-@pytest.mark.parametrize("objective", ["latency", "registers", "memory", "resources"])
+@pytest.mark.parametrize("objective", ["latency", "registers", "memory", "resources", "area"])
 @pytest.mark.parametrize("limit", [None, 6])
 def test_the_fused_kernel_follows_the_torch_engine(objective, ii, limit, device):
     _, system, position = prepared(objective, ii, limit=limit)
@@ -54,7 +54,7 @@ def test_the_fused_kernel_follows_the_torch_engine(objective, ii, limit, device)
     )
     # Long steps over a narrow kernel are chaotic, and would magnify the rounding errors.
     rounds["spacing"], rounds["step"] = [(1.4, 0.9, 0.6), (0.7, 0.5, 0.4)], 0.2
-    rounds["threshold"] = (-1, 0.4, -1)
+    rounds["threshold"], rounds["stair_spacing"] = (-1, 0.4, -1), (1.2, 0.8, 0.5)
     fused = CpuEngine(system, initial_state(system, position), plain_map)
     reference = TorchEngine(system, initial_state(system, position), device)
     for engine in (fused, reference):
@@ -99,6 +99,21 @@ def test_the_gradient_matches_autograd_of_the_priced_expectation(objective, fami
     smoothed = engine.smooth(price[None], spacing, int(system.cells / spacing) + 3)
     gradient = engine.price_gradient(torch.tensor(position[:1]), smoothed, spacing)[0]
     assert (gradient - mean.grad).norm() < 1e-4 * mean.grad.norm()
+
+
+@pytest.mark.parametrize("ii", [None, 7])
+def test_the_slope_of_the_stairs_is_that_of_their_expected_number(ii):
+    program, system, position = prepared("area", ii)
+    mean = torch.tensor(position[0], dtype=torch.float64, requires_grad=True)
+    begin, end, weight = program.stairs[:3]
+    life = mean[end.variable] - mean[begin.variable] + torch.tensor(end.offset - begin.offset)
+    steps = torch.arange(5) * (ii or 1000) + 0.5
+    expected = torch.special.ndtr((life[:, None] - steps) / 1.5).sum(1) @ torch.tensor(weight * 1.0)
+    expected.backward()
+    engine = TorchEngine(system, initial_state(system, position[:1]), "cpu")
+    slope = engine.slope(torch.tensor(position[:1]), torch.tensor([[1.5 / TAPS_PER_SIGMA]]))[0]
+    error = (slope - torch.tensor(system.slope)) * system.cost_unit - mean.grad
+    assert error[1:].norm() < 0.05 * mean.grad[1:].norm()
 
 
 def test_any_mean_rounds_to_a_schedule_that_keeps_the_dependences():

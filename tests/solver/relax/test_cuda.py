@@ -51,17 +51,16 @@ def test_the_cases_reach_the_shapes_that_they_are_named_for():
     assert min(long.cells, len(long.lag)) > STRIDE.value
     assert min(len(long.width), len(long.event_profile)) > BLOCK.value
     assert len(system("no rows").cost) == len(system("no edges").lag) == 0
+    assert len(system("stairs").stair_end) > 0
     assert system("one cell").cells == 1 < system("cells of several cycles").cycles_per_cell
 
 
-def test_every_kernel_compiles_for_sm_90_with_integer_atomics_only():
-    # Triton turns a size of 1 into a constant, which makes for other code.
-    atomics = json.loads(
-        python("-m", "tests.solver.relax.compile_for_hopper", "a peak", "one cell")
-    )
-    assert len(atomics) == 8
+def test_every_kernel_compiles_once_for_sm_90_with_integer_atomics_only():
+    atomics, variants = json.loads(python("-m", "tests.solver.relax.compile_for_hopper", *CASES))
+    assert len(atomics) == variants == 10
     assert {name for name in atomics if atomics[name]} == {
         "measure",
+        "add_stairs",
         "dual_step",
         "raise_to_solution",
     }

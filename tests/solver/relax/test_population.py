@@ -2,15 +2,14 @@ import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
 
-from gaus_pass import OptionError, Options, cost, verify
+from gaus_pass import OptionError, Options, cost, solve, verify
 from gaus_pass.solver.budget import Budget
 from gaus_pass.solver.relax import devices
-from gaus_pass.solver.relax.devices import Batch, choose_batch, run_batch
-from gaus_pass.solver.relax.population import Relaxation, Scheme, evolve, run_population
+from gaus_pass.solver.relax.devices import Batch, Work, choose_batch, items_of, run_batch
+from gaus_pass.solver.relax.population import run_members, run_population
 from tests.generated import datapath, program_of
 
 OPTIONS = Options(objective="memory")
@@ -39,53 +38,31 @@ def test_each_member_ends_legal_and_the_seed_decides_how(program, members, budge
     assert first == again != other
 
 
-def test_evolution_beats_restarts_at_equal_steps():
-    options = Options(objective="resources")
-    program = program_of(datapath(300, reach=100), options, slack=3)
-
-    def total(scheme):
-        runs = [
-            evolve(
-                program, replace(options, seed=seed), Budget(), Batch("numba", "cpu", 8), 8, scheme
-            )
-            for seed in range(3)
-        ]
-        return sum(min(cost_of(program, start, "resources") for start, _ in run) for run in runs)
-
-    assert total(Scheme()) < total(Scheme(evolves=False))
-
-
-@pytest.mark.parametrize("engine", ["numba", "torch"])
-def test_breeding_replaces_the_worse_half_by_blends_of_the_better(program, engine):
-    def eager(function, items):
-        return list(map(function, items))
-
-    relaxation = Relaxation(program, OPTIONS, Budget(0.05), Batch(engine, "cpu", 4), eager)
-    next(relaxation.anneal((0.5,)))
-    before = np.array([member.mean for member in relaxation.members(np.arange(4))])
-    relaxation.breed(np.array([3, 1, 0, 2]))
-    after = np.array([member.mean for member in relaxation.members(np.arange(4))])
-    parents = before[[3, 1]]
-    assert (after[[3, 1]] == parents).all() and (after[[0, 2]] != before[[0, 2]]).any(axis=1).all()
-    assert (parents.min(axis=0) - 1e-5 <= after).all() and (
-        after <= parents.max(axis=0) + 1e-5
-    ).all()
-
-
 @pytest.fixture
 def with_triton(monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda name: object())
     monkeypatch.setitem(sys.modules, "triton", SimpleNamespace(__version__="3.10.0+git1"))
 
 
-def test_triton_widens_the_batch_and_torch_serves_without_it(program, with_triton, monkeypatch):
-    assert choose_batch(program, "cuda:1", 2) == Batch("triton", "cuda:1", 64)
-    assert choose_batch(program, "auto", 2) == Batch("numba", "cpu", 2)
+def test_triton_widens_the_batch_and_torch_serves_without_it(with_triton, monkeypatch):
+    assert choose_batch(500, "cuda:1", 2, False) == Batch("triton", "cuda:1", 64)
+    assert choose_batch(500, "cpu", 2, False) == Batch("numba", "cpu", 2)
+    assert choose_batch(500, "cuda", 2, True) == Batch("torch", "cuda", 2)
     sys.modules["triton"].__version__ = "3.1.0"
-    assert choose_batch(program, "cuda", 2) == Batch("torch", "cuda", 2)
+    assert choose_batch(500, "cuda", 2, False) == Batch("torch", "cuda", 2)
     sys.modules["triton"].__version__ = "3.4.0"
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
-    assert choose_batch(program, "cuda", 2) == Batch("torch", "cuda", 2)
+    assert choose_batch(500, "cuda", 2, False) == Batch("torch", "cuda", 2)
+
+
+def test_long_profiles_narrow_the_batch(with_triton):
+    long = program_of(datapath(60, stretch=5000), OPTIONS, slack=20_000)
+    assert len(long.width) < 200 and long.period > 50_000
+    assert choose_batch(items_of(long), "cuda", 2, False).size < 10
+
+
+def run_on_card(device, run, budget=None):
+    return run_batch(replace(OPTIONS, device=device), Work(3000, 500, 2), budget or Budget(), run)
 
 
 def card_for(members):
@@ -97,30 +74,39 @@ def card_for(members):
     return run
 
 
-def test_running_out_of_memory_halves_the_batch(program, with_triton):
-    assert run_batch(program, "cuda", 2, card_for(11)) == Batch("triton", "cuda", 8)
+def test_running_out_of_memory_halves_the_batch(with_triton):
+    assert run_on_card("cuda", card_for(11), budget := Budget()) == Batch("triton", "cuda", 8)
+    assert "with 8 of its 64 members" in next(iter(budget.warnings))
 
 
 def test_a_batch_below_the_members_still_gives_a_result_to_each(program, with_triton, monkeypatch):
     def on_a_small_card(program, options, budget, batch, *rest):
         batch = card_for(1)(batch)._replace(engine="torch", device="cpu")
-        return evolve(program, options, budget, batch, *rest)
+        return run_members(program, options, budget, batch, *rest)
 
-    monkeypatch.setattr("gaus_pass.solver.relax.population.evolve", on_a_small_card)
+    monkeypatch.setattr("gaus_pass.solver.relax.population.run_members", on_a_small_card)
     results = run_population(program, replace(OPTIONS, device="cuda"), Budget(0.02), 3)
     assert len(results) == 3 and all(cost_of(program, start) > 0 for start, _ in results)
 
 
-def test_a_full_card_is_an_error_unless_the_device_was_left_open(program, with_triton, monkeypatch):
+def test_a_full_card_is_an_error_unless_the_device_was_left_open(with_triton, monkeypatch):
+    def on_a_full_card(program, options, budget, batch, *rest):
+        return run_members(program, options, budget, card_for(0)(batch), *rest)
+
     with pytest.raises(OptionError, match="device=cuda has too little free memory"):
-        run_batch(program, "cuda", 2, card_for(0))
-    monkeypatch.setattr(devices, "choose_device", lambda device, edges: "cuda")
-    assert run_batch(program, "auto", 2, card_for(0)) == Batch("numba", "cpu", 2)
+        run_on_card("cuda", card_for(0))
+    monkeypatch.setattr(devices, "choose_device", lambda *_: "cuda")
+    monkeypatch.setattr("gaus_pass.solver.relax.population.run_members", on_a_full_card)
+    found = solve(datapath(80, reach=30), replace(OPTIONS, scheduler="gaus", effort=0.05))
+    assert (found.engine, found.device) == ("numba", "cpu")
+    assert found.warnings == (
+        "the GPU has too little free memory, so the relaxation ran on the CPU",
+    )
 
 
-def test_other_errors_of_the_device_are_not_retried(program, with_triton):
+def test_other_errors_of_the_device_are_not_retried(with_triton):
     def run(batch):
         raise RuntimeError(f"illegal address in a batch of {batch.size}")
 
     with pytest.raises(OptionError, match="batch of 64"):
-        run_batch(program, "cuda", 2, run)
+        run_on_card("cuda", run)

@@ -332,7 +332,8 @@ def primal_step(system: System, given: Sizes, state: State, this: Round, scratch
     member = tl.program_id(1).to(tl.int64)
     variable = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     at, live = member * sizes.variables + variable, variable < sizes.variables
-    stairs = tl.load(scratch.stairs + at, live & (sizes.stairs > 0), 0)
+    has_stairs = variable < sizes.variables * tl.minimum(sizes.stairs, 1)
+    stairs = tl.load(scratch.stairs + at, has_stairs, 0)
     gradient = (tl.load(scratch.gradient + at, live, 0) + stairs).to(tl.float32) * (1 / ONE)
     gradient += tl.load(system.slope + variable, live, 0)
     old, mean = tl.load(state.position + at, live, 0), tl.load(state.mean + at, live, 0)

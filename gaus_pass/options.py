@@ -76,7 +76,7 @@ class SolverOptions:
         None, "Seconds, after which the best legal schedule so far stands.", within=(0, math.inf)
     )
     seed: int = _option(0, "Seed of every random choice.", within=(0, 2**63 - 1))
-    engine: Engine = _option("auto", "What runs the relaxation. auto takes the fastest.")
+    engine: Engine = _option("auto", "What runs the relaxation: the fastest, or plain torch.")
     device: str = _option("auto", "Where the relaxation runs: auto, cpu or cuda[:N].")
 
     def __post_init__(self) -> None:

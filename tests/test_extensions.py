@@ -58,3 +58,22 @@ def test_a_pass(monkeypatch, gaus_opt):
       return %y : i32
     }"""
     assert "@square" in gaus_opt(text, "--gaus-schedule", "--gaus-lengths", "--verify-diagnostics")
+
+
+def test_a_cost_in_torch_by_its_entry_point(tmp_path, monkeypatch):
+    (package := tmp_path / "toy-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: toy\nVersion: 1\n")
+    (package / "entry_points.txt").write_text(
+        "[gaus_pass.objectives]\nspread = examples.extensions.torch_cost:SPREAD"
+    )
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{ROOT}")
+    ops = "".join(f"%v{n} = arith.muli %x, %x : i32\n" for n in range(6))
+    command = [
+        Path(sys.executable).with_name("gaus-opt"),
+        "--gaus-schedule=objective=spread max-latency=9",
+    ]
+    text = f"func.func @f(%x: i32) {{\n{ops}return }}"
+    starts = re.findall(
+        r"muli.*gaus.start = (\d+)", subprocess.check_output(command, input=text, text=True)
+    )
+    assert len(set(starts)) >= 5

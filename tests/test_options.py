@@ -6,7 +6,10 @@ from gaus_pass import OptionError, Options
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"objective": "area"}, "'objective' must be one of latency, registers, memory, resources"),
+        (
+            {"objective": "watt"},
+            "'objective' must be one of latency, registers, memory, resources",
+        ),
         ({"ii": 0}, "'ii' must be an integer from 1"),
         ({"ii": True}, "'ii' must be an integer"),
         ({"max_latency": 2.5}, "'max-latency' must be an integer"),

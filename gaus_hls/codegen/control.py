@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from gaus_hls.codegen.binding import Inner, Scope
 from gaus_hls.codegen.multiplexers import Multiplexers
-from gaus_hls.codegen.registers import Share, Tenant, build_registers
+from gaus_hls.codegen.registers import RegisterShare, Tenant, build_registers
 from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, wire, wire_like
 
 _MAX_SHIFTS = 8  # A longer wait is a counter.
@@ -57,7 +57,7 @@ class Timed:
     held: Signal | None = None
     name: str = "value"  # of its registers
     #: Its first register, if other values use that too.
-    share: Share | None = None
+    share: RegisterShare | None = None
     #: The most cycles after `time` in which anything reads it.
     life: float = 0
     #: The cycles before `time` in which it is on `signal` too.
@@ -77,7 +77,7 @@ class Timeline:
         self._cycles: dict[int, Signal] = {0: self.start}
         self._waiting: list[Signal] = []
         #: The values that share registers, with the wires on which they are read.
-        self._sharing: list[tuple[Timed, Share, Signal]] = []
+        self._sharing: list[tuple[Timed, RegisterShare, Signal]] = []
 
     def lies_in(self, outer: Timeline, start: int) -> None:
         self._entries = {each: time + (start > 0) for each, time in outer._entries.items()}

@@ -11,7 +11,7 @@ from gaus_pass.model.problem import CLOCK_TOLERANCE
 from gaus_pass.model.verify import multiplexed_paths
 
 
-class Share(NamedTuple):
+class RegisterShare(NamedTuple):
     """Values with an equal `register` take turns in it."""
 
     register: Hashable
@@ -32,16 +32,16 @@ class RegionBinding:
         number = self._binding.unit[position] if self._binding else -1
         return int(number) if number >= 0 else None
 
-    def share(self, position: int) -> Share | None:
+    def share(self, position: int) -> RegisterShare | None:
         number = self._binding.register[position] if self._binding else -1
         has_slack = self._has_slack is None or bool(self._has_slack[position])
-        return Share((self, int(number)), has_slack) if number >= 0 else None
+        return RegisterShare((self, int(number)), has_slack) if number >= 0 else None
 
 
 class Tenant(NamedTuple):
     """A value that is on `signal` in cycle `time`, and on `read` for `life` cycles after it."""
 
-    share: Share
+    share: RegisterShare
     signal: Signal
     read: Signal
     time: int

@@ -19,7 +19,7 @@ import numpy as np
 
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import Graph, make_graph
-from gaus_pass.model.area import Sharing
+from gaus_pass.model.area import SharingModel
 from gaus_pass.model.errors import ProblemError
 from gaus_pass.model.objectives import load_objective
 from gaus_pass.model.problem import Bools, Floats, Ints
@@ -148,7 +148,7 @@ def make_program(windows: Windows, objective: str, resource_weight: int) -> Inte
     if terms.wires:
         summed = Profile(starts.take(producer), uses, terms.wires(problem), 0, 0)
     if terms.storage:
-        sharing = Sharing(problem, windows.ii) if terms.storage == "area" else None
+        sharing = SharingModel(problem, windows.ii) if terms.storage == "area" else None
         bits = sharing.datapath.width if sharing else terms.bits(problem)
         stored = np.flatnonzero(bits[producer])
         values, last, use_width, use_edges = _last_uses(producer[stored], uses.take(stored), width)

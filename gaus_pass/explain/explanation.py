@@ -14,7 +14,7 @@ from gaus_pass.explain.findings import (
     length_findings,
     peak_finding,
 )
-from gaus_pass.model.area import Area, area
+from gaus_pass.model.area import AreaCost, area
 from gaus_pass.model.problem import Problem
 from gaus_pass.model.schedule import Schedule, Solution
 from gaus_pass.options import SolverOptions
@@ -54,7 +54,7 @@ class Explanation:
         return ", ".join(parts)
 
     @cached_property
-    def area(self) -> Area | None:
+    def area(self) -> AreaCost | None:
         """The parts of the cost, under `objective=area`."""
         is_area = self.options.objective == "area" and len(self.problem)
         return area(self.problem, self.solution) if is_area else None

@@ -22,7 +22,7 @@ _STAIR_WEIGHT = 2
 _TURN = 8  # Outside a pipeline, a wait of so many cycles counts as a register that is never free.
 
 
-class Area(NamedTuple):
+class AreaCost(NamedTuple):
     """`registers` is in flip-flops, and the others are in LUTs."""
 
     registers: int
@@ -64,6 +64,7 @@ def with_datapath(problem: Problem) -> Problem:
         is_private=never,
         is_kept=never,
         ready=problem.latency,
+        reads_late=never,
         stays=never,
         is_slow=never,
         multiplexer_luts=inputs,
@@ -73,7 +74,7 @@ def with_datapath(problem: Problem) -> Problem:
     return replace(problem, datapath=datapath, operands=operands)
 
 
-class Sharing:
+class SharingModel:
     """What the operations of a problem can share at one II.
 
     Those of one `pool` take turns on units, of which there are at most `limit`, unless that is 0.
@@ -98,12 +99,17 @@ class Sharing:
         self.is_logic: Bools = (kind >= 0) & (problem.latency == 0) & (held == 0) & reads
         #: The cycles from the start to the last in which the result needs no register.
         self.ready = self.datapath.ready + self.datapath.stays * ((ii or 1) - 1)
+        reader, source, distance, *_ = self.operands
+        #: The age of each operand is start(reader) + lag − start(source).
+        self.lag = (
+            distance * (ii or 0) + self.datapath.reads_late[reader] - self.ready[source.clip(0)]
+        )
 
     def ages(self, start: Ints, source_start: Ints | None = None) -> Ints:
         """For each operand, the cycles that it has waited in registers."""
-        reader, source, distance, *_ = self.operands
-        made = ((start if source_start is None else source_start) + self.ready)[source.clip(0)]
-        return np.maximum(start[reader] + distance * (self.ii or 0) - made, 0) * (source >= 0)
+        reader, source = self.operands[:2]
+        made = (start if source_start is None else source_start)[source.clip(0)]
+        return np.maximum(start[reader] + self.lag - made, 0) * (source >= 0)
 
     def lives(self, start: Ints, source_start: Ints | None = None) -> Ints:
         """For each result, the cycles that it waits in registers."""
@@ -181,9 +187,9 @@ class Sharing:
         return made, list(map(seen, range(len(reader))))
 
 
-def area(problem: Problem, schedule: Schedule) -> Area:
+def area(problem: Problem, schedule: Schedule) -> AreaCost:
     """That of a legal schedule. What it does not bind gets the first free unit."""
-    sharing, start = Sharing(problem, schedule.ii), schedule.start
+    sharing, start = SharingModel(problem, schedule.ii), schedule.start
     binding = schedule.binding or Binding(np.full_like(start, -1), np.full_like(start, -1))
     if (binding.unit[sharing.pool >= 0] < 0).any():
         binding = binding._replace(unit=sharing.first_fit(start))
@@ -198,7 +204,7 @@ def area(problem: Problem, schedule: Schedule) -> Area:
     for row in np.flatnonzero(sharing.pool[operands.reader] >= 0).tolist():
         if luts := int(operands.luts[row]):
             multiplexers[made[operands.reader[row]], operands.port[row]].add((seen[row], luts))
-    return Area(
+    return AreaCost(
         sum(widths.values()) + int(stages @ datapath.width),
         sum(luts for each in multiplexers.values() if len(each) > 1 for _, luts in each),
         sum(dict(zip(made, datapath.luts.tolist(), strict=True)).values()),

@@ -109,6 +109,8 @@ class Datapath(NamedTuple):
     is_kept: Bools
     #: The cycles from its start until its result is there, which may be fewer than its latency.
     ready: Ints
+    #: Whether it reads its operands a cycle after its start.
+    reads_late: Bools
     #: Whether its result stays for a whole II by itself, and not only for one cycle.
     stays: Bools
     #: Whether it takes over half a cycle, so that no two such operations are chained.

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from gaus_pass.model.area import Sharing
+from gaus_pass.model.area import SharingModel
 from gaus_pass.model.costs import length, peak_holders
 from gaus_pass.model.errors import IllegalScheduleError
 from gaus_pass.model.problem import CLOCK_TOLERANCE, NO_DEADLINE, Floats, Ints, Problem
@@ -39,7 +39,7 @@ def verify(
     if cycle_time is not None:
         _check_clock(problem, arrival_times(problem, schedule), cycle_time * CLOCK_TOLERANCE)
     if schedule.binding is not None:
-        sharing = Sharing(problem, schedule.ii)
+        sharing = SharingModel(problem, schedule.ii)
         _check_units(sharing, schedule.start, schedule.binding.unit)
         _check_registers(sharing, schedule.start, schedule.binding.register)
         if cycle_time is not None and (schedule.binding.register >= 0).any():
@@ -75,7 +75,7 @@ def arrival_times(
 def multiplexed_paths(problem: Problem, schedule: Schedule) -> Floats:
     """When each result would have passed a multiplexer in front of its register."""
     path = arrival_times(problem, schedule) * (problem.latency == 0) + problem.outgoing_delay
-    return path + Sharing(problem, schedule.ii).datapath.multiplexer_delay
+    return path + SharingModel(problem, schedule.ii).datapath.multiplexer_delay
 
 
 def chained(problem: Problem, schedule: Schedule) -> tuple[Ints, Ints]:
@@ -156,7 +156,7 @@ def _check_limits(problem: Problem, schedule: Schedule) -> None:
             )
 
 
-def _check_units(sharing: Sharing, start: Ints, unit: Ints) -> None:
+def _check_units(sharing: SharingModel, start: Ints, unit: Ints) -> None:
     label, holders = sharing.problem.label, dict[tuple[int, ...], int]()
     for op in np.flatnonzero((unit >= 0) & (sharing.pool >= 0)).tolist():
         if 0 < (limit := sharing.limit[op]) <= unit[op]:
@@ -168,7 +168,7 @@ def _check_units(sharing: Sharing, start: Ints, unit: Ints) -> None:
             raise IllegalScheduleError(message, [op, other])
 
 
-def _check_registers(sharing: Sharing, start: Ints, register: Ints) -> None:
+def _check_registers(sharing: SharingModel, start: Ints, register: Ints) -> None:
     label, life, period = sharing.problem.label, sharing.lives(start), sharing.period
     born, results = (start + sharing.ready) % period, defaultdict[int, list[int]](list)
     for op in np.flatnonzero((register >= 0) & (life > 0)).tolist():
@@ -187,7 +187,7 @@ def _check_registers(sharing: Sharing, start: Ints, register: Ints) -> None:
 
 
 def _check_multiplexers(
-    sharing: Sharing, schedule: Schedule, binding: Binding, period: float
+    sharing: SharingModel, schedule: Schedule, binding: Binding, period: float
 ) -> None:
     problem, sources = sharing.problem, defaultdict[int, set[int]](set)
     made, shared = (

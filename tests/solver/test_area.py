@@ -8,7 +8,7 @@ import pytest
 
 from gaus_pass import IllegalScheduleError, Options, ProblemBuilder, Schedule, cost, solve, verify
 from gaus_pass.analysis.constraints import Constraints
-from gaus_pass.model.area import Area, Sharing, area, with_datapath
+from gaus_pass.model.area import AreaCost, SharingModel, area, with_datapath
 from gaus_pass.model.schedule import Binding
 from gaus_pass.solver.discrete import area_moves
 from gaus_pass.solver.discrete.binding import AreaAnnealer, make_area_model
@@ -42,14 +42,14 @@ def bound(start, register, ii=4, unit=(0, 0)):
     ("schedule", "expected"),
     [
         # Both sums read the multiplier, so they are one adder.
-        (bound([0, 1, 1, 2], [-1] * 4), Area(9, 12, 72 + 9)),
-        (bound([0, 1, 2, 3], [-1] * 4), Area(27, 12, 72 + 18)),
+        (bound([0, 1, 1, 2], [-1] * 4), AreaCost(9, 12, 72 + 9)),
+        (bound([0, 1, 2, 3], [-1] * 4), AreaCost(27, 12, 72 + 18)),
         # One register takes both products from one wire, and then there is one adder again.
-        (bound([0, 1, 2, 3], [-1, -1, 0, 0]), Area(18, 12, 72 + 9)),
+        (bound([0, 1, 2, 3], [-1, -1, 0, 0]), AreaCost(18, 12, 72 + 9)),
         # An input and a product come on different wires.
-        (bound([0, 1, 2, 2], [-1, 0, 0, -1]), Area(9, 24, 72 + 18)),
+        (bound([0, 1, 2, 2], [-1, 0, 0, -1]), AreaCost(9, 24, 72 + 18)),
         # Nine cycles at II 4 take three registers.
-        (bound([0, 1, 10, 2], [-1] * 4), Area(36, 12, 72 + 18)),
+        (bound([0, 1, 10, 2], [-1] * 4), AreaCost(36, 12, 72 + 18)),
     ],
 )
 def test_the_cost_counts_what_is_built(schedule, expected):
@@ -120,7 +120,7 @@ def with_logic(seed, ii):
 def annealer_for(problem, ii, cycle_time, seed=0):
     first = solve(problem, Options(scheduler="list", ii=ii, cycle_time=cycle_time))
     windows = Constraints(problem, cycle_time).windows(ii, first.length + 3)
-    model = make_area_model(Sharing(problem, ii), windows, cycle_time)
+    model = make_area_model(SharingModel(problem, ii), windows, cycle_time)
     return AreaAnnealer(model, first.start, np.random.default_rng(seed)), first
 
 

@@ -151,7 +151,7 @@ class BodyProblem:
         plain = builder.region(sink=sink)
         if self._is_bound:
             described = BodyDatapath(body, self._analyses, logic, graph, plain.problem)
-            plain.problem = described.described(ports)
+            plain.problem = described.described(ports, sink)
         # A limit meant for one iteration would fail on all code around a loop.
         has_loops = any(step.bodies for step in footprints)
         overrides: dict[str, Any] = {"max_latency": None} if has_loops else {}

@@ -50,7 +50,7 @@ class BodyDatapath:
         self._per_bit = logic.library.area("arith.select", "i32").get("lut", 32) / 32
         self._is_slow = 2 * problem.incoming_delay > (logic.cycle_time or np.inf)
 
-    def described(self, ports: PortUse) -> Problem:
+    def described(self, ports: PortUse, sink: int | None) -> Problem:
         problem, count = self._problem, len(self._problem)
         luts, kind, may_share = np.zeros(count, np.int64), np.full(count, -1), np.zeros(count, bool)
         tied = {index for group in (*ports.bundles, *ports.exclusive) for index in group}
@@ -73,6 +73,7 @@ class BodyDatapath:
             is_private=~may_share | is_kept | bool(self._graph.waits),
             is_kept=is_kept,
             ready=self._ready(),
+            reads_late=(np.arange(count) == sink) & self._ends_in_logic(),
             stays=stays,
             is_slow=self._is_slow,
             multiplexer_luts=input_luts(width, self._per_bit),
@@ -101,6 +102,17 @@ class BodyDatapath:
                 is_stream = any(m.stream for m in self._analyses.memories.behind(step.memref))
                 ready[index] = 0 if is_stream else min(ready[index], 1 + self._logic.times_control)
         return ready
+
+    def _ends_in_logic(self) -> bool:
+        """A pipelined function gives its results in the cycle after that of their last logic."""
+        problem, sources = self._problem, (self._graph.source(v)[0] for v in self._body.yields)
+        settles = (problem.outgoing_delay > 0) & bool(self._logic.cycle_time)
+        ends = (each for each in sources if each is not None and each < len(self._body.steps))
+        return problem.pipelined and any(
+            settles[each]
+            or not (problem.latency[each] or self._body.steps[each].definition.is_wiring)
+            for each in ends
+        )
 
     def _kept(self) -> Bools:
         """What inner loops read, and what the body leaves behind when it ends."""

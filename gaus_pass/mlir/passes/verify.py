@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
-from gaus_pass.mlir.adapter.region import Region
+from gaus_pass.mlir.adapter.region import BINDING, Region
 from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, options_for
 from gaus_pass.mlir.design.reading import Design
 from gaus_pass.mlir.design.recording import RECORD, recorded_options
@@ -58,8 +58,15 @@ class _Recorded:
 
     def schedule(self, region: Region) -> Schedule:
         options = options_for(region, self._context.options)
-        problem, schedule = region.problem, replace(region.read(), binding=region.read_binding())
+        problem, schedule = region.problem, region.read()
         verify(problem, schedule, cycle_time=options.cycle_time, max_latency=options.max_latency)
+        if binding := region.read_binding():
+            try:
+                schedule = replace(schedule, binding=binding)
+                verify(problem, schedule, cycle_time=options.cycle_time)
+            except IllegalScheduleError as error:
+                advice = f"after editing starts, remove {' and '.join(BINDING)}"
+                raise IllegalScheduleError(f"{error}; {advice}", error.operations) from None
         if options.ii is not None and schedule.ii != options.ii:
             raise IllegalScheduleError(f"the schedule has II {schedule.ii}, not ii={options.ii}")
         stated, actual = ir.integer(region.owner, "gaus.length"), length(problem, schedule)

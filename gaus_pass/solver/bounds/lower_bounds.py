@@ -8,7 +8,7 @@ from operator import mul
 import numpy as np
 
 from gaus_pass.analysis.program import IntegerProgram, Profile, load_between, make_program
-from gaus_pass.model.area import Sharing
+from gaus_pass.model.area import SharingModel
 from gaus_pass.model.costs import cost, peak
 from gaus_pass.model.objectives import MEMORY, REGISTERS, Objective, load_objective
 from gaus_pass.model.problem import Floats, Ints, Problem
@@ -57,7 +57,7 @@ class LowerBounds:
         terms = REGISTERS if self._by_mean else load_objective(self._options.objective)
         self._prove_linear(least_sum(program.windows.problem, terms))
 
-    def of_area(self, sharing: Sharing) -> int:
+    def of_area(self, sharing: SharingModel) -> int:
         """A register holds one result at a time, and a unit or a piece of logic runs one operation.
 
         The program's linear part is at most the bits that wait, summed over the cycles.

@@ -4,7 +4,7 @@ import numpy as np
 
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.analysis.graph import group_by, ranks
-from gaus_pass.model.area import Sharing
+from gaus_pass.model.area import SharingModel
 from gaus_pass.model.problem import Ints
 from gaus_pass.model.schedule import Binding
 from gaus_pass.solver.discrete.area_moves import (
@@ -33,7 +33,7 @@ _MOST_LUTS = 2**38
 _TOLERANCES = 4096
 
 
-def has_choices(sharing: Sharing) -> bool:
+def has_choices(sharing: SharingModel) -> bool:
     """Whether a binding can save anything, and the search can count it."""
     problem, datapath = sharing.problem, sharing.datapath
     is_brief = (problem.occupancy[sharing.limit > 0] <= _MOST_OCCUPANCY).all()
@@ -42,7 +42,7 @@ def has_choices(sharing: Sharing) -> bool:
     return bool(sharing.ii != 1 and is_brief and fits and (is_free | (sharing.pool >= 0)).sum() > 1)
 
 
-def make_area_model(sharing: Sharing, windows: Windows, cycle_time: float | None) -> AreaModel:
+def make_area_model(sharing: SharingModel, windows: Windows, cycle_time: float | None) -> AreaModel:
     problem, datapath, count = sharing.problem, sharing.datapath, len(sharing.problem)
     ops, given = np.zeros(count + 1, OPERATION), sharing.operands
     own, ticks = ops[:-1], CLOCK / (cycle_time or np.inf)
@@ -69,9 +69,8 @@ def make_area_model(sharing: Sharing, windows: Windows, cycle_time: float | None
     operands = np.zeros(len(order), OPERAND)
     for name in ("reader", "source", "port", "luts"):
         operands[name] = getattr(given, name)[order]
-    source = operands["source"]
-    operands["lag"] = given.distance[order] * (sharing.ii or 0) - sharing.ready[source.clip(0)]
-    first, readers = group_by(source.clip(-1) + 1, count + 1)
+    operands["lag"] = sharing.lag[order]
+    first, readers = group_by(operands["source"].clip(-1) + 1, count + 1)
     ops["readers"] = first[1:]
 
     limits = np.array([each.limit for each in problem.resources], np.int64)

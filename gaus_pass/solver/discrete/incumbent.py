@@ -4,7 +4,7 @@ import math
 
 from gaus_pass.analysis.constraints import Windows
 from gaus_pass.model import costs
-from gaus_pass.model.area import Sharing
+from gaus_pass.model.area import SharingModel
 from gaus_pass.model.objectives import AREA, load_objective
 from gaus_pass.model.problem import Ints
 from gaus_pass.options import SolverOptions
@@ -17,7 +17,7 @@ class Incumbent:
         limited = any(resource.limit for resource in windows.problem.resources)
         self._legalizer = ListScheduler(windows, options.seed) if limited else None
         is_area = load_objective(options.objective) == AREA
-        self.sharing = Sharing(windows.problem, windows.ii) if is_area else None
+        self.sharing = SharingModel(windows.problem, windows.ii) if is_area else None
         self.start: Ints | None = None
         self.cost: float = math.inf
         self.bound = 0

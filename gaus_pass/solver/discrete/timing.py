@@ -256,7 +256,9 @@ class TimingSearch:
         self, windows: Windows, goal: Goal, hint: Ints | None = None, gap: float = 1.0
     ) -> TimingResult:
         wanted = TIMING.placements_per_operation * len(self._problem)
-        steps = self._budget.steps(min(wanted, TIMING.thorough_placements))
+        is_shorter = goal == "lower length" and self._finders and self._options.polish
+        most = TIMING.shortening_placements if is_shorter else TIMING.thorough_placements
+        steps = self._budget.steps(min(wanted, most))
         start = self._list_schedule(windows, steps)
         for finder in self._finders:
             if start is None and not self._budget.expired():

@@ -39,6 +39,7 @@ from gaus_pass.support.threads import Map, thread_map
 
 # The host looks at the clock, and takes Ctrl-C, after about this many visits to an edge.
 _VISITS_PER_CALL = 5_000_000
+_CURVED_STEP = 0.03  # Nothing is known of a user's own cost, so the last steps are short.
 
 
 class Tuning(NamedTuple):
@@ -72,10 +73,12 @@ PEAK_TUNINGS = (
 _DUAL = TUNINGS[0]._replace(step=0.1, last_step=5.0)
 
 
-def round_count(program: IntegerProgram) -> int:
+def round_count(program: IntegerProgram, is_curved: bool = False) -> int:
     """The rounds of a run at effort 1."""
     edges = max(len(program.graph.forward.lag), 1)
-    wanted = min(3 * len(program.width), RELAXATION.most_edge_rounds // edges)
+    wanted = min(
+        (20 if is_curved else 3) * len(program.width), RELAXATION.most_edge_rounds // edges
+    )
     return int(np.clip(wanted, RELAXATION.least_rounds, RELAXATION.rounds))
 
 
@@ -103,8 +106,9 @@ def plan_rounds(system: System, tuning: Tuning, count: int) -> NDArray[np.void]:
     sigma = max(min(float(system.width.mean()), system.stair_period / 2), least)
     rounds["stair_spacing"] = sigma * (least / sigma) ** done / TAPS_PER_SIGMA
     step = tuning.step * max(float(system.width.mean()), 1)
-    rounds["step"] = step * (min(tuning.last_step, step) / step) ** done
-    if not len(system.cost):
+    last_step = tuning.last_step * (_CURVED_STEP if system.is_curved else 1)
+    rounds["step"] = step * (min(last_step, step) / step) ** done
+    if system.is_linear:
         rounds["step"] *= tuning.linear_haste
     rounds["peak_integral"] = tuning.peak_integral
     rounds["peak_proportional"] = tuning.peak_proportional
@@ -137,7 +141,7 @@ class Relaxation:
     ) -> None:
         self._system, self._engine, self.ranker = _engine(program, options, batch, thread_map)
         system, random = self._system, np.random.default_rng([options.seed, 1])
-        count, self._budget = budget.steps(round_count(program)), budget
+        count, self._budget = budget.steps(round_count(program, system.is_curved)), budget
         tunings = [tuning or member_tuning(system, each, random) for each in range(batch.size)]
         self._rounds = np.stack([plan_rounds(system, tuning, count) for tuning in tunings])
 

@@ -72,10 +72,12 @@ class System(NamedTuple):
     taps: Floats
     cells: int
     wraps: bool
+    is_linear: bool
+    is_curved: bool  # by a user's own cost
     mean_slope: float
     cycles_per_cell: float
     cost_unit: float
-    over_relaxation: float = 1.8
+    over_relaxation: float
     averaging: float = 0.1  # of μ, step by step: the iterates circle around the mean
     least_log_price: float = -3.0  # a cycle far below the peak must be able to come back
     most_limit_price: float = 30.0
@@ -149,9 +151,12 @@ def make_system(program: IntegerProgram, family: Family, other_slope: float = 0.
         taps=taps(family),
         cells=cells,
         wraps=program.windows.ii is not None,
+        is_linear=not (profiles or len(weight) or other_slope),
+        is_curved=bool(other_slope),
         mean_slope=float(steepness / unit) if program.costs.any() or steepness else 1.0,
         cycles_per_cell=grain,
         cost_unit=unit,
+        over_relaxation=1.0 if other_slope else 1.8,  # A curved cost would make it diverge.
     )
 
 

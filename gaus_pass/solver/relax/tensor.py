@@ -59,10 +59,11 @@ class TorchEngine(DeviceEngine):
             smoothed = self.smooth(self.tensors.price, this.spacing, samples)
             slope = self.slope(self.tensors.mean, this.stair_spacing)
             for _ in range(STEPS_PER_ROUND):
-                self._step((this.step / scale).float(), slope, smoothed, this.spacing)
+                total = slope + self._own_slope(this.stair_spacing)
+                self._step((this.step / scale).float(), total, smoothed, this.spacing)
 
     def slope(self, mean: Tensor, spacing: Tensor) -> Tensor:
-        """The gradient of the linear cost, of the expected stairs, and of the user's own cost."""
+        """The gradient of the linear cost, and of the expected stairs."""
         system, taps = self.system, pad(self.system.taps, (1, 2))
         life = (mean[:, system.stair_end] - mean[:, system.stair_begin]).double()
         life += system.stair_offset
@@ -73,12 +74,15 @@ class TorchEngine(DeviceEngine):
             pull += torch.lerp(taps[place.long()], taps[place.long() + 1], place.frac())
         pull *= system.stair_weight / spacing
         ends = torch.cat((system.stair_end, system.stair_begin))
-        slope = system.slope + _sum_by(ends, torch.cat((pull, -pull), dim=1), mean.shape[1])
-        if self._own is not None:
-            grain = system.cycles_per_cell
-            own = self._own.gradient(mean.double() * grain, spacing * TAPS_PER_SIGMA * grain)
-            slope += own * (grain / system.cost_unit)
-        return slope
+        return system.slope + _sum_by(ends, torch.cat((pull, -pull), dim=1), mean.shape[1])
+
+    def _own_slope(self, spacing: Tensor) -> Tensor | float:
+        """It is taken anew in each step, since nothing is known of its curvature."""
+        if self._own is None:
+            return 0.0
+        grain, position = self.system.cycles_per_cell, self.tensors.position.double()
+        gradient = self._own.gradient(position * grain, spacing * TAPS_PER_SIGMA * grain)
+        return gradient * (grain / self.system.cost_unit)
 
     def loads(self, mean: Tensor, threshold: Tensor) -> Tensor:
         """The load by member, profile and cell at θ = `threshold`; if negative, its mean over θ."""

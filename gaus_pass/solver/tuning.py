@@ -32,7 +32,8 @@ class _TimingTuning(NamedTuple):
 
     quick_placements: int = 4_000  # for each probe of a bisection
     thorough_placements: int = 300_000  # for the last few probes
-    shortening_placements: int = 40_000  # for those of a length, if other searches follow
+    shortening_placements: int = 40_000  # for those of a length, if other searches follow,
+    wide_gap: float = 0.1  # and many such probes may
     placements_per_operation: int = 200  # caps those on a small problem
     restart_after: int = 6  # placements for each operation, after which a run starts anew
     most_probes: int = 48  # of an II

@@ -256,8 +256,9 @@ class TimingSearch:
         self, windows: Windows, goal: Goal, hint: Ints | None = None, gap: float = 1.0
     ) -> TimingResult:
         wanted = TIMING.placements_per_operation * len(self._problem)
-        is_shorter = goal == "lower length" and self._finders and self._options.polish
-        most = TIMING.shortening_placements if is_shorter else TIMING.thorough_placements
+        is_far = goal == "lower length" and gap > TIMING.wide_gap
+        has_help = self._finders and self._options.polish
+        most = TIMING.shortening_placements if is_far and has_help else TIMING.thorough_placements
         steps = self._budget.steps(min(wanted, most))
         start = self._list_schedule(windows, steps)
         for finder in self._finders:

@@ -174,7 +174,7 @@ def _engine(
     if expected := load_objective(options.objective).expected:
         from gaus_pass.solver.relax.tensor import OwnCost
 
-        own = OwnCost(program, expected)
+        own = OwnCost(program, expected, options.seed)
     system = make_system(program, options.family, own.typical_slope() if own else 0)
     state = _start(system, batch.size, random)
     if batch.engine == "numba":

@@ -18,6 +18,7 @@ from gaus_pass.solver.relax.system import EVERY_MEMBER, STEPS_PER_ROUND, State, 
 
 # Sums are taken in fixed point: integer additions commute, so a GPU repeats its results.
 FIXED_POINT = 2.0**24
+_JITTER = 0.25  # in σ
 
 
 class DeviceEngine:
@@ -81,7 +82,7 @@ class TorchEngine(DeviceEngine):
         if self._own is None:
             return 0.0
         grain, position = self.system.cycles_per_cell, self.tensors.position.double()
-        gradient = self._own.gradient(position * grain, spacing * TAPS_PER_SIGMA * grain)
+        gradient = self._own.sampled_gradient(position * grain, spacing * TAPS_PER_SIGMA * grain)
         return gradient * (grain / self.system.cost_unit)
 
     def loads(self, mean: Tensor, threshold: Tensor) -> Tensor:
@@ -166,8 +167,15 @@ class TorchEngine(DeviceEngine):
 class OwnCost:
     """The term `expected` of an objective, as a function of a program's variables."""
 
-    def __init__(self, program: IntegerProgram, expected: Callable[..., Tensor]) -> None:
+    def __init__(self, program: IntegerProgram, expected: Callable[..., Tensor], seed: int) -> None:
         self._program, self._expected = program, expected
+        self._random = torch.Generator().manual_seed(seed)
+
+    def sampled_gradient(self, mean: Tensor, sigma: Tensor) -> Tensor:
+        """At a point near `mean`, or like operations at one end of a window would never part."""
+        noise = torch.randn(mean.shape, generator=self._random, dtype=mean.dtype).to(mean.device)
+        noise[:, 0] = 0
+        return self.gradient(mean + _JITTER * sigma * noise, sigma)
 
     def gradient(self, mean: Tensor, sigma: Tensor) -> Tensor:
         windows = self._program.windows

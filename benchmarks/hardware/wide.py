@@ -95,9 +95,9 @@ class Wide(NamedTuple):
 #: The search was tuned on transforms and pruned layers of other sizes, from another generator.
 BODIES = (
     Wide(butterflies, 64, 12),
-    Wide(butterflies, 256, 32),
+    Wide(butterflies, 128, 20),
     Wide(pruned_layers, 40, 10),
-    Wide(pruned_layers, 64, 24),
+    Wide(pruned_layers, 52, 24),
     Wide(filter_bank, 48, 12),
     Wide(matrix_square, 64, 16),
     Wide(matrix_square, 36, 9, "i32"),

@@ -148,6 +148,11 @@ class SharingModel:
         pools = (np.flatnonzero(self.pool == each) for each in np.unique(self.pool[is_open]))
         return [ops for ops in pools if len(ops) > 1]
 
+    def end(self, start: Ints) -> int:
+        """The length, but for logic in the last cycle, which makes the hardware take one more."""
+        problem = self.problem
+        return int((start + np.maximum(problem.latency, self.datapath.luts > 0)).max())
+
     def first_fit(self, start: Ints) -> Ints:
         """A unit for each operation of a pool: the first that is free."""
         taken, unit = Counter[Hashable](), np.full_like(start, -1)

@@ -27,6 +27,7 @@ class SearchState:
         #: Under `objective=area`, `best` is judged by an estimate. This has the least true cost.
         self.smallest: Schedule | None = None
         self.area: float = math.inf
+        self._end: float = math.inf
         self._recorded: Ints | None = None
         #: What the relaxation hands on to the stages after it.
         self.seeds: list[Seed] = []
@@ -66,5 +67,8 @@ class SearchState:
 
     def offer_bound(self, schedule: Schedule) -> None:
         """Under `objective=area`, a legal schedule with the binding that it may have."""
-        if (total := sum(area(self.windows.problem, schedule))) < self.area:
-            self.smallest, self.area = schedule, total
+        assert self.best.sharing
+        end = self.best.sharing.end(schedule.start)
+        end = end if self.options.max_latency is None else 0
+        if (end, total := sum(area(self.windows.problem, schedule))) < (self._end, self.area):
+            self.smallest, self.area, self._end = schedule, total, end

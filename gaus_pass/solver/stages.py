@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -282,7 +283,12 @@ def retime(search: SearchState, budget: Budget) -> None:
 
 
 def _retime(search: SearchState, start: Ints, budget: Budget, *, may_relax: bool) -> None:
-    ordered = SearchState(with_unit_orders(search.windows, start), search.options, start)
+    windows = with_unit_orders(search.windows, start)
+    if sharing := search.best.sharing:  # The order fixes how many units there are.
+        datapath = sharing.datapath._replace(luts=sharing.datapath.luts * (sharing.limit == 0))
+        problem = replace(windows.problem, datapath=datapath, operands=sharing.operands)
+        windows = replace(windows, problem=problem)
+    ordered = SearchState(windows, search.options, start)
     ordered.is_recorded = False
     if len(ordered.program.width) > 1:
         try_extremes(ordered, budget)

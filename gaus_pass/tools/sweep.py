@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from decimal import Decimal
 from multiprocessing import get_context
 from pathlib import Path
@@ -49,6 +49,7 @@ def _run(flags: argparse.Namespace) -> int:
         for name in ("flatten", "exclusive"):
             if values.get(name) is False:
                 raise OptionError(f"a sweep with a budget always sets {name}=true")
+        options = replace(options, objective=values.get("objective", "area"))
     _check_outputs(flags)
     source = read_input(flags)
     with _executor(flags.jobs, flags.dask) as executor:

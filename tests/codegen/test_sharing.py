@@ -76,3 +76,11 @@ def test_the_netlist_parts_values_that_must_not_share():
         1,
         0,
     ]
+
+
+def test_no_multiplexer_is_saved_by_another_port():
+    stores = "".join(f"memref.store %x{n}, %m[%i{n}] : memref<8xi32>\n" for n in range(4))
+    arguments = ", ".join(f"%x{n}: i32, %i{n}: index" for n in range(4))
+    text = f"func.func @f(%m: memref<8xi32> {{gaus.ports = 2}}, {arguments}) {{\n{stores}return }}"
+    verilog = gaus_hls.compile(text).verilog
+    assert "arg0_we0" in verilog and "arg0_address1" not in verilog

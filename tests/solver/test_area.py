@@ -120,7 +120,7 @@ def with_logic(seed, ii):
 def annealer_for(problem, ii, cycle_time, seed=0):
     first = solve(problem, Options(scheduler="list", ii=ii, cycle_time=cycle_time))
     windows = Constraints(problem, cycle_time).windows(ii, first.length + 3)
-    model = make_area_model(SharingModel(problem, ii), windows, cycle_time)
+    model = make_area_model(SharingModel(problem, ii), windows, cycle_time, first.start)
     return AreaAnnealer(model, first.start, np.random.default_rng(seed)), first
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from dialect_adapters.software.analysis.banks import Layout
 from dialect_adapters.software.analysis.program import Analyses
+from dialect_adapters.software.analysis.streams import word_type
 from dialect_adapters.software.analysis.widths import SHIFTS
 from dialect_adapters.software.ir.operations import ACCESSES, Kind, Opcode
 from dialect_adapters.software.ir.program import Block, Op, Value
@@ -25,6 +26,8 @@ from gaus_pass.model.problem import Bools, Datapath, Ints, Operands, Problem
 _COMMUTING = (Opcode.ADDI, Opcode.MULI, Opcode.ANDI, Opcode.ORI, Opcode.XORI)
 # Half of a constant's bits are 0, and the others need no gate of their own.
 _CONSTANT_SHARE = 0.25
+# What a port counts as. A second one that writes may turn a small memory into flip-flops.
+_PORT_WORDS = {Kind.LOAD: 2, Kind.STORE: 8}
 _TYPICAL_INPUTS = 8  # of a multiplexer, where the library states no delay for one
 
 
@@ -56,9 +59,12 @@ class BodyDatapath:
         tied = {index for group in (*ports.bundles, *ports.exclusive) for index in group}
         for index, step in enumerate(self._body.steps):
             is_access = step.kind in (Kind.LOAD, Kind.STORE)
-            luts[index] = self._luts(step) if step.kind is Kind.COMPUTE else 0
             is_plain = ports.banks.get(index) == 1 if is_access else step.kind is Kind.COMPUTE
+            luts[index] = self._luts(step) if step.kind is Kind.COMPUTE else 0
             if is_plain and index not in tied:
+                if is_access:
+                    word = self._logic.library.bits(word_type(step))
+                    luts[index] = word * _PORT_WORDS[step.kind]
                 kind[index] = self._kind(step, index, int(luts[index]))
             may_share[index] = len(step.results) == 1 and (is_access or step.kind is Kind.COMPUTE)
         width, is_kept, stays = self._widths(), self._kept(), np.zeros(count, bool)
@@ -135,7 +141,7 @@ class BodyDatapath:
     def _kind(self, step: Op, index: int, luts: int) -> int:
         latency, key = int(self._problem.latency[index]), tuple[Hashable, ...]()
         if step.kind is not Kind.COMPUTE:
-            operands, key = self._of_access(step), (step.memref,)
+            operands, key = self._of_access(step), (step.memref, step.kind, luts)
         else:
             commutes = step.opcode in _COMMUTING and not (latency or self._is_slow[index])
             operands = [self._operand(v, n * (not commutes)) for n, v in enumerate(step.operands)]

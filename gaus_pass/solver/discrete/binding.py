@@ -42,11 +42,16 @@ def has_choices(sharing: SharingModel) -> bool:
     return bool(sharing.ii != 1 and is_brief and fits and (is_free | (sharing.pool >= 0)).sum() > 1)
 
 
-def make_area_model(sharing: SharingModel, windows: Windows, cycle_time: float | None) -> AreaModel:
+def make_area_model(
+    sharing: SharingModel, windows: Windows, cycle_time: float | None, start: Ints
+) -> AreaModel:
+    """No move adds to the units or ports of `start`, nor to its work in the last cycle."""
     problem, datapath, count = sharing.problem, sharing.datapath, len(sharing.problem)
     ops, given = np.zeros(count + 1, OPERATION), sharing.operands
     own, ticks = ops[:-1], CLOCK / (cycle_time or np.inf)
-    own["earliest"], own["latest"], own["ready"] = windows.earliest, windows.latest, sharing.ready
+    last = np.maximum(windows.length(start) - np.maximum(problem.latency, problem.occupancy), start)
+    own["latest"] = windows.graph.lowered(np.minimum(last, windows.latest))
+    own["earliest"], own["ready"] = windows.earliest, sharing.ready
     # The operands of a shared combinational unit are as late as those of its latest user.
     is_shared = (problem.latency == 0) & (sharing.limit > 0) & bool(cycle_time)
     own["delay"] = np.where(is_shared, CLOCK, np.ceil(problem.outgoing_delay * ticks))
@@ -60,8 +65,9 @@ def make_area_model(sharing: SharingModel, windows: Windows, cycle_time: float |
     own["may_share"] = ~datapath.is_private & (datapath.width >= _LEAST_SHARED_WIDTH)
     for name in ("width", "luts", "kind", "multiplexer_luts"):
         own[name] = getattr(datapath, name)
-    members = np.bincount(sharing.pool + 1)[sharing.pool + 1]
-    own["units"] = np.where(sharing.limit > 0, np.minimum(sharing.limit, members), members)
+    units = np.zeros(sharing.pool.max() + 2, np.int64)
+    np.maximum.at(units, sharing.pool, sharing.first_fit(start) + 1)
+    own["units"] = units[sharing.pool]
     first, kin = group_by(datapath.kind + 1, int(datapath.kind.max()) + 2)
     own["kin"], own["kin_count"] = first[datapath.kind + 1], np.diff(first)[datapath.kind + 1]
 

@@ -98,7 +98,7 @@ BODIES = (
     Wide(butterflies, 128, 20),
     Wide(pruned_layers, 40, 10),
     Wide(pruned_layers, 52, 24),
-    Wide(filter_bank, 48, 12),
+    Wide(filter_bank, 56, 14),
     Wide(matrix_square, 64, 16),
     Wide(matrix_square, 36, 9, "i32"),
     Wide(butterflies, 32, 20, "f16"),

@@ -21,7 +21,10 @@ def scale_graphs(source: Path, sizes: list[int]) -> None:
         write_ssp([random_dag(size, seed=0)], source)
         [result] = schedule_file(source, "objective=memory")
         usage = f"{result.seconds:.1f} s, {result.megabytes:.0f} MB"
-        print(f"{size:,} operations: cost {result.cost:,}, {usage}", flush=True)
+        print(
+            f"{size:,} operations: cost {result.cost:,}, bound {result.bound:,}, {usage}",
+            flush=True,
+        )
 
 
 def scale_chains(source: Path, sizes: list[int]) -> None:

@@ -17,12 +17,13 @@ def bind(search: SearchState, budget: Budget) -> None:
     sharing, best, options = search.best.sharing, search.best.start, search.options
     if not sharing or best is None or search.first is None or not has_choices(sharing):
         return
+    if search.area - search.history[-1].bound <= options.gap * search.area:
+        return
     if options.max_latency is None and sharing.end(search.first) < sharing.end(best):
         best = search.first
     is_tiny = len(search.program.width) <= EXACT.proof_variables
     # A list schedule treats like parts of a body alike, so that more of their logic merges.
-    is_near = search.history[0].cost <= (1 + AREA.small_loss) * search.area
-    starts = [best] if is_tiny else [best, search.first if is_near else best]
+    starts = [best] if is_tiny else [best, search.first]
     models = [make_area_model(sharing, search.windows, options.cycle_time, e) for e in starts]
     count, width = len(models[0].active), sharing.datapath.width
     most = np.clip(AREA.visits_per_operation * count, *AREA.most_visits)
@@ -40,5 +41,5 @@ def bind(search: SearchState, budget: Budget) -> None:
             settings = {"temperature": cooling[phase], "retiming": retiming}
             each(partial(AreaAnnealer.run, visits=visits // AREA.phases + 1, **settings), annealers)
     for start, binding in (annealer.best() for annealer in annealers):
-        search.offer_bound(Schedule(start, search.windows.ii, binding=binding))
+        search.offer_area(Schedule(start, search.windows.ii, binding=binding))
     search.record("binding")

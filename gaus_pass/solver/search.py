@@ -23,12 +23,13 @@ class SearchState:
         self.windows, self.options = windows, options
         self.first, self.best = start, Incumbent(windows, options, start)
         self.history: list[Milestone] = []
+        #: A search within a stage of another keeps no history.
         self.is_recorded = True
         #: Under `objective=area`, `best` is judged by an estimate. This has the least true cost.
         self.smallest: Schedule | None = None
         self.area: float = math.inf
         self._end: float = math.inf
-        self._recorded: Ints | None = None
+        self._offered: Ints | None = None
         #: What the relaxation hands on to the stages after it.
         self.seeds: list[Seed] = []
         #: Each member's rounding, which keeps all constraints but the limits.
@@ -57,16 +58,28 @@ class SearchState:
         if not self.is_recorded:
             return
         if self.best.sharing and self.best.start is not None:
-            if self._recorded is not self.best.start:
-                self._recorded = self.best.start
-                self.offer_bound(self.windows.schedule(self.best.start))
+            self._offer_best()
             bound = self.bounds.of_area(self.best.sharing)
             self.history.append(Milestone(stage, int(self.area), bound))
         elif (least := min(cost, self.best.cost)) < math.inf:
             self.history.append(Milestone(stage, int(least), self.best.bound))
 
-    def offer_bound(self, schedule: Schedule) -> None:
-        """Under `objective=area`, a legal schedule with the binding that it may have."""
+    def outcome(self) -> tuple[Schedule, int, int]:
+        """The best schedule, its cost and the bound."""
+        assert self.best.start is not None
+        if self.best.sharing is None:
+            return self.windows.schedule(self.best.start), int(self.best.cost), self.best.bound
+        self._offer_best()
+        assert self.smallest
+        return self.smallest, int(self.area), self.bounds.of_area(self.best.sharing)
+
+    def _offer_best(self) -> None:
+        if self.best.start is not None and self._offered is not self.best.start:
+            self._offered = self.best.start
+            self.offer_area(self.windows.schedule(self.best.start))
+
+    def offer_area(self, schedule: Schedule) -> None:
+        """A legal schedule, with any binding. The cycles of its hardware count first."""
         assert self.best.sharing
         end = self.best.sharing.end(schedule.start)
         end = end if self.options.max_latency is None else 0

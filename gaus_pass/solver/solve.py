@@ -73,19 +73,14 @@ def _search(problem: Problem, options: SolverOptions, budget: Budget) -> Solutio
             search.bounds.by_windows()
         search.record("list")
         STRATEGIES[options.scheduler].minimize(search, budget)
-    assert search.best.start is not None
-    schedule = timing.windows.schedule(search.best.start)
-    cost, bound = search.best.cost, search.best.bound
-    if search.best.sharing:
-        search.record("binding")
-        schedule, cost, bound = search.smallest or schedule, *search.history.pop()[1:]
+    schedule, cost, bound = search.outcome()
     engine, device = budget.engine or (None, None)
     return Solution(
         schedule.start,
         schedule.ii,
         binding=schedule.binding,
         length=costs.length(problem, schedule),
-        cost=int(cost),
+        cost=cost,
         bound=bound,
         ii_bound=timing.ii_bound,
         warnings=(*timing.warnings, *budget.warnings),

@@ -68,7 +68,7 @@ def solve_by_flow(search: SearchState, budget: Budget) -> None:
 
 def relax(search: SearchState, budget: Budget) -> None:
     """Runs the coupled relaxation. The best rounding of each member becomes a seed."""
-    program, seeds = search.program, search.seeds
+    program, seeds, plain = search.program, search.seeds, search.best.start
     # Small graphs end in poor local optima more often, and another member costs them little.
     variables = len(program.width)
     affordable = RELAXATION.population_variables * min(budget.effort, 1) ** 2 // variables
@@ -82,6 +82,10 @@ def relax(search: SearchState, budget: Budget) -> None:
         if start is None or (len(seeds) % 2 and program.limits.any()):
             start = search.rounded[-1]
         seeds.append((start, member.price))
+    # The polish gains less from a member that lags than from the other basin of a plain schedule.
+    worst = int(np.argmax(costs := [search.best.cost_of(start) for start, _ in seeds]))
+    if plain is not None and costs[worst] > (1 + POLISH.lagging) * min(costs):
+        seeds[worst] = plain, None
     search.limits_are_loose = _has_loose_limits(search)
     search.record("relaxation")
 
@@ -140,10 +144,12 @@ def polish(search: SearchState, budget: Budget) -> None:
         for index, seed in enumerate(seeds)
     ]
     trials = max(program.first_use, POLISH.least_trials)
+    sees_all = not (search.best.sharing or load_objective(search.options.objective).expected)
     with thread_map(len(program.width)) as each:
         for phases in _cooling(program, trials, budget):
             each(partial(Annealer.run, phases=phases, trials=trials), annealers)
-            search.record("polish", least := min(annealer.cost for annealer in annealers))
+            least = min(annealer.cost for annealer in annealers) if sees_all else math.inf
+            search.record("polish", least)
             if search.best.would_do(least):
                 break
     for annealer in annealers:

@@ -66,7 +66,7 @@ class _DeviceTuning(NamedTuple):
 
     # By engine: the seconds to load it, those of a step, and those of an item in a step.
     on_cpu: Mapping[str, tuple[float, float, float]] = {
-        "numba": (0.0, 0.0, 0.7e-9),  # The discrete search loads Numba anyway.
+        "numba": (0.0, 0.0, 1.1e-9),  # The discrete search loads Numba anyway.
         "torch": (1.5, 2e-4, 5e-9),
     }
     on_gpu: Mapping[str, tuple[float, float, float]] = {
@@ -89,6 +89,7 @@ class _PolishTuning(NamedTuple):
     most_trials: int = 1_300_000  # in all sweeps together
     trials_when_huge: int = 6_500_000  # where even the least sweeps would have more
     most_pushed: int = 32  # by one move. Longer moves are dear, and only needed under limits.
+    lagging: float = 0.025  # behind the best seed, from where the worst gives way to a plain one
     linear_variables: int = 10_000  # past which it gains nothing on a linear cost without limits
     sparing_variables: int = 2_000  # from which on few trials go to cycles far below a peak
     least_trials: int = 500  # in one sweep
@@ -175,7 +176,6 @@ class _AreaTuning(NamedTuple):
     power: float = 2.5
     visits_per_operation: int = 2_000
     most_visits: tuple[int, int] = (10_000_000, 24_000_000)
-    small_loss: float = 0.15  # within which the list schedule is a start too
     # In 100 moves, so many change a start. That is dear, and the relaxation has done most of it.
     retiming: int = 6
     retiming_if_tiny: int = 40

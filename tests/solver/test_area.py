@@ -103,16 +103,16 @@ def with_logic(seed, ii):
         kind=np.where(is_logic, 100 + random.integers(2, size=len(problem)), shape.kind),
         luts=np.where(is_logic, 7, shape.luts),
         width=np.full(len(problem), 8),
-        ready=problem.latency * ~is_logic,
+        ready=(latency := problem.latency * ~is_logic) * (random.random(len(problem)) < 0.8),
         is_private=random.random(len(problem)) < 0.1,
         multiplexer_delay=np.full(len(problem), 1.0),
     )
     return replace(
         problem,
-        latency=shape.ready,
+        latency=latency,
         holdings=type(problem.holdings)(*(each[holds] for each in problem.holdings)),
         incoming_delay=is_logic * 1.0,
-        outgoing_delay=is_logic * 1.0,
+        outgoing_delay=np.full(len(problem), 1.0),
         datapath=shape,
     )
 

@@ -39,7 +39,7 @@ OPERATION = np.dtype(
     [
         (name, np.int64)
         for names in (
-            "earliest latest ready occupancy delay multiplexer_delay multiplexer_luts",
+            "earliest latest ready early occupancy delay multiplexer_delay multiplexer_luts",
             "width least_life may_share luts kind pool units is_logic is_chained",
             "operands readers holdings successors predecessors kin kin_count",
         )
@@ -317,10 +317,13 @@ def _wire(model: AreaModel, state: AreaState, op: int) -> tuple[Any, Any]:
         if source < 0:
             seen = _mix(source, _STILL)
         elif age <= 0:
-            seen, arrival = _get(state, source, SIGNAL), max(arrival, _get(state, source, ARRIVAL))
+            seen = _get(state, source, SIGNAL)
         else:
             seen = _get(state, source, REGISTER) or _mix(source, _CELL)
             seen = seen if age <= model.period else _mix(seen, (age - 1) // model.period)
+        # A result that is there `early` is still timed as if it came at the end of its latency.
+        if source >= 0 and age <= model.ops[source]["early"]:
+            arrival = max(arrival, _get(state, source, ARRIVAL))
         if this["is_logic"]:
             signal += _mix(seen, operand["port"]) >> 16
         elif this["pool"] >= 0 and operand["luts"]:

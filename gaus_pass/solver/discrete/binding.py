@@ -57,11 +57,9 @@ def make_area_model(
     own["delay"] = np.where(is_shared, CLOCK, np.ceil(problem.outgoing_delay * ticks))
     own["multiplexer_delay"] = np.ceil(datapath.multiplexer_delay * ticks).clip(max=CLOCK + 1)
     own["occupancy"], own["is_chained"] = problem.occupancy, problem.latency == 0
-    own["least_life"], own["is_logic"], own["pool"] = (
-        datapath.is_kept,
-        sharing.is_logic,
-        sharing.pool,
-    )
+    own["early"] = np.maximum(problem.latency - sharing.ready, 0)
+    own["least_life"], own["is_logic"] = datapath.is_kept, sharing.is_logic
+    own["pool"] = sharing.pool
     own["may_share"] = ~datapath.is_private & (datapath.width >= _LEAST_SHARED_WIDTH)
     for name in ("width", "luts", "kind", "multiplexer_luts"):
         own[name] = getattr(datapath, name)

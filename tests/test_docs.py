@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ def test_the_examples_of_the_python_api_run():
     assert examples
     for example in examples:
         assert "assert" in example
-        exec(example, {})
+        subprocess.run([sys.executable, "-c", example], check=True)  # It may register names.
 
 
 @each_page

@@ -1,5 +1,17 @@
-"""The fixture that runs `gaus-opt`, and the rule on skips, as in `tests`."""
+"""Fixtures, and the rule on skips, as in `tests`."""
 
-from tests.conftest import gaus_opt, pytest_make_collect_report, pytest_runtest_makereport
+from tests.conftest import (
+    check_hardware,
+    gaus_opt,
+    needs_mlir,
+    pytest_make_collect_report,
+    pytest_runtest_makereport,
+)
 
-__all__ = ["gaus_opt", "pytest_make_collect_report", "pytest_runtest_makereport"]
+__all__ = [
+    "check_hardware",
+    "gaus_opt",
+    "needs_mlir",
+    "pytest_make_collect_report",
+    "pytest_runtest_makereport",
+]

@@ -112,7 +112,7 @@ def with_logic(seed, ii):
         latency=latency,
         holdings=type(problem.holdings)(*(each[holds] for each in problem.holdings)),
         incoming_delay=is_logic * 1.0,
-        outgoing_delay=np.full(len(problem), 1.0),
+        outgoing_delay=(is_logic | (latency > 0)) * 1.0,
         datapath=shape,
     )
 

@@ -110,6 +110,9 @@ class PassOptions(SolverOptions):
     pool: str | None = _option(None, "Units that all kernels share, as in multiplier:40.")
     flatten: bool = _option(False, "Run a loop nest as one pipeline wherever that saves cycles.")
     exclusive: bool = _option(False, "Let the opposite sides of a branch share ports and units.")
+    dynamic: bool = _option(
+        False, "Let loops run at the speed of their data, with checks that gaus-lower builds."
+    )
     time_control: bool | None = _option(
         None,
         "With a measured library, time the counters and subscripts that gaus-lower builds. "

@@ -16,7 +16,17 @@ from gaus_hls.codegen.frames import Frame
 from gaus_hls.codegen.memories import Address, BankedMemory, Store, Stream, locate
 from gaus_hls.codegen.units import Issue
 from gaus_hls.rtl.indices import Index
-from gaus_hls.rtl.netlist import ONE, Signal, compare, concat, constant, select
+from gaus_hls.rtl.netlist import (
+    ONE,
+    Signal,
+    address_bits,
+    compare,
+    concat,
+    constant,
+    mux,
+    select,
+    wire,
+)
 from gaus_pass.mlir import IRError
 
 
@@ -59,11 +69,13 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
     data = frame.read(step.stored, time) if does.writes else None
     stores, (place, scheduler), words = call.behind(step, step.memref), frame.sharing(step), []
     stages = int(frame.region.logic.times_control and frame.region.timing(step)[1] > 1)
+    earlier = frame.region.ports.borrowers.get(frame.region.position(step))
+    lender = frame.region.body.steps[earlier[0]] if earlier else None
     for store in stores:
         number = call.stores.numbers[store]
         is_chosen = compare("eq", reference[ADDRESS_BITS:], number) if len(stores) > 1 else ONE
         group, port = scheduler.groups.get(place), frame.instance(step)
-        issue = Issue(frame.timeline, time, predicate & is_chosen, group, step, port)
+        issue = Issue(frame.timeline, time, predicate & is_chosen, group, step, port, lender)
         address = _address(frame, step, store, time)
         if isinstance(store, Stream):
             store.width, store.least_width = call.stores.widths(step, word_type(step))
@@ -79,7 +91,17 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
     if data or not step.results:
         return [Timed(constant(0, call.width(step, each))) for each in step.results]
     chosen = call.narrowed(step.result, select(each[:2] for each in words))
+    if frame.region.speculation.forwarded and frame.region.recovery.sources(step):
+        is_hit, word = frame.forwarded[step] = wire(), wire(chosen.width)
+        was_hit = task.delayed(is_hit, words[0][2])
+        stored = task.delayed(call.narrowed(step.result, word), words[0][2])
+        chosen = call.narrowed(step.result, mux(was_hit, stored, chosen))
     return [frame.timeline.result(chosen, time, words[0][2])]
+
+
+def addresses_of(frame: Frame, step: Op, time: int) -> list[Address]:
+    """In each store that its memref may be."""
+    return [_address(frame, step, store, time) for store in frame.call.behind(step, step.memref)]
 
 
 def _check(frame: Frame, step: Op) -> None:
@@ -129,19 +151,32 @@ def _address(frame: Frame, step: Op, store: Store, time: int) -> Address:
 def _subscripts(frame: Frame, step: Op, store: Store, time: int) -> list[Index]:
     target, shape = step.memref, store.layout.shape
     reference, seen = frame.read(target, time), ShapedType.of(target.type)
+
+    def kept(subscripts: list[Index], sizes: Sequence[int]) -> list[Index]:
+        may_stray = address_key(step) in frame.straying
+        return list(map(_clamped, subscripts, sizes)) if may_stray else subscripts
+
     if isinstance(store, Stream):
         is_whole = target.stream is not None and target.stream.shape == shape
         if is_whole and reference[:ADDRESS_BITS].number == 0:
             return [frame.index(each, time) for each in step.expressions[: len(shape)]]
         position = _offset(reference) + _fifo(frame, target, step.expressions, time)
     else:
-        subscripts = [frame.index(each, time) for each in step.expressions]
+        subscripts = kept([frame.index(each, time) for each in step.expressions], seen.sizes)
         is_alike = len(seen.shape) == len(shape) and seen.shape[1:] == shape[1:]
         is_alike &= not seen.layout or bank_layout(seen) is not None
         if target in frame.call.stores.owned or (is_alike and reference[:ADDRESS_BITS].number == 0):
             return subscripts
         position = _position(step, target, reference, subscripts)
-    return store.layout.subscripts(position.within(0, math.prod(shape) - 1))
+    [position] = kept([position], [words := math.prod(shape)])
+    return store.layout.subscripts(position.within(0, words - 1))
+
+
+def _clamped(subscript: Index, size: int) -> Index:
+    """One past the end becomes 0. Its range holds only in the iterations that are not dropped."""
+    bits = subscript.bits(address_bits(size))
+    inside = bits if size.bit_count() == 1 else mux(compare("ult", bits, size), bits, 0)
+    return Index.of(inside, 0, size - 1)
 
 
 def _fifo(frame: Frame, array: Value, subscripts: tuple[Affine, ...], time: int) -> Index:

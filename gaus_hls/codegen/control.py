@@ -76,6 +76,13 @@ class Timeline:
         self._entries: dict[Timeline, int] = {}
         self._cycles: dict[int, Signal] = {0: self.start}
         self._waiting: list[Signal] = []
+        #: By their cause, the signals with which its accesses stall the task.
+        self.stalls: dict[str, list[Signal]] = {}
+        self._dropped: tuple[int, Signal] = 0, ZERO
+        #: The first cycle and the end of each compound that may be done sooner, and if it is busy.
+        self._elastic: list[tuple[int, int, Signal]] = []
+        #: The same for all else, whose cycles must pass.
+        self._rigid: list[tuple[int, int]] = []
         #: The values that share registers, with the wires on which they are read.
         self._sharing: list[tuple[Timed, RegisterShare, Signal]] = []
 
@@ -95,6 +102,22 @@ class Timeline:
     def wait(self, go: Signal, done: Signal) -> None:
         """No later cycle begins between `go` and `done`."""
         self._waiting.append(self.task.flag(go, done, "waiting") & ~done)
+
+    def stall(self, cause: str, happens: Signal) -> None:
+        self.task.stalls.append(happens)
+        self.stalls.setdefault(cause, []).append(happens)
+
+    def drop(self, time: int, happens: Signal) -> None:
+        """While that `happens`, the iterations that have not reached cycle `time` end."""
+        self._dropped = time, happens
+
+    def takes(self, start: int, cycles: int) -> None:
+        """Something needs all those cycles."""
+        self._rigid.append((start, start + cycles))
+
+    def takes_at_most(self, start: int, cycles: int, go: Signal, done: Signal) -> None:
+        """Once all that runs from `go` to `done` has ended, the cycles left for it are skipped."""
+        self._elastic.append((start, start + cycles, self.task.flag(go, done, "running") & ~done))
 
     def result(self, signal: Signal, start: int, latency: int) -> Timed:
         """What an op that starts in `start` puts on `signal`. A wait does not stop the op."""
@@ -131,6 +154,8 @@ class Timeline:
     def held(self, value: Timed, since: int) -> Signal:
         """One of its values, from cycle `since` of the latest iteration until the next one."""
         value.life = math.inf
+        if value.timeline is not self:
+            return self.read(value, since)
         if since > value.time:
             return self._register(value, 1)
         value.held = value.held or mux(self.at(value.time), value.signal, self._register(value, 1))
@@ -149,10 +174,25 @@ class Timeline:
 
     def finish(self) -> None:
         is_free = ~any_of(self._waiting)
+        (reach, drops), enable = self._dropped, self.task.enable & is_free
+        spans = [*self._rigid, *(each[:2] for each in self._elastic)]
+        for start, end in spans if self._elastic else ():
+            self.at(start)
+            self.at(end)
         times, bit = sorted(self._cycles), self.start
         for before, time in pairwise(times):
-            bit = self.later(bit, time - before, self.task.enable & is_free)
+            is_busy = self._only_elastic(before) if time - before > 2 else None
+            if is_busy is None:
+                bit = self.later(bit, time - before, enable, drops if time <= reach else ZERO)
+            else:
+                bit = _at_the_latest(bit, time - before, enable, ~is_busy)
             self._cycles[time].assign(bit & is_free)
+
+    def _only_elastic(self, time: int) -> Signal | None:
+        """Whether any compound is busy, if in that cycle all that runs may end early."""
+        busy = [each for start, end, each in self._elastic if start <= time < end]
+        is_free = busy and not any(start <= time < end for start, end in self._rigid)
+        return any_of(busy) if is_free else None
 
     def _register(self, value: Timed, count: int) -> Signal:
         """Each register of a chain keeps the value for II cycles."""
@@ -166,19 +206,32 @@ class Timeline:
             chain.append(register(chain[-1] if chain else value.signal, loads, name=value.name))
         return chain[count - 1] if count else value.signal
 
-    def later(self, pulse: Signal, cycles: int, enable: Signal) -> Signal:
+    def later(self, pulse: Signal, cycles: int, enable: Signal, clears: Signal = ZERO) -> Signal:
         while cycles:
             # A counter can follow only one iteration at a time.
             span = min(cycles, self.ii or cycles)
-            if span > _MAX_SHIFTS:
-                left = wire((span - 1).bit_length())
-                lowered = left - left.any().resized(left.width)
-                left.assign(register(mux(pulse, span - 1, lowered), enable, 0, "left"))
-                pulse = compare("eq", left, 1)
-            else:
-                span = 1
-            pulse, cycles = register(pulse, enable, 0, "valid"), cycles - span
+            pulse, cycles = delay(pulse, span, enable, clears), cycles - span
         return pulse
+
+
+def delay(pulse: Signal, cycles: int, enable: Signal, clears: Signal = ZERO) -> Signal:
+    """For one pulse at a time. `clears` loses it."""
+    if cycles > _MAX_SHIFTS:
+        left = wire((cycles - 1).bit_length())
+        following = mux(pulse, cycles - 1, left - left.any().resized(left.width))
+        left.assign(register(mux(clears, 0, following), enable, 0, "left"))
+        pulse, cycles = compare("eq", left, 1), 1
+    for _ in range(cycles):
+        pulse = register(pulse & ~clears, enable, 0, "valid")
+    return pulse
+
+
+def _at_the_latest(pulse: Signal, cycles: int, enable: Signal, may_skip: Signal) -> Signal:
+    left = wire((cycles - 1).bit_length())
+    is_over = compare("eq", left, 1) | may_skip
+    following = mux(is_over | ~left.any(), 0, left - 1)
+    left.assign(register(mux(pulse, cycles - 1, following), enable, 0, "left"))
+    return register(left.any() & is_over, enable, 0, "valid")
 
 
 def kept(arrives: Signal, data: Signal, enable: Signal) -> Signal:

@@ -25,6 +25,17 @@ class Counting(NamedTuple):
     begins: list[Signal]
 
 
+class Rewind(NamedTuple):
+    """When that `happens`, the counters go back to the iteration that is in cycle `time`."""
+
+    happens: Signal
+    time: int
+
+    def of(self, counter: Timed) -> tuple[Signal, Signal]:
+        assert counter.timeline
+        return self.happens, counter.timeline.read(counter, self.time)
+
+
 class LoopEntry(NamedTuple):
     """How a loop starts. `outer` sees the values from outside, from when it is reached."""
 
@@ -56,14 +67,14 @@ class LoopEntry(NamedTuple):
         return register(data, (self.loads | advances) & enable, name="counter")
 
 
-def count(frame: Frame, loops: Sequence[Op], entry: LoopEntry) -> Counting:
+def count(frame: Frame, loops: Sequence[Op], entry: LoopEntry, rewind: Rewind | None) -> Counting:
     """Defines the induction variables of `loops`, whose iterations `frame` runs."""
     if (nest := frame.region.nest) and not nest.is_rectangular:
         return _irregular(frame, nest, entry)
     carries, empty, firsts, begins = ONE, [], [], []
     for loop in reversed(loops):
         for axis in reversed(loop.axes):
-            is_empty, is_first, is_last = _axis(frame, loop, axis, entry, carries)
+            is_empty, is_first, is_last = _axis(frame, loop, axis, entry, carries, rewind)
             carries &= is_last
             empty.append(is_empty)
             firsts.append(is_first)
@@ -72,7 +83,9 @@ def count(frame: Frame, loops: Sequence[Op], entry: LoopEntry) -> Counting:
     return Counting(entry.held(any_of(empty)), goes_on, [entry.go, *begins[-2::-1]])
 
 
-def _axis(frame: Frame, loop: Op, axis: Axis, entry: LoopEntry, carries: Signal) -> list[Signal]:
+def _axis(
+    frame: Frame, loop: Op, axis: Axis, entry: LoopEntry, carries: Signal, rewind: Rewind | None
+) -> list[Signal]:
     """Whether it is empty, and whether it is at its first value and at its last."""
 
     def bound(expression: Affine) -> Index:
@@ -84,7 +97,7 @@ def _axis(frame: Frame, loop: Op, axis: Axis, entry: LoopEntry, carries: Signal)
         return Index.of(entry.held(index.bits(width_for(*ends))), *ends) if index.terms else index
 
     (lower, upper, step), timeline = map(bound, axis[1:]), frame.timeline
-    advances = timeline.start & carries
+    advances = (timeline.start & carries) | (rewind.happens if rewind else ZERO)
     high = max(min(upper.high - 1, lower.high + MAX_TRIPS * step.high), lower.low)
     if counts_from_zero(axis):  # It wraps around to 0, and so is ready for the next run.
         offset, factor = lower.offset, max(step.offset, 1)
@@ -101,8 +114,12 @@ def _axis(frame: Frame, loop: Op, axis: Axis, entry: LoopEntry, carries: Signal)
         is_last = (held(upper - step - 1) - now * factor - offset).is_negative()
     else:
         is_last = now.equals(ends[1])
-    following.assign(mux(is_last, first.bits(width), (now + increment).bits(width)))
-    _define(frame, loop, axis.variable, Timed(state, timeline), ends, offset, factor)
+    counter, stepped = (
+        Timed(state, timeline),
+        mux(is_last, first.bits(width), (now + increment).bits(width)),
+    )
+    following.assign(mux(*rewind.of(counter), stepped) if rewind else stepped)
+    _define(frame, loop, axis.variable, counter, ends, offset, factor)
     return [(upper - lower - 1).is_negative(), (now - first).equals(0), is_last]
 
 

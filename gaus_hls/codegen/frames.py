@@ -10,6 +10,7 @@ from dialect_adapters.software.ir.affine import Affine, Compound, Constraint
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Guard, Op, Value
 from dialect_adapters.software.ir.types import INDEX, width_for
+from dialect_adapters.software.problem.graph import address_key
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_hls.codegen.control import Timed, Timeline
 from gaus_hls.codegen.hardware import Hardware
@@ -91,6 +92,8 @@ class Frame:
     caller: "tuple[Frame, Op] | None" = None
     #: For each address whose logic has a cycle of its own: the banks that it chooses among.
     addresses: dict[Hashable, list[Address]] = field(default_factory=dict)
+    #: For each load that may take its word from a store: whether it does, and that word.
+    forwarded: dict[Op, tuple[Signal, Signal]] = field(default_factory=dict)
     _pieces: dict[Hashable, list[Timed]] = field(default_factory=dict)
 
     def start(self, step: Op | int) -> int:
@@ -99,6 +102,13 @@ class Frame:
     @cached_property
     def binding(self) -> RegionBinding:
         return RegionBinding(self.region, self.region.logic.cycle_time)
+
+    @cached_property
+    def straying(self) -> set[Hashable]:
+        """The addresses that an iteration which is then dropped may give to a memory."""
+        judged, ii = self.region.recovery.judged or 0, self.timeline.ii or 0
+        loads = self.region.speculation.straying
+        return {address_key(each) for each in loads if self.start(each) + ii <= judged}
 
     def instance(self, step: Op) -> int | None:
         """The unit or port that the schedule gave `step`. A straight callee's are its caller's."""

@@ -1,8 +1,8 @@
 """The hardware of one kernel while it is built: its module, its units, and their binding."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property, partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from dialect_adapters.software.analysis.effects import Effect
 from gaus_hls.codegen.binding import Binding, BindingError, Bound, Scope, bind
@@ -12,10 +12,10 @@ from gaus_hls.codegen.multiplexers import Multiplexers
 from gaus_hls.codegen.units import Units
 from gaus_hls.rtl.area import Area, area_of
 from gaus_hls.rtl.cores import Cores
-from gaus_hls.rtl.netlist import Module, Signal
+from gaus_hls.rtl.netlist import ZERO, Module, Signal, any_of
 from gaus_hls.rtl.pipelining import pipelined
 from gaus_pass.mlir.adapter.protocol import PassContext
-from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.bindings import Location, Operation
 from gaus_pass.mlir.ir.diagnostics import IRError
 from gaus_pass.mlir.library import Library, Operator
 
@@ -26,6 +26,15 @@ _WIRING = frozenset({"concat", "constant", "extract", "input", "replicate"})
 class Bindable(Protocol):
     def build(self, binding: Binding) -> Iterable[Bound]:
         """Connects what was asked of it, now that each use has its instance."""
+
+
+class Stall(NamedTuple):
+    """The body of a loop or a function loses `cycles` for each cycle in which that `happens`."""
+
+    place: Location
+    cause: str
+    happens: Signal
+    cycles: int
 
 
 class Hardware:
@@ -43,7 +52,10 @@ class Hardware:
         self.parts: list[Bindable] = [self.units]
         #: Once it is finished: each unit and port, its ops, and the inputs of its multiplexers.
         self.bound: list[tuple[str, Sequence[Operation], int]] = []
+        #: What a simulation can count.
+        self.stalls: list[Stall] = []
         self._controls: list[Task | Timeline] = []
+        self._places: dict[Timeline, Location] = {}
 
     @cached_property
     def area(self) -> Area:
@@ -63,7 +75,22 @@ class Hardware:
     ) -> Timeline:
         check_depth(owner, length // ii if ii else 0, "this pipeline has")
         self._controls.append(timeline := Timeline(task, length, ii, has_waits))
+        self._places[timeline] = owner.location
         return timeline
+
+    def stalls_when(
+        self, timeline: Timeline, causes: Mapping[str, Signal], cycles: int = 1
+    ) -> None:
+        """Of causes that come together, the first counts."""
+        before = ZERO
+        for cause, happens in causes.items():
+            if cycles and happens.number != 0:
+                self.stalls.append(Stall(self._places[timeline], cause, happens & ~before, cycles))
+            before |= happens
+
+    def add_probes(self) -> None:
+        """Stall n is then on the nth probe of the module."""
+        self.module.probes = {f"gaus_stall{n}": each.happens for n, each in enumerate(self.stalls)}
 
     def staged(self, signals: Sequence[Signal], latency: int, task: Task) -> Sequence[Signal]:
         """The logic since the last registers, with so many more registers spread through it."""
@@ -77,8 +104,9 @@ class Hardware:
         except BindingError as error:
             raise IRError(error.use.origin, f"this op cannot be built: {error}") from None
         bound = [each for part in self.parts for each in part.build(binding)]
-        for timeline in (each for each in self._controls if isinstance(each, Timeline)):
+        for timeline in self._places:
             timeline.share_registers(self.multiplexers)
+            self.stalls_when(timeline, {cause: any_of(e) for cause, e in timeline.stalls.items()})
         self.multiplexers.build()
         inputs = self.multiplexers.inputs
         self.bound = [(each.name, each.origins, inputs(each.inputs)) for each in bound]

@@ -10,6 +10,7 @@ from dialect_adapters.software.ir.reading import switch_cases
 from gaus_hls.codegen.control import Timed, kept
 from gaus_hls.codegen.counters import LoopEntry, count
 from gaus_hls.codegen.frames import Frame
+from gaus_hls.codegen.speculation import Speculator
 from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, select
 from gaus_pass.mlir import IRError
 
@@ -26,30 +27,36 @@ def build_loop(
     test, carried = region.body.test, region.body.carried
     ii, enable = timeline.ii or timeline.length, timeline.task.enable
     _check_fresh_buffers(loop, carried)
-    counting = None if test else count(frame, loops, entry)
+    speculator = Speculator(frame)
+    counting = None if test else count(frame, loops, entry, speculator.rewind)
     # Carried values start anew with each run of the outermost loop that passes them through.
     level = next((n for n, each in enumerate(loops) if each.results or test), 0)
     is_first = Timed(counting.begins[level] if counting else go, timeline, name="first")
-    born = _births(frame, ii)
+    born, passed_on = speculator.births, carried | dict(region.speculation.guessed)
     wires = {each: call.add_wire(loop, each, timeline, born[each]) for each in carried}
     # In a pipeline, one that is chosen only when it is first read needs no register before that.
     is_open = timeline.ii and not any(each.is_compound for each in region.body.steps)
-    tested = {*region.control, *(region.body.yields[:1] if test else ())}
+    tested = {
+        *region.control,
+        *region.speculation.guessed,
+        *(region.body.yields[:1] if test else ()),
+    }
     late = {each: call.values[each] for each in carried if is_open and each not in tested}
     for timed in late.values():
         timed.reads = {}
     build_steps(frame)
+    speculator.build_checks()
     for argument, timed in late.items():
         born[argument] = max(min(timed.reads or (), default=timeline.length - 1), born[argument])
     # One that another of them takes over is read once more, an II after the birth of that.
     for _ in late:
-        for argument in (each for each in carried if carried[each] in late):
-            born[carried[argument]] = min(born[carried[argument]], born[argument] + ii)
+        for argument, source in (each for each in passed_on.items() if each[1] in late):
+            born[source] = min(born[source], born[argument] + ii)
     for argument, timed in late.items():
         timeline.settle(timed, born[argument])
-    for (argument, following), first in zip(carried.items(), loops[level].operands, strict=True):
+    for argument, first in zip(carried, loops[level].operands, strict=True):
         time = born[argument]
-        values = frame.read(first, time), frame.read(following, time + ii)
+        values = frame.read(first, time), speculator.carried(argument, time)
         wires[argument].assign(mux(timeline.read(is_first, time), *values))
     if counting:
         goes_on, is_empty = counting.goes_on, counting.is_empty
@@ -58,12 +65,11 @@ def build_loop(
         goes_on, is_empty, passed = call.timed(region.body.yields[0]), ZERO, region.body.yields[1:]
     # Past its length, the last iteration would meet the first of the loop's next run.
     decided = min(ii, timeline.length)
-    again = timeline.later(
-        timeline.at(decided) & timeline.read(goes_on, decided), ii - decided, enable
-    )
-    timeline.start.assign((go & ~is_empty) | again)
+    launches = timeline.at(decided) & speculator.launch(goes_on, decided)
+    again = timeline.later(launches, ii - decided, enable)
+    timeline.start.assign((go & ~is_empty) | again | speculator.again)
     done = timeline.at(timeline.length) & ~timeline.read(goes_on, timeline.length)
-    results = [timeline.outcome(call.timed(each)) for each in passed]
+    results = [timeline.outcome(speculator.result(each)) for each in passed]
     if is_empty.number != 0:
         done |= register(go & is_empty, enable, 0, "skipped")
         was_empty = register(is_empty, go & enable, name="empty")
@@ -86,21 +92,6 @@ def _check_fresh_buffers(loop: Op, carried: dict[Value, Value]) -> None:
                 "this buffer cannot be built: its loop carries it into the next iteration, which "
                 "allocates another; allocate two before the loop, and swap those in iter_args",
             )
-
-
-def _births(frame: Frame, ii: int) -> dict[Value, int]:
-    """The first cycle in which each carried value is there."""
-    region, born = frame.region, {}
-    ready = {v: sum(region.timing(step)[:2]) for step in region.body.steps for v in step.results}
-    for argument in (carried := region.body.carried):
-        value, distance = argument, 0
-        while value in carried and distance <= len(carried):
-            value, distance = carried[value], distance + 1
-        earliest = max(ready.get(value, 0) - distance * ii, 0)
-        born[argument] = (
-            frame.start(region.control[argument]) if argument in region.control else earliest
-        )
-    return born
 
 
 def build_blocks(

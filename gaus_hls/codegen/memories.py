@@ -91,7 +91,7 @@ class BankedMemory(Store):
     #: It makes a bank from its number, if there are several, and the bits of a word.
     make_bank: Callable[[int | None, int], Bank]
     multiplexers: Multiplexers
-    _uses: dict[Use, _Transfer] = field(default_factory=dict)
+    _uses: dict[_Transfer, Use] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         total, reads, writes = (each or None for each in self.ports)
@@ -121,14 +121,17 @@ class BankedMemory(Store):
         sources = frozenset([address.source, data or address.bits])
         use = Use(resource, issue.time, 1, 0, meets, allowed, issue.group, sources, issue.origin)
         use.preferred = issue.instance
-        issue.timeline.scope.uses.append(use)
-        self._uses[use] = transfer = _Transfer(issue, address, data, wire(self.width), stages)
-        self.transfers.append(transfer)
+        if issue.lender is None:
+            issue.timeline.scope.uses.append(use)
+        else:
+            use = next(e for e in reversed(self._uses.values()) if e.origin is issue.lender)
+        self.transfers.append(transfer := _Transfer(issue, address, data, wire(self.width), stages))
+        self._uses[transfer] = use
         return transfer.result
 
     def build(self, binding: Binding) -> Iterator[Bound]:
         by_bank = defaultdict[int, dict[Hashable, list[_Transfer]]](lambda: defaultdict(list))
-        for use, transfer in self._uses.items():
+        for transfer, use in self._uses.items():
             for number in transfer.address.banks:
                 by_bank[number][use.resource.name, binding[use][0]].append(transfer)
         words, width = defaultdict[_Transfer, list[tuple[Signal, Signal]]](list), self.word_width
@@ -156,7 +159,7 @@ class BankedMemory(Store):
         # Unless it shares its cycle with others, the cycle alone tells whose address it is.
         chosen = {
             each: due[each]
-            if self.layout.partitions or issue.group
+            if self.layout.partitions or issue.group or issue.lender
             else issue.timeline.at(issue.time)
             for each in transfers
             for issue in [each.issue]
@@ -172,7 +175,7 @@ class BankedMemory(Store):
         request = PortRequest(port, address, data, wanted, does_read, any_of(writes))
         word, is_ready = bank.connect(request)
         for each in transfers if is_ready.number != 1 else ():
-            each.issue.timeline.task.stalls.append(due[each] & ~is_ready)
+            each.issue.timeline.stall("a busy memory", due[each] & ~is_ready)
         return word, [address, *filter(None, [data])]
 
 
@@ -205,7 +208,8 @@ class Stream(Store):
                     word = select((due[each], each.data) for each in ends if each.data)
                     is_ready = channel.writer(moves, word[:width])
                 for each in ends:
-                    each.issue.timeline.task.stalls.append(due[each] & ~is_ready)
+                    cause = "an empty stream" if ends is pops else "a full stream"
+                    each.issue.timeline.stall(cause, due[each] & ~is_ready)
                     words[each].append((each.address.banks[number], word))
         for each in (each for each in self.transfers if not each.data):
             word = select(words[each]) if words[each] else constant(0, width)

@@ -37,8 +37,14 @@ def build_function(
 
 
 def build_steps(frame: Frame) -> None:
-    for step in frame.region.body.steps:
+    region = frame.region
+    for step in region.body.steps:
         _step(frame, step, frame.start(step))
+    if region.ends_early:
+        elastic = set(map(region.position, region.ends_early))
+        for position in sorted(set(range(len(region.problem))) - elastic):
+            start, latency, occupancy = region.timing(position)
+            frame.timeline.takes(start, max(latency, occupancy))
 
 
 def _step(frame: Frame, step: Op, time: int) -> None:
@@ -82,6 +88,8 @@ def _compound(outer: Frame, step: Op, time: int) -> list[Timed]:
     timeline.holds(scope, time, latency)
     if step in outer.region.waits:
         timeline.wait(start, done)
+    elif step in outer.region.ends_early:
+        timeline.takes_at_most(time, latency, start, done)
     return results
 
 

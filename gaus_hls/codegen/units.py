@@ -51,6 +51,8 @@ class Issue(NamedTuple):
     origin: Any = None
     #: The unit or port that the schedule gave it.
     instance: int | None = None
+    #: The origin of an earlier access on this timeline, whose port it takes during a stall.
+    lender: Any = None
 
     @property
     def active(self) -> Signal:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple, cast
@@ -15,6 +16,8 @@ from dialect_adapters.software.ir.operations import Kind, Opcode
 from dialect_adapters.software.ir.program import Block, Function, Op, Value, walk
 from dialect_adapters.software.ir.reading import decode
 from dialect_adapters.software.problem.regions import BodyRegion
+from dialect_adapters.software.problem.speculation import NONE
+from dialect_adapters.software.problem.tasks import DataflowRegion
 from dialect_adapters.software.problem.tree import Tree
 from gaus_hls.codegen.functions import FunctionHardware
 from gaus_hls.rtl.area import Area
@@ -23,8 +26,9 @@ from gaus_hls.transforms.legalize import legalized
 from gaus_pass.design.workload import Workload
 from gaus_pass.mlir import PassContext, Region
 from gaus_pass.mlir.bindings import Operation
-from gaus_pass.mlir.design.evaluation import Evaluation, options_for
+from gaus_pass.mlir.design.evaluation import Evaluation, Shares, options_for
 from gaus_pass.mlir.design.reading import Adapters, Design
+from gaus_pass.mlir.ir.diagnostics import ReconsideredError
 from gaus_pass.model.errors import ProblemError, UnschedulableError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.options import LEAST_EFFORT, unit_counts
@@ -47,6 +51,12 @@ class Score(NamedTuple):
     #: The numbers of the loops that the scheduler flattened.
     flattened: tuple[int, ...] = ()
     ii: int = 0
+    #: The II if every iteration stalls.
+    worst_ii: int = 0
+    #: The fewest cycles that an iteration takes besides those of a loop that it waits for.
+    overhead: float = math.inf
+    #: Whether its hardware has checks that `dynamic=false` would save.
+    has_checks: bool = False
     #: Whether all its loops are one pipeline that takes an iteration in every cycle.
     is_ideal: bool = False
 
@@ -68,6 +78,7 @@ class Scorer:
         self._options = replace(
             context.options_at(module), objective="latency", explain=False, time_limit=None
         )
+        self.is_dynamic = self._options.dynamic
         self._workload = Workload(Budget(self._options.effort))
         #: The functions that stand in place of those of the module.
         self.replaced: dict[str, Draft] = {}
@@ -150,11 +161,7 @@ class Scorer:
         walks = [[op.operation for op in walk([each])] for each in pending]
         design = Design([], self._adapters, context, walks)
         pool = dict.fromkeys(design.kernel_ops, unit_counts(context.options.pool))
-        evaluation = Evaluation(design, context, self, pool)
-        regions = cast(list[BodyRegion], evaluation.build()[0].regions)
-        evaluation.schedule(context.regions.values())
-        for region in context.regions.values():
-            region.check(cast(Solution, region.schedule))
+        regions = self._evaluated(design, context, pool)
         nests = [region.nest.loops for region in regions if region.nest]
         outermost = [nest[0] for nest in nests if len(nest) > 1]
         ii = max((region.schedule.ii or 0 for region in regions), default=0)
@@ -166,9 +173,23 @@ class Scorer:
             unmet=Tree.of(function, program, context).unmet.union(*(e.unmet for e in regions)),
             flattened=tuple(number for number, loop in enumerate(every) if loop in outermost),
             ii=ii,
+            has_checks=any(each.speculation is not NONE or each.ends_early for each in regions),
+            worst_ii=max((region.worst_ii or 0 for region in regions), default=0),
+            overhead=min((e.iteration_cycles() for e in regions[:-1] if e.waits), default=math.inf),
             is_ideal=ii == 1 and len(nests) == 1 and (len(nests[0]) == len(every) or is_dense),
         )
         return score, regions, context
+
+    def _evaluated(self, design: Design, context: PassContext, pool: Shares) -> list[BodyRegion]:
+        while True:
+            evaluation = Evaluation(design, context, self, pool)
+            regions = cast(list[BodyRegion], evaluation.build()[0].regions)
+            evaluation.schedule(context.regions.values())
+            with suppress(ReconsideredError):
+                for region in context.regions.values():
+                    region.check(cast(Solution, region.schedule))
+                return regions
+            design.reconsider()
 
     def _legal(self, function: Function) -> Function:
         return legalized(function) if isinstance(function, Draft) else function
@@ -249,13 +270,28 @@ def runs_of(op: Op) -> float:
 
 
 def _cycles(region: BodyRegion) -> float:
-    if (cycles := region.cycles) is not None:
+    """Those to expect, which are fewer than the most where a loop may stall."""
+    if (cycles := region.cycles) is not None and not region.may_end_early:
         return cycles
     trips = region.trips
     if trips is None:
         levels = [each.most_trips for each in region.nest.iterations] if region.nest else [None]
         trips = math.prod(NOMINAL_TRIPS if count is None else count for count in levels)
-    parts = [region.inner[body] for step in region.waits for body in step.bodies]
-    parts += (region.inner[step] for step in region.waits if step in region.inner)
-    once = region.iteration_cycles() + sum(map(_cycles, parts))
-    return region.setup + (trips - 1) * (region.schedule.ii or once) + once
+
+    def of(step: Op) -> float:
+        return sum(map(_cycles, region.regions_in(step)))
+
+    once = region.iteration_cycles() + sum(map(of, region.waits))
+    if isinstance(region, DataflowRegion):
+        return once if cycles is None else cycles
+    saved = {step: region.timing(step)[1] - of(step) for step in region.ends_early}
+    once -= sum(max(cycles, 0) for step, cycles in saved.items() if _runs_alone(region, step))
+    return region.setup + (trips - 1) * (region.expected_ii or once) + once if trips else 0
+
+
+def _runs_alone(region: BodyRegion, step: Op) -> bool:
+    start, latency, _ = region.timing(step)
+    others = (
+        region.timing(each) for each in region.body.steps if each.is_compound and each != step
+    )
+    return all(begin >= start + latency or begin + cycles <= start for begin, cycles, _ in others)

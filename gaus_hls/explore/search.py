@@ -8,6 +8,7 @@ from dialect_adapters.software.ir.program import Block, walk
 from gaus_hls.explore.scoring import Score, Scorer, fingerprint
 from gaus_hls.transforms import interchange
 from gaus_hls.transforms.catalog import rewritten, step, with_nests
+from gaus_hls.transforms.coalesce import irregular_loop_in
 from gaus_hls.transforms.dependences import Dependence
 from gaus_hls.transforms.editing import Draft, Environment, Step, loops, nests
 from gaus_pass.mlir.bindings import Location
@@ -17,6 +18,7 @@ from gaus_pass.solver.budget import Budget
 _OPS_PER_NEST = 10_000
 _OPS_PER_CALL = 40  # what a call of the scheduler costs by itself
 _MAX_ROUNDS = 12
+_EMPTY_RUNS = 1.5  # times as long may a run with no trip take, once its loop is coalesced
 _MAX_INLINED_OPS = 2_000  # under a budget
 _MAX_SINGLE_NESTS = 16  # that are tried one by one, if all together are no gain
 
@@ -41,6 +43,8 @@ class Search:
             if not score(found).beats(score(function)):
                 break
             function = found
+        if self._scorer.is_dynamic:
+            function = _each_nest(function, self._coalesced, range(len(nests(function))))
         return function
 
     def cleaned(self, function: Draft, environment: Environment) -> Draft:
@@ -57,12 +61,20 @@ class Search:
     def _round(self, function: Draft) -> Draft:
         for name in ("inline", "derive-counters", "promote-buffers", "forward", "reduce-strength"):
             function = self._tried(function, name)
-        function = self._with_the_best_nests(self._tried(function, "unroll-short"))
-        for name in ("forward", "balance", "add-banks"):
+        function = self._with_the_best_nests(self._in_blocks(self._tried(function, "unroll-short")))
+        for name in ("forward", "compare-subscripts", "balance", "add-banks"):
             function = self._tried(function, name)
         function = self._tried(self._tried(function, "add-ports"), "add-banks", "add-ports")
         for name in ("narrow", "pipeline"):
             function = self._tried(function, name)
+        return self._speculated(function) if self._scorer.is_dynamic else function
+
+    def _speculated(self, function: Draft) -> Draft:
+        """These add work, so they must save cycles."""
+        for each in (step("speculate-loads", repeated=True), "speculate-loads", "delay-choices"):
+            found = self._tried(function, each)
+            if found is not function and self._score(found).cycles < self._score(function).cycles:
+                function = found
         return function
 
     def _score(self, function: Draft) -> Score:
@@ -126,6 +138,30 @@ class Search:
             ):
                 nest = self._tried(nest, *names)
         return self._tried(self._tried(nest, "hoist"), "add-banks")
+
+    def _in_blocks(self, function: Draft) -> Draft:
+        """This comes before the nests, whose rewrites would work around the lack of ports."""
+        start = self._rewritten(function, "forward")
+        if (found := self._rewritten(start, step("add-banks", blocks=True))) is start:
+            return function
+        found, cyclic = (
+            self._tried(found, "add-ports"),
+            self._tried(start, "add-banks", "add-ports"),
+        )
+        cycles = [self._score(each).cycles for each in (found, cyclic, start)]
+        return found if cycles[0] <= cycles[1] and cycles[0] < cycles[2] else function
+
+    def _coalesced(self, nest: Draft) -> Draft:
+        """The trips are not known, so it must be no slower for any number of them but 0."""
+        for number, (_, loop) in enumerate(loops(nest.body)):
+            if irregular_loop_in(loop) and not self._budget.expired():
+                found = self._rewritten(nest, step("coalesce", loop=number), "forward")
+                found = self._speculated(found)
+                before, after = self._score(nest), self._score(found)
+                is_no_slower = after.ii <= min(before.ii, _EMPTY_RUNS * before.overhead)
+                if is_no_slower and after.worst_ii <= before.worst_ii and after.beats(before):
+                    return found
+        return nest
 
     def _ordered(self, nest: Draft) -> Draft:
         """The best order of each band in turn, while the others keep theirs."""

@@ -12,7 +12,7 @@ def flow_options(text: str) -> tuple[Options, Rewriting]:
     """Those of all three passes, and of the first. The defaults suit our own back end."""
     values = parse_values(text, [UnrolledOptions])
     own = {each.name: values.pop(each.name) for each in fields(Rewriting) if each.name in values}
-    defaults = Options(objective="area", flatten=True, exclusive=True)
+    defaults = Options(objective="area", flatten=True, exclusive=True, dynamic=True)
     return replace(defaults, **values), Rewriting(**own)
 
 

@@ -23,7 +23,7 @@ from gaus_pass.report.entry import BuiltModule
 _SPENT = ("func.func", "memref.global")
 
 
-def run_lower(run: PassRun) -> dict[str, Hardware]:
+def run_lower(run: PassRun, *, has_probes: bool = False) -> dict[str, Hardware]:
     """Returns the hardware by name. What has none to build is rewritten as by `gaus-apply`."""
     if any(root.name in run.adapters for root in run.roots):
         raise OptionError("gaus-lower replaces whole kernels, so it must run on their module")
@@ -48,6 +48,8 @@ def run_lower(run: PassRun) -> dict[str, Hardware]:
     every = {op: each for group in built.values() for op, each in group.items()}
     _check_and_report_area(run, every)
     run.reports.add_bindings(run.context, {op: each.bound for op, each in every.items()})
+    for each in every.values() if has_probes else ():
+        each.add_probes()
     for rewrite in rewrites:
         rewrite()
     for module, group in list(built.items()):

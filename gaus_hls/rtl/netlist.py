@@ -349,6 +349,8 @@ class Module:
     kept: list[Instance] = field(default_factory=list)
     #: What a library says of the operators that are no instances, by their results.
     stated_dsps: dict[Signal, int] = field(default_factory=dict)
+    #: Wires that keep their names, for a bench to read.
+    probes: dict[str, Signal] = field(default_factory=dict)
 
     def input(self, name: str, width: int = 1) -> Signal:
         self.ports.append((name, signal := port(width), False))

@@ -66,6 +66,10 @@ class _Body:
             self._declare(instance, "%")
         outputs = [signal for _, signal, is_output in module.ports if is_output]
         names = ", ".join(map(self._name, outputs))
+        for name, signal in module.probes.items():
+            source, kind = self._name(signal), f"i{signal.width}"
+            self.lines.append(f"%{name} = sv.wire sym @{name} : !hw.inout<{kind}>")
+            self.lines.append(f"sv.assign %{name}, {source} : {kind}")
         for item in self._pending:
             if isinstance(item, Signal):
                 self._register(item)

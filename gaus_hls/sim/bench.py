@@ -29,6 +29,8 @@ class BenchSettings:
     has_waveform: bool = False
     #: As in `FunctionHardware`.
     late_writes: Mapping[int, int | None] = field(default_factory=dict)
+    #: Wires of the module. The bench prints for how many cycles each was high in each run.
+    probes: Sequence[str] = ()
 
 
 class Bench:

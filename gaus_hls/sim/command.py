@@ -104,6 +104,10 @@ def _run(flags: argparse.Namespace) -> int:
         verdict = simulate(parse, plan, flags.keep, heard, driver.reports, driver.progress)
         idle = (place for place, state in verdict.data.loops() if state < 2)
         heard += [Diagnostic("warning", "this loop never ran on this data", each) for each in idle]
+        heard += [
+            Diagnostic("remark", f"this stalled for {cycles:,} cycles, because of {cause}", place)
+            for place, cause, cycles in verdict.stalls
+        ]
         return verdict, verdict.data.emptiness(is_random=not plan.data)
 
     source = driver.lowered(source)

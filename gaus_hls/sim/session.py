@@ -1,5 +1,6 @@
 """One simulation, from the text of a kernel to the verdict."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from gaus_hls.sim.reference.protocol import Reference, Words
 from gaus_hls.sim.signals import cleaning_up
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
 from gaus_pass.mlir.adapter.protocol import adapters_by_name
-from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.bindings import Location, Operation
 from gaus_pass.mlir.design.reporting import Reports
 from gaus_pass.mlir.export.verilog import export_verilog
 from gaus_pass.mlir.ir.advice import refuse_llvm_functions
@@ -33,6 +34,7 @@ from gaus_pass.solver.budget import Progress
 from gaus_pass.support.spelling import did_you_mean
 
 HANDSHAKE_CYCLES = 2  # that a run may take beyond `gaus.cycles`
+_HEARD = ("START", "DONE", "STALLS", "FAULT", "END")
 
 
 class _LongRunError(Exception):
@@ -59,6 +61,14 @@ class Plan:
     original: Original | None = None
 
 
+class Stalled(NamedTuple):
+    """The cycles that a loop or a function lost in the longest run."""
+
+    place: Location
+    cause: str
+    cycles: int
+
+
 class SimVerdict(NamedTuple):
     top: str
     simulator: str
@@ -74,6 +84,7 @@ class SimVerdict(NamedTuple):
     #: The largest among the inexact words, if there are any.
     error: float | None
     tolerance: float
+    stalls: Sequence[Stalled] = ()
 
 
 class BuiltKernel(NamedTuple):
@@ -112,7 +123,8 @@ def simulate(
     progress: Progress | None = None,
 ) -> SimVerdict:
     simulators.choose(plan.simulator)
-    return run(build(parse, plan, diagnostics, reports, progress), plan, folder, progress)
+    built = build(parse, plan, diagnostics, reports, progress, has_probes=True)
+    return run(built, plan, folder, progress)
 
 
 def build(
@@ -121,6 +133,8 @@ def build(
     diagnostics: list[Diagnostic],
     reports: Reports | None = None,
     progress: Progress | None = None,
+    *,
+    has_probes: bool = False,
 ) -> BuiltKernel:
     """`parse` gives the module, anew each time: the sequential run is of the kernel as written."""
     original, module = parse(), parse()
@@ -143,7 +157,7 @@ def build(
         run_schedule(run_of({}))
     scheduled = _top(module.operation, name)
     layouts = layouts_of(scheduled)
-    hardware = cast(FunctionHardware, run_lower(run_of({}))[name])
+    hardware = cast(FunctionHardware, run_lower(run_of({}), has_probes=has_probes)[name])
     verilog, legal = export_verilog(module), _verilog_name(module.operation, name)
     return BuiltKernel(original, function, prepares, hardware, layouts, verilog, legal)
 
@@ -165,11 +179,12 @@ def run(
         seed=plan.seed,
         has_waveform=plan.has_waveform,
         late_writes=hardware.late_writes,
+        probes=list(hardware.module.probes),
     )
     length = promised or max(each.iterations for each in data.outcomes)
     choose = partial(simulators.choose, plan.simulator, lines=verilog.count("\n"))
     simulator = choose(length * plan.runs)
-    log: dict[str, list[str]] = {word: [] for word in ("START", "DONE", "FAULT", "END")}
+    log: dict[str, list[str]] = {word: [] for word in _HEARD}
 
     def hear(line: str) -> None:
         word, _, rest = line.partition(" ")
@@ -204,9 +219,18 @@ def run(
     if is_promised and max(cycles) > (promised or 0) + HANDSHAKE_CYCLES:
         fault = f"it takes {max(cycles):,} cycles, but its schedule promises {promised:,}"
     name = ir.string(function, "sym_name") or ""
+    stalls = _stalls(hardware, log["STALLS"][cycles.index(max(cycles))]) if cycles else []
     return SimVerdict(
-        name, simulator, cycles, promised, interval, data, outputs, fault, error, tolerance
+        name, simulator, cycles, promised, interval, data, outputs, fault, error, tolerance, stalls
     )
+
+
+def _stalls(hardware: FunctionHardware, counts: str) -> list[Stalled]:
+    """A loop that is built more than once counts as one."""
+    total, places = Counter[tuple[str, str]](), {str(e.place): e.place for e in hardware.stalls}
+    for each, count in zip(hardware.stalls, counts.split(), strict=False):
+        total[str(each.place), each.cause] += each.cycles * int(count)
+    return [Stalled(places[place], cause, n) for (place, cause), n in total.most_common() if n]
 
 
 @contextmanager

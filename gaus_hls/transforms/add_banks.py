@@ -20,12 +20,13 @@ MAX_BANKS = 256  # that `add_banks` gives one buffer
 SIMPLE_DUAL_PORT, TRUE_DUAL_PORT = Ports(None, 1, 1), Ports(2, None, None)
 
 
-def add_banks(function: Draft, environment: Environment) -> None:
-    """Gives local buffers cyclic banks, but not those that a callee or a view may see."""
+def add_banks(function: Draft, environment: Environment, blocks: bool = False) -> None:
+    """Gives local buffers cyclic banks, or `blocks`, but not those that a callee or a view sees."""
     free = free_memories(function, environment)
     for memref, bodies in _accesses_by_body(function).items():
         if memref in free and _is_private(function, memref):
-            _partition(function, memref, _factors(ShapedType.of(memref.type).sizes, bodies))
+            factors = _factors(ShapedType.of(memref.type).sizes, bodies, blocks)
+            _partition(function, memref, factors, "block" if blocks else "cyclic")
 
 
 def add_ports(function: Draft, environment: Environment) -> None:
@@ -106,10 +107,12 @@ def _stated(function: Draft, memref: Value) -> Mapping[str, Attribute]:
     return function.argument_attributes[function.body.arguments.index(memref)]
 
 
-def _partition(function: Draft, memref: Value, factors: Mapping[int, int]) -> None:
+def _partition(
+    function: Draft, memref: Value, factors: Mapping[int, int], kind: str = "cyclic"
+) -> None:
     if not factors:
         return
-    entries = (f'{{dim = {dim}, kind = "cyclic", factor = {n}}}' for dim, n in factors.items())
+    entries = (f'{{dim = {dim}, kind = "{kind}", factor = {n}}}' for dim, n in factors.items())
     text, banks = f"[{', '.join(entries)}]", f"into {math.prod(factors.values())} banks"
     if op := memref.producer:
         op.set_attribute(PARTITION, text)
@@ -147,8 +150,8 @@ def _accesses_by_body(function: Draft) -> dict[Value, list[list[Op]]]:
     return groups
 
 
-def _factors(shape: Sequence[int | None], bodies: Sequence[Sequence[Op]]) -> dict[int, int]:
-    """For each dimension, the least cyclic factor that parts the subscripts a constant apart."""
+def _factors(shape: Sequence[int], bodies: Sequence[Sequence[Op]], blocks: bool) -> dict[int, int]:
+    """For each dimension, the least factor that parts the subscripts a constant apart."""
     factors: dict[int, int] = {}
     for dim, size in enumerate(shape):
         gaps: set[int] = set()
@@ -161,6 +164,10 @@ def _factors(shape: Sequence[int | None], bodies: Sequence[Sequence[Op]]) -> dic
                 one - other for each in few for one in each for other in each if one > other
             )
         allowed = range(1, min(size or 1, MAX_BANKS // math.prod(factors.values())) + 1)
-        if (factor := next((n for n in allowed if all(gap % n for gap in gaps)), 1)) > 1:
+        factor = next((n for n in allowed if all(gap % n for gap in gaps)), 1)
+        if blocks:  # such as the rows of a line buffer that has one dimension
+            row = math.gcd(*gaps)
+            factor = size // row if row > 1 and not size % row and size // row in allowed else 1
+        if factor > 1:
             factors[dim] = factor
     return factors

@@ -8,6 +8,9 @@ from typing import Any
 from gaus_hls.transforms import (
     add_banks,
     balance,
+    coalesce,
+    compare_subscripts,
+    delay_choices,
     demote,
     derive_counters,
     distribute,
@@ -28,6 +31,7 @@ from gaus_hls.transforms import (
     reduce_strength,
     reuse_words,
     sink,
+    speculate_loads,
     unroll,
 )
 from gaus_hls.transforms.editing import Draft, Environment, Step, nests
@@ -47,6 +51,9 @@ REWRITES: dict[str, Callable[..., None]] = {
         add_banks.add_ports,
         balance.balance,
         add_banks.bank,
+        coalesce.coalesce,
+        compare_subscripts.compare_subscripts,
+        delay_choices.delay_choices,
         demote.demote,
         derive_counters.derive_counters,
         distribute.distribute,
@@ -61,6 +68,7 @@ REWRITES: dict[str, Callable[..., None]] = {
         interleave.interleave,
         jam.jam,
         limit.limit,
+        speculate_loads.speculate_loads,
         narrow.narrow,
         pipeline.pipeline,
         promote_accumulators.promote_accumulators,
@@ -69,6 +77,7 @@ REWRITES: dict[str, Callable[..., None]] = {
         reuse_words.reuse_words,
         simplify,
         sink.sink,
+        limit.static,
         unroll.unroll,
         unroll.unroll_short,
     )

@@ -13,6 +13,7 @@ from dialect_adapters.software.ir.reading import inputs_of
 from gaus_hls.transforms.editing import without
 from gaus_pass.mlir import bindings, ir
 from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.design.demands import OPTIONS
 
 
 def write_body(function: Op, block: bindings.Block) -> None:
@@ -25,8 +26,8 @@ def write_body(function: Op, block: bindings.Block) -> None:
 def write_directives(function: Function, op: Operation, symbols: Mapping[str, Operation]) -> None:
     """Writes those that a rewrite may give the function, its arguments and its globals."""
     mlir = bindings.ir_of(op)
-    if LIMITS in function.attributes:
-        op.attributes[LIMITS] = function.attributes[LIMITS]
+    for name in (each for each in (LIMITS, OPTIONS) if each in function.attributes):
+        op.attributes[name] = function.attributes[name]
     if any(function.argument_attributes):
         entries = [mlir.DictAttr.get(dict(each)) for each in function.argument_attributes]
         op.attributes["arg_attrs"] = mlir.ArrayAttr.get(entries)

@@ -7,6 +7,7 @@ it skips all the periods in which nothing new can happen.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -272,3 +273,13 @@ def interval(
     end = simulate(repeated, depths, allowance).end
     paces = (-((end[count + i] - end[3 * count + i]) // 2) for i in range(count) if tasks[i].cycles)
     return max((1, *paces, *(task.cycles for task in tasks)))
+
+
+def on_cycles(edges: Sequence[tuple[int, int]]) -> set[int]:
+    """The tasks on the cycles of a graph, or between them. The directions do not count."""
+    while True:
+        degree = Counter(task for edge in edges for task in edge)
+        inner = [(one, other) for one, other in edges if min(degree[one], degree[other]) > 1]
+        if len(inner) == len(edges):
+            return set(degree)
+        edges = inner

@@ -89,7 +89,7 @@ def _run(name: str, module: Operation, options: UnrolledOptions) -> Any:
 
 def _built(module: Operation, options: UnrolledOptions) -> SweepPoint:
     """As by `--gaus-compile`. Kernels that nothing calls lie side by side."""
-    flow = replace(options, flatten=True, exclusive=True)
+    flow = replace(options, flatten=True, exclusive=True, dynamic=True)
     *_, built = (_run(f"gaus-{each}", module, flow) for each in ("prepare", "schedule", "lower"))
     if not (tops := [each for each in built.values() if not each.is_called]):
         raise ProblemError("a budget is for a func.func, and there is none")

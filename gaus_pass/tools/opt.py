@@ -42,8 +42,8 @@ _PASS_FLAGS = """passes, which run in the order given:
   --pass-pipeline=PIPELINE    As in 'builtin.module(cse,gaus-schedule{{ii=2}})'. The
                               anchor may be left out.
 {ours}
-  --gaus-compile[=OPTIONS]    Prepare, schedule with flatten and exclusive, lower, and
-                              print Verilog.
+  --gaus-compile[=OPTIONS]    Prepare, schedule with flatten, exclusive and dynamic,
+                              lower, and print Verilog.
   --PASS[=OPTIONS]            Any pass of CIRCT, such as --canonicalize."""
 
 

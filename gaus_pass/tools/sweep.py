@@ -46,7 +46,7 @@ def _run(flags: argparse.Namespace) -> int:
     if len(axes) < len(flags.vary):
         raise OptionError("--vary names one thing twice")
     if values.get("budget") or any(name.startswith("budget.") for name in axes):
-        for name in ("flatten", "exclusive"):
+        for name in ("flatten", "exclusive", "dynamic"):
             if values.get(name) is False:
                 raise OptionError(f"a sweep with a budget always sets {name}=true")
         options = replace(options, objective=values.get("objective", "area"))

@@ -10,7 +10,7 @@ from dialect_adapters.software.analysis.streams import find_streams
 from dialect_adapters.software.directives.memories import PARTITION
 from dialect_adapters.software.directives.spellings import FRONTEND_MARKS, Frontend
 from dialect_adapters.software.ir.operations import BRANCHES, COMPOUNDS, Kind
-from dialect_adapters.software.ir.program import Function, Op, Value, walk
+from dialect_adapters.software.ir.program import Block, Function, Op, Value, walk
 from dialect_adapters.software.ir.reading import Reader
 from dialect_adapters.software.ir.records import follow_records
 from dialect_adapters.software.ir.signedness import follow_unsigned_marks
@@ -34,6 +34,7 @@ class Program:
         context: PassContext,
     ) -> None:
         self.functions, self.symbols, self.library = functions, symbols, context.library
+        self._context = context
         self.calls = {
             function: [(op, callee) for op in walk([function]) if (callee := self.callee(op))]
             for function in functions.values()
@@ -46,6 +47,8 @@ class Program:
         #: The longest chain of calls from each function that cannot recurse.
         self.heights: dict[Function, int] = {}
         self._straight: dict[Function, int] = {}
+        #: The bodies whose pipelining made tasks deadlock.
+        self.in_order: set[Block] = set()
 
     @staticmethod
     def around(function: Operation, context: PassContext) -> "Program":
@@ -102,7 +105,10 @@ class Program:
                 return self.is_straight(callee) and not is_given and not has_banks(callee)
             return op is loop or op.kind not in COMPOUNDS
 
-        return loop.directives.asks_for_pipeline and all(map(may_overlap, walk([loop])))
+        context, stated = self._context, loop.directives
+        is_offered = stated.pipeline is None and not context.reads_schedules
+        is_wanted = stated.asks_for_pipeline or (is_offered and context.options_at(loop).dynamic)
+        return is_wanted and all(map(may_overlap, walk([loop])))
 
     def follow_calls(self, kernels: Collection[Operation]) -> None:
         """From the leaves. A function that may recurse is never reached, so it is not followed."""

@@ -134,6 +134,12 @@ def _check(region: BodyRegion) -> None:
     context = region.owner.context
     if not (context.allow_unregistered_dialects or context.is_registered_operation(_PIPELINE)):
         raise IRError(region.owner, "cannot build a pipeline: 'loopschedule' is not loaded")
+    if region.speculation.may_stall or region.speculation.forwarded:
+        raise IRError(
+            region.owner,
+            f"'{_PIPELINE}' has no checks, and this loop is scheduled to need them; "
+            "build it with gaus-lower, or schedule it with dynamic=false",
+        )
     for step in region.waits:
         raise IRError(
             step,

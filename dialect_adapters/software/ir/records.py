@@ -18,14 +18,31 @@ SHARES = "gaus.shares"
 CONTROL = "gaus.control"
 INTERVAL = "gaus.interval"
 LEAST_DEPTH = "gaus.least_depth"
+#: On a while loop that starts iterations before it knows that they are needed.
+RUNS_AHEAD = "gaus.runs_ahead"
+#: On a branch or a select: the condition, 0 or 1, on which the next iteration counts.
+EXPECTS = "gaus.expects"
+#: On a load that may come before the store of its word, or in the same cycle.
+CHECKED, FORWARDED = "gaus.checked", "gaus.forwarded"
+#: On a loop: the cycles between two iterations if the second has to start again.
+WORST_II = "gaus.worst_ii"
+#: On a loop or a call after which the body around it goes on as soon as it is done.
+ENDS_EARLY = "gaus.ends_early"
+#: On the owner of a body that uses its streams one at a time, as the program does.
+IN_ORDER = "gaus.in_order"
 
-ALL = (CYCLES, FLATTENED, COUNTS_CALLEES, CONCURRENT, SHARES, CONTROL, INTERVAL, LEAST_DEPTH)
+ALL = (
+    *(CYCLES, FLATTENED, COUNTS_CALLEES, CONCURRENT, SHARES, CONTROL, INTERVAL, LEAST_DEPTH),
+    *(RUNS_AHEAD, EXPECTS, CHECKED, FORWARDED, WORST_II, ENDS_EARLY, IN_ORDER),
+)
 
 
 def record(op: Operation, name: str, value: int | None = None) -> None:
     mlir = ir_of(op := op.operation)
     i64 = mlir.IntegerType.get_signless(64)
-    op.attributes[name] = mlir.UnitAttr.get() if value is None else mlir.IntegerAttr.get(i64, value)
+    op.attributes[name] = (
+        mlir.UnitAttr.get() if value is None else mlir.IntegerAttr.get(i64, int(value))
+    )
 
 
 def follow_records(function: Function) -> None:

@@ -39,7 +39,7 @@ def with_banks(problem: BodyProblem, region: BodyRegion) -> Iterator[Alternative
 
     ports = problem.ports({memory: partition for memory, (_, partition) in stated.items()})
     parts = (f"{{{text}}} in the '{PARTITION}' of '{m.name}'" for m, (text, _) in stated.items())
-    other = problem.region(problem.port_uses(ports)[-1], region.inner)
+    other = problem.region(problem.port_uses(ports)[-1], region.inner, region.speculation)
     yield Alternative(" with ".join(parts), other, gain)
 
 
@@ -53,7 +53,9 @@ def flattened(wider: BodyProblem, region: BodyRegion) -> Iterator[Alternative]:
         now, then = nest_cycles(region, nest), nest_cycles(other, nest)
         if other.cycles is None:
             return f"II {other.schedule.ii} with no pause between rows" if then < now else None
-        return f"{other.cycles:,} cycles for the nest, against {now[0]:,}" if then < now else None
+        return (
+            f"{other.cycles:,} cycles for the nest, against {now[0]:,.0f}" if then < now else None
+        )
 
     change = f"'gaus.flatten' on the outermost of these {len(nest.loops)} loops"
     yield Alternative(change, wider.region(wider.port_uses()[-1], region.inner), gain)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from dialect_adapters.software.analysis.bodies import needs
@@ -13,6 +15,7 @@ from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.nests import Nest
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.directives.meanings import Partition
+from dialect_adapters.software.ir import records
 from dialect_adapters.software.ir.operations import ACCESSES, Kind
 from dialect_adapters.software.ir.program import Block, Op, Value
 from dialect_adapters.software.problem.calls import claims_at_call, operator_of, reservations
@@ -22,13 +25,22 @@ from dialect_adapters.software.problem.exclusive import propose_groups, recorded
 from dialect_adapters.software.problem.graph import BodyGraph, Footprint
 from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.pipelining import Pipelining
-from dialect_adapters.software.problem.ports import MemoryPorts, PortUse
+from dialect_adapters.software.problem.ports import MemoryPorts, PortUse, with_borrowers
 from dialect_adapters.software.problem.regions import BodyRegion
+from dialect_adapters.software.problem.speculation import (
+    NONE,
+    Speculating,
+    Speculation,
+    check_records,
+)
 from dialect_adapters.software.problem.tasks import DataflowRegion, StreamingRegion
-from gaus_pass.mlir import Diagnostic, PassContext, ir
+from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
 from gaus_pass.mlir.adapter.region import states_binding
 from gaus_pass.mlir.library import Operator, OperatorBuilder
 from gaus_pass.options import counts_text, unit_counts
+
+_TIMED = ("gaus.release", "gaus.deadline", "gaus.after")
+_WORTH_WATCHING = 4  # cycles of a compound. It takes two to notice its end and to go on.
 
 
 class _CalleeEffect(NamedTuple):
@@ -65,6 +77,7 @@ class BodyProblem:
         #: What the user should hear if this way is taken.
         self._warnings: list[Diagnostic] = []
         self._unmet: set[str] = set()
+        self._is_coarse = False
         domains, steps = analyses.domains, self.body.steps
         failures, depth = domains.polyhedra.failures, nest.depth if nest else None
         self._effects = [analyses.effects.of(step, depth) for step in steps]
@@ -116,17 +129,39 @@ class BodyProblem:
         found = self._bundled(self._ports, rounds) or self._ports.separate()
         return found._replace(exclusive=groups)
 
-    def region(self, ports: PortUse, inner: Mapping[Block | Op, BodyRegion]) -> BodyRegion:
+    def speculations(self) -> list[Speculation]:
+        """Those that are allowed, and worth a try."""
+        return self._speculating.proposals() if self._options.dynamic and self._speculating else []
+
+    def recorded_speculation(self) -> Speculation:
+        found = self._speculating.recorded() if self._speculating else NONE
+        check_records(self.body.steps, self.owner, found)
+        return found
+
+    @cached_property
+    def _speculating(self) -> Speculating | None:
+        order = None if self._is_coarse else self._order
+        if self.nest is None:
+            return None
+        return Speculating(self.nest, self._analyses, self.logic, self._effects, order)
+
+    def region(
+        self,
+        ports: PortUse,
+        inner: Mapping[Block | Op, BodyRegion],
+        speculation: Speculation = NONE,
+    ) -> BodyRegion:
         """The region, given the scheduled regions of the bodies inside it and of its callees."""
         body, nest, logic = self.body, self.nest, self.logic
         is_pipelined = nest is not None or self._is_called_again
+        ports = with_borrowers(ports, body.steps, speculation.may_borrow)
         builder = OperatorBuilder(
             self.owner, logic.library, pipelined=is_pipelined, target_ii=self._target_ii()
         )
         footprints = {step: self._footprint(step, inner) for step in body.steps if step.is_compound}
         straight = [step for step in body.steps if step in inner and not step.is_long_call]
         calls = {step: operator_of(inner[step], logic.cycle_time) for step in straight}
-        graph = BodyGraph(body, builder, logic, self._inputs(), pipelined=is_pipelined)
+        graph = BodyGraph(body, builder, logic, self._inputs(), speculation, pipelined=is_pipelined)
         graph.add_steps(self._effects, ports, footprints, calls)
         self._add_callees(graph, ports, inner, straight)
         setup = successor_cycles = 0
@@ -137,7 +172,14 @@ class BodyProblem:
         graph.add_ties(ports)
         graph.add_values()
         graph.add_order(self._order)
+        remarks = []
+        if is_in_order := self._is_in_order():
+            graph.add_order(self._streams_in_order(is_pipelined))
+            message = "to avoid a deadlock, this uses its streams in the order of the program"
+            remarks = [Diagnostic.at(self.owner, "remark", message)] * self._options.explain
         graph.add_launch()
+        graph.add_checks()
+        graph.add_borrowers(ports)
         host = self._analyses.memories.host
         uses = [(host(m), w) for effect in self._effects for m, w in effect.memories.items()]
         streams = {memory.name for memory, _ in uses if memory.stream}
@@ -177,12 +219,58 @@ class BodyProblem:
             parts={part: each for each, part in enumerate(self._parts, len(body.steps))},
             inner_claims=graph.claims,
             only_read=frozenset({m.name for m, _ in uses} - {m.name for m, w in uses if w}),
-            warnings=self._warnings,
+            warnings=[*self._warnings, *remarks],
             unmet=frozenset(self._unmet),
             control=graph.control,
             setup=setup,
             successor_cycles=successor_cycles,
+            speculation=speculation,
+            deferred=graph.deferred,
+            ends_early=self._ending_early(footprints, inner, graph.waits),
+            is_in_order=is_in_order,
+            may_reorder=self._options.dynamic,
         )
+
+    def _ending_early(
+        self,
+        footprints: Mapping[Op, Footprint],
+        inner: Mapping[Block | Op, BodyRegion],
+        waits: Collection[Op],
+    ) -> list[Op]:
+        """Cycles that the user has counted must all pass."""
+        steps, is_recorded = self.body.steps, self._context.reads_schedules
+        if not (is_recorded or (footprints and self._options.dynamic)):
+            return []
+        is_timed = any(name in op.attributes for op in (*steps, self.body.end) for name in _TIMED)
+        free = [
+            e for e in footprints if not (is_timed or e in waits or "gaus.latency" in e.attributes)
+        ]
+        if is_recorded:
+            stated = [each for each in steps if records.ENDS_EARLY in each.attributes]
+            for step in (each for each in stated if each not in free):
+                cause = "only a loop or a call can, and only if no attribute counts on its cycles"
+                raise IRError(step, f"'{records.ENDS_EARLY}' is wrong on this op: {cause}")
+            return stated
+        return [
+            step
+            for step in free
+            if (footprints[step].cycles or 0) >= _WORTH_WATCHING
+            if step.guards
+            or any(inner[each].may_end_early for each in step.bodies)
+            or (step.is_long_call and inner[step].may_end_early)
+        ]
+
+    def _is_in_order(self) -> bool:
+        if self._context.reads_schedules:
+            return records.IN_ORDER in self.owner.attributes
+        return self.body in self._analyses.program.in_order
+
+    def _streams_in_order(self, is_pipelined: bool) -> list[tuple[int, int, int]]:
+        """One access that stalls then holds up only those that follow it in the program."""
+        effects = enumerate(map(self._analyses.effects.of, self.body.steps))
+        users = [position for position, each in effects if each.pushes or each.pops]
+        around = [(users[-1], users[0], 1)] if users and is_pipelined else []
+        return [*((*pair, 0) for pair in pairwise(users)), *around]
 
     def _limits(self) -> dict[str, int]:
         """The least of the function's own limits and those of the option, if it has any."""
@@ -328,6 +416,7 @@ class BodyProblem:
                     loop.name if loop.kind is Kind.PARALLEL else stated.spellings[promise],
                     loop,
                 )
+        self._is_coarse = bool(too_busy)
         for name in dict.fromkeys(too_busy):
             self._warn("has too many accesses to compare, so all of them stay in order", name)
         return edges

@@ -56,7 +56,11 @@ class BodyDatapath:
     def described(self, ports: PortUse, sink: int | None) -> Problem:
         problem, count = self._problem, len(self._problem)
         luts, kind, may_share = np.zeros(count, np.int64), np.full(count, -1), np.zeros(count, bool)
-        tied = {index for group in (*ports.bundles, *ports.exclusive) for index in group}
+        tied = {
+            index
+            for group in (*ports.bundles, *ports.exclusive, ports.borrowers)
+            for index in group
+        }
         for index, step in enumerate(self._body.steps):
             is_access = step.kind in (Kind.LOAD, Kind.STORE)
             is_plain = ports.banks.get(index) == 1 if is_access else step.kind is Kind.COMPUTE

@@ -11,12 +11,15 @@ from dialect_adapters.software.ir.program import Block, Op, Value
 from dialect_adapters.software.problem.claims import Claim, Sharing
 from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.ports import PortUse
+from dialect_adapters.software.problem.recovery import ADDRESSES, CONDITIONS
+from dialect_adapters.software.problem.speculation import Speculation
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.library import Operator, OperatorBuilder
 from gaus_pass.model.problem import MAX_CYCLES, Resource
 
 # An op of unknown duration gets one cycle, in which its whole region waits until it is done.
 _WAIT = Operator(latency=1)
+_ADDRESSES_IN_FLIGHT = 8  # of each store, as far as the delay of their comparison goes
 
 
 class Footprint(NamedTuple):
@@ -41,12 +44,14 @@ class BodyGraph:
         builder: OperatorBuilder,
         logic: Logic,
         inputs: Mapping[Value, float],
+        speculation: Speculation,
         *,
         pipelined: bool,
     ) -> None:
         self._body, self._builder, self._logic = body, builder, logic
         self._pipelined, self._inputs = pipelined, inputs
-        self._carried = body.carried if pipelined else {}
+        self._speculation = speculation
+        self._carried = body.carried | dict(speculation.guessed) if pipelined else {}
         self._positions = {step: index for index, step in enumerate(body.steps)}
         self._sources = {v: i for step, i in self._positions.items() for v in step.results}
         #: The operation of each input, by its delay.
@@ -61,6 +66,8 @@ class BodyGraph:
         #: The operation of each piece of control logic: that of an address, of the test of a
         #: branch, and of the choice between the first and the next value of an `iter_args` entry.
         self.control: dict[Hashable, int] = {}
+        #: The dependences that were left out, because the loop stalls whenever their source runs.
+        self.deferred: list[tuple[int, int, int]] = []
 
     def add_steps(
         self,
@@ -72,6 +79,7 @@ class BodyGraph:
         builder, logic, period = self._builder, self._logic, self._logic.cycle_time
         shared = self._shared_resources(ports)
         may_wait = any(each.cycles is None for each in footprints.values())
+        bypassed = {access for each in self._speculation.forwarded for access in each[:2]}
         for index, (step, effect) in enumerate(zip(self._body.steps, effects, strict=False)):
             if step.is_compound:
                 self._add_compound(step, footprints[step])
@@ -86,6 +94,10 @@ class BodyGraph:
             operator = logic.operator(step, default)
             if operator is _WAIT:
                 self.waits.append(step)
+            if period and step in bypassed:
+                delay = min(max(operator.delay, logic.comparison(step)), period)
+                outgoing = operator.outgoing_delay + logic.select * bool(step.results)
+                operator = operator._replace(delay=delay, outgoing_delay=outgoing)
             if period and logic.times_control and operator.latency and step.results:
                 # A result is kept over a wait or a stall, and a word is chosen among banks.
                 behind = logic.select * may_wait
@@ -121,9 +133,10 @@ class BodyGraph:
         """Gives each piece of control logic an operation, for which the scheduler finds time."""
         logic, carried = self._logic, self._carried
         self._carried = {}
+        choice = logic.choice(3) if self._speculation.may_stall else logic.select
         for value in carried:
-            bits = logic.bits([value])
-            self._sources[value] = self._add_logic(value, "iter_args", logic.select, bits)
+            self._sources[value] = self._add_logic(value, "iter_args", choice, logic.bits([value]))
+        straying = set(map(address_key, self._speculation.straying))
         for value, following in carried.items():
             if (source := self._source(following)[0]) is not None:
                 self._depend(source, self.control[value], 1, source not in self._constants)
@@ -133,6 +146,7 @@ class BodyGraph:
                 delay = logic.test(step)
             elif step.kind in ACCESSES and key not in self.control:
                 delay, bits = logic.address(step)
+                delay += logic.clamping(step) if key in straying else 0
             if delay:
                 index = self._add_logic(key, f"control of {step.name}", delay, bits)
                 own = [step.memref] if step.kind in ACCESSES else step.operands
@@ -152,13 +166,43 @@ class BodyGraph:
         """An iteration of a while loop starts only when the one before has passed its test."""
         if (test := self._body.test) is not None:
             builder, period = self._builder, self._logic.cycle_time or 0.0
-            launch = builder.add_operation(
-                "next iteration", latency=0, bits=0, deadline=0, incoming_delay=period
-            )
-            if (source := self._source(test.operands[0]))[0] is not None:
-                self._depend(source[0], launch, source[1] + 1, carry=True)
+            if not self._speculation.runs_ahead:
+                launch = builder.add_operation(
+                    "next iteration", latency=0, bits=0, deadline=0, incoming_delay=period
+                )
+                self._add_uses(test.operands, launch, later=1)
             results = builder.add_operation("results", latency=0, bits=0)
             self._add_uses(self._body.yields[1:], results)
+
+    def add_checks(self) -> None:
+        """Each takes one cycle, after which an iteration may do what cannot be undone."""
+        plan, logic, test = self._speculation, self._logic, self._body.test
+        conditions = [each.operands[0] for each in plan.expected]
+        conditions += test.operands if test and plan.runs_ahead else ()
+        delay = logic.dropping(len(conditions) + bool(plan.checked))
+        if conditions:
+            self._add_uses(conditions, check := self._add_check(CONDITIONS, delay, later=1))
+            for branch in plan.expected:
+                self._add_guards(branch, check)
+        if plan.checked:
+            count = len(plan.checked) * _ADDRESSES_IN_FLIGHT
+            delay += max(logic.comparison(each.load, count) for each in plan.checked)
+            check = self._add_check(ADDRESSES, delay, later=0)
+            for store, load, _ in plan.checked:
+                self._add_address(load, check, later=0)
+                self._add_address(store, check, later=1)
+
+    def add_borrowers(self, ports: PortUse) -> None:
+        """A port is free once the older iterations are done with it, and the younger dropped."""
+        steps, plan = self._body.steps, self._speculation
+        for index, earlier in ports.borrowers.items():
+            if not plan.rare.issuperset(steps[each] for each in earlier):
+                self._depend(self.control[CONDITIONS], index)
+            for other in earlier:
+                cycles = self._logic.operator(steps[other]).occupancy
+                cycles = ir.integer(steps[other], "gaus.occupancy") or cycles
+                self._builder.add_separation(other, index, minimum=cycles)
+                self.deferred.append((index, other, 1))
 
     def add_values(self) -> None:
         """Adds the dependences of each step on the values that it needs."""
@@ -182,7 +226,19 @@ class BodyGraph:
                     self._depend(self._positions[branch], index)
 
     def add_order(self, edges: Iterable[tuple[int, int, int]]) -> None:
-        for source, target, distance in edges:
+        checked, forwarded = (
+            {(self._positions[store], self._positions[load]) for store, load, _ in hazards}
+            for hazards in (self._speculation.checked, self._speculation.forwarded)
+        )
+        rare = {self._positions[each] for each in self._speculation.rare}
+        for source, target, distance in (each for each in edges if each[:2] not in checked):
+            if distance and source in rare and target < len(self._positions):
+                self.deferred.append((source, target, distance))
+                continue
+            if (source, target) in forwarded:
+                stored = self._builder.add_operation("forwarded word", latency=0, bits=0)
+                self._builder.add_separation(source, stored, minimum=0)
+                source = stored
             self._depend(source, target, distance)
 
     def keep_units_apart(
@@ -308,20 +364,46 @@ class BodyGraph:
         )
         return self.control[key]
 
-    def _add_guards(self, step: Op, index: int) -> None:
+    def _add_check(self, key: str, delay: float, *, later: int) -> int:
+        """It decides on the iteration that is so many `later`."""
+        index = self.control[key] = self._builder.add_operation(
+            key, latency=1, bits=0, incoming_delay=delay
+        )
+        for step in self._speculation.held_back:
+            self._depend(index, self._positions[step], later)
+        return index
+
+    def _add_address(self, access: Op, user: int, *, later: int) -> None:
+        if (own := self.control.get(address_key(access))) is not None:
+            self._depend(own, user, later, carry=True)
+        else:
+            leaves = access.inputs[len(access.operands) :]
+            self._add_uses(leaves, user, is_affine=self._logic.times_control, later=later)
+        self._add_guards(access, user, later)
+
+    def _add_guards(self, step: Op, index: int, later: int = 0) -> None:
         for branch, _ in step.guards:
             if branch in self.control:
-                self._depend(self.control[branch], index, carry=True)
+                self._depend(self.control[branch], index, later, carry=True)
             else:
-                self._add_uses(branch.inputs, index)
+                self._add_uses(branch.inputs, index, later=later)
 
     def _add_uses(
-        self, values: Iterable[Value], user: int, *, carry: bool = True, is_affine: bool = False
+        self,
+        values: Iterable[Value],
+        user: int,
+        *,
+        carry: bool = True,
+        is_affine: bool = False,
+        later: int = 0,
     ) -> None:
+        """`user` is so many iterations `later`."""
         for value in dict.fromkeys(values):
             source, distance = self._source(value, is_affine)
             if source is not None:
-                self._depend(source, user, distance, carry and source not in self._constants)
+                self._depend(
+                    source, user, distance + later, carry and source not in self._constants
+                )
 
     def source(self, value: Value, is_affine: bool = False) -> tuple[int | None, int]:
         """The operation that makes `value`, if there is one, and how many iterations earlier."""

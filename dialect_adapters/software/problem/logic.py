@@ -141,6 +141,20 @@ class Logic:
         """A multiplexer of so many words."""
         return self.select + self._gates(-(-count // 2)) if count > 1 else 0.0
 
+    def comparison(self, access: Op, count: int = 1) -> float:
+        """From its address and so many others to whether any of those is the same."""
+        return self._gates(2 * max(self.address(access)[1], 1) * count) + self._gates(2)
+
+    def dropping(self, conditions: int) -> float:
+        """From so many causes to the valid bits and the counters of the iterations they drop."""
+        return self._gates(conditions + 2) + 2 * self.select
+
+    def clamping(self, load: Op) -> float:
+        """What keeps its subscripts within a memory that they could leave."""
+        sizes = (n for n in ShapedType.of(load.memref.type).sizes if n.bit_count() > 1)
+        compares = (self._delay("arith.cmpi", f"i{n.bit_length()}") for n in sizes)
+        return max((each + self._gates(2) for each in compares), default=0.0)
+
     def variable(self, iv: Value) -> float:
         """From the counter of a loop to its induction variable."""
         return self._sum(self._in_counters(Affine.of(iv)))

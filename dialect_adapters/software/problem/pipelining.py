@@ -110,10 +110,10 @@ class Pipelining:
         self.unmet.append((directive, Diagnostic.at(op, "warning", f"'{directive}' {message}")))
 
 
-def nest_cycles(region: BodyRegion, outermost: Nest) -> tuple[int, int]:
+def nest_cycles(region: BodyRegion, outermost: Nest) -> tuple[float, int]:
     """A key that is least for the way to run `outermost` that takes the fewest cycles."""
-    assert region.nest and region.schedule.ii
-    ii, around = region.schedule.ii, outermost.loops[: -len(region.nest.loops)]
+    assert region.nest and region.expected_ii
+    ii, around = region.expected_ii, outermost.loops[: -len(region.nest.loops)]
     runs = outermost.part(len(around)).most_trips if around else 1
     if outermost.most_trips is None or runs is None:  # With many trips, only the II counts.
         return ii, len(around)

@@ -1,7 +1,7 @@
 """The ports of each memory, and of each of its banks, as the resources of a problem."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from dialect_adapters.software.analysis.banks import Banks
@@ -27,6 +27,34 @@ class PortUse(NamedTuple):
     exclusive: Sequence[list[int]] = ()
     #: How many banks, of all its memories, each access may touch.
     banks: Mapping[int, int] = {}
+    #: Rare accesses that hold no port. Each takes that of the first of these accesses, after all
+    #: of them, and while the loop stalls.
+    borrowers: Mapping[int, Sequence[int]] = {}
+
+
+def with_borrowers(use: PortUse, steps: Sequence[Op], rare: Collection[Op]) -> PortUse:
+    """Frees the ports that are too few of the `rare` accesses that come last."""
+    if not rare:
+        return use
+    tied = {index for group in (*use.bundles, *use.exclusive) for index in group}
+    by_memory, borrowers = defaultdict[str | None, list[int]](list), dict[int, Sequence[int]]()
+    for index, held in sorted(use.held.items()):
+        for memory in dict.fromkeys(each.of for each in held):
+            by_memory[memory].append(index)
+    for users in by_memory.values():
+        counts = Counter(each for index in users for each in use.held[index])
+        is_plain = all(i < len(steps) and i not in tied and use.banks[i] == 1 for i in users)
+        is_plain &= len({steps[i].memref for i in users if is_plain}) == 1
+        if not is_plain or all(n <= (each.limit or n) for each, n in counts.items()):
+            continue
+        first = max((n for n, i in enumerate(users) if steps[i] not in rare), default=0) + 1
+        own, others = users[:first], users[first:]
+        needed = {each for index in others for each in use.held[index]}
+        if lenders := [index for index in own if needed.issubset(use.held[index])]:
+            order = list(dict.fromkeys([lenders[0], *users]))
+            borrowers |= {index: order[:n] for n, index in enumerate(others, first)}
+    held_now = {index: held for index, held in use.held.items() if index not in borrowers}
+    return use._replace(held=held_now, borrowers=borrowers)
 
 
 class MemoryPorts:

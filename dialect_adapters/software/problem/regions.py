@@ -15,6 +15,8 @@ from dialect_adapters.software.ir.records import record
 from dialect_adapters.software.problem.claims import Claim
 from dialect_adapters.software.problem.logic import Logic
 from dialect_adapters.software.problem.ports import PortUse
+from dialect_adapters.software.problem.recovery import Recovery
+from dialect_adapters.software.problem.speculation import NONE, Speculation
 from gaus_pass.design.outline import CallCount, Outline
 from gaus_pass.mlir import Diagnostic, IRError, Region, ir
 from gaus_pass.mlir.adapter.region import Alternative
@@ -57,6 +59,14 @@ class BodyRegion(Region):
     setup: int = 0
     #: The cycles, past the first, in which a nest finds its next iteration.
     successor_cycles: int = 0
+    speculation: Speculation = NONE
+    #: The dependences that hold only at the worst II, which is enough as their source is rare.
+    deferred: Sequence[tuple[int, int, int]] = ()
+    #: The compounds that may take less time than they get, and after which it then goes on.
+    ends_early: Sequence[Op] = ()
+    #: Whether it uses its streams one at a time, and whether it may make those inside it do so.
+    is_in_order: bool = False
+    may_reorder: bool = False
     find_alternatives: Callable[["BodyRegion"], Iterable[Alternative]] | None = None
 
     @property
@@ -64,16 +74,42 @@ class BodyRegion(Region):
         return self.nest is not None and len(self.nest.loops) > 1
 
     @property
+    def recovery(self) -> Recovery:
+        return Recovery(self)
+
+    @property
+    def worst_ii(self) -> int | None:
+        return self.recovery.worst_ii if self.speculation.may_stall else self.schedule.ii
+
+    @property
+    def expected_ii(self) -> float | None:
+        ii = self.schedule.ii
+        return ii and ii + self.speculation.stall_rate * ((self.worst_ii or ii) - ii)
+
+    @property
+    def may_end_early(self) -> bool:
+        """Whether a run can take less than `cycles`."""
+        nest, varies = self.nest, bool(self.iterations and self.iterations.trips is None)
+        if nest and self.is_flattened:  # The rows of a triangle differ, but not their sum.
+            varies = bool(self.analyses.domains.data_in(nest.iterations[-1].facts))
+            varies |= nest.iterations[0].trips is None
+        return varies or bool(self.ends_early) or self.worst_ii != self.schedule.ii
+
+    @property
     def cycles(self) -> int | None:
-        """The cycles from the start of the owner, or its nest, to the end, at the most trips."""
+        """The most cycles from the start of the owner, or its nest, to the end."""
         trips = self.trips
         if trips == 0:
             return 0
         if trips is None or self.waits:
             return None
         once = self.iteration_cycles()
-        total = self.setup + (trips - 1) * (self.schedule.ii or once) + once
+        total = self.setup + (trips - 1) * (self.worst_ii or once) + once
         return total if total <= NO_DEADLINE else None
+
+    def regions_in(self, step: Op) -> list["BodyRegion"]:
+        """Those of its bodies, or of its callee."""
+        return [self.inner[step]] if step in self.inner else [self.inner[e] for e in step.bodies]
 
     def timing(self, step: Op | int) -> tuple[int, int, int]:
         """The start, the latency and the occupancy of a step, or of what has that position."""
@@ -98,7 +134,10 @@ class BodyRegion(Region):
         # What runs next expects its inputs at the very start of a cycle.
         times = self.schedule.start_in_cycle
         settling = times is not None and self.sink is not None and times[self.sink] > 0
-        return int(ends[working].max(initial=max(self.length + settling, 1)))
+        least = max(self.length + settling, 1)
+        if self.speculation.runs_ahead:  # No dropped iteration may outlast the loop.
+            least = max(least, (self.recovery.judged or 0) + 1)
+        return int(ends[working].max(initial=least))
 
     def claims(self) -> dict[str, Claim]:
         """The limited units and ports that it takes. Only the ports of readers can be shared,
@@ -144,6 +183,19 @@ class BodyRegion(Region):
             for body in step.bodies:
                 yield from self.inner[body]._calls(times)
 
+    def check_recorded(self) -> None:
+        if (stated := ir.integer(self.owner, records.WORST_II)) not in (None, self.worst_ii):
+            message = f"'{records.WORST_II}' is {stated}, but the schedule needs {self.worst_ii}"
+            raise IRError(self.owner, message)
+
+    def stalls(self) -> Sequence[tuple[Op, str]]:
+        plan, close = self.speculation, self.recovery.too_close() if self.nest else ()
+        loads = dict.fromkeys(hazard.load for hazard, _ in close)
+        return [
+            *((e, f"this condition is {str(not t).lower()}") for e, t in plan.expected.items()),
+            *((each, "this load needs a word that is still to be stored") for each in loads),
+        ]
+
     def diagnostics(self) -> Sequence[Diagnostic]:
         return self.warnings
 
@@ -172,6 +224,13 @@ class BodyRegion(Region):
             record(outermost, records.CYCLES, cycles)
         if self.analyses.callees:
             record(self.analyses.function, records.COUNTS_CALLEES)
+        self.speculation.write(self.owner)
+        if self.worst_ii != self.schedule.ii:
+            record(self.owner, records.WORST_II, self.worst_ii)
+        for step in self.ends_early:
+            record(step, records.ENDS_EARLY)
+        if self.is_in_order:
+            record(self.owner, records.IN_ORDER)
         for number, group in enumerate(self.ports.exclusive):
             for index in group:
                 record(self.body.steps[index], records.SHARES, number)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +19,7 @@ from gaus_pass.analysis import dataflow
 from gaus_pass.analysis.dataflow import UNBOUNDED, Allowance, Run, StreamTask, TooIrregularError
 from gaus_pass.design.outline import Outline, StreamUse, TaskRun
 from gaus_pass.mlir import Diagnostic, IRError
+from gaus_pass.mlir.ir.diagnostics import ReconsideredError
 from gaus_pass.model.schedule import Solution
 
 _STEPS_OF_A_RUN, _STEPS_FOR_DEPTHS = 6_000_000, 4_000_000
@@ -40,11 +41,33 @@ class StreamingRegion(BodyRegion):
     """The whole function is one task, which waits for ever if it fills or empties a FIFO."""
 
     def check(self, solution: Solution) -> None:
+        if self.may_reorder and self._take_in_order():
+            raise ReconsideredError(self.owner, "its pipelines may deadlock")
         self.check_recorded()
 
     def check_recorded(self) -> None:
         """Raises if the program breaks a rule of streams, or deadlocks."""
         self._run  # noqa: B018
+
+    def _take_in_order(self) -> bool:
+        """Lets more tasks use their streams as the program does, if that may end a deadlock."""
+        ends = [(each.writer, each.reader) for each in self._channels]
+        joins = [(one, other) for one, other in ends if one is not None and other is not None]
+        suspects = [dataflow.on_cycles(joins)]
+        if (run := self._attempt) is not None:
+            waits = [(task, ends[number][change > 0]) for task, number, change in run.stuck]
+            stuck = dataflow.on_cycles([(one, other) for one, other in waits if other is not None])
+            suspects = [stuck, *suspects] if run.stuck else []
+        in_order = self.analyses.program.in_order
+        for tasks in suspects:
+            regions = (each for task in sorted(tasks) for each in self._regions_of(task))
+            if new := {each.body for each in regions if _has_streams(each)} - in_order:
+                in_order |= new
+                return True
+        return False
+
+    def _regions_of(self, task: int) -> Iterator[BodyRegion]:
+        return _and_inside(self)
 
     def diagnostics(self) -> Sequence[Diagnostic]:
         if self._run is not None:
@@ -118,15 +141,16 @@ class StreamingRegion(BodyRegion):
         return tasks
 
     @cached_property
+    def _attempt(self) -> Run | None:
+        if not isinstance(tasks := self._tasks, _Obstacle):
+            with suppress(TooIrregularError):
+                return dataflow.simulate(tasks, self._depths(), Allowance(_STEPS_OF_A_RUN))
+        return None
+
+    @cached_property
     def _run(self) -> Run | None:
-        if isinstance(tasks := self._tasks, _Obstacle):
-            return None
-        try:
-            run = dataflow.simulate(tasks, self._depths(), Allowance(_STEPS_OF_A_RUN))
-        except TooIrregularError:
-            return None
-        if run.stuck:
-            raise self._deadlock(tasks, run)
+        if (run := self._attempt) and run.stuck and not isinstance(self._tasks, _Obstacle):
+            raise self._deadlock(self._tasks, run)
         return run
 
     def _depths(self) -> list[int]:
@@ -239,6 +263,10 @@ class DataflowRegion(StreamingRegion):
     def _task_ops(self) -> Sequence[Op]:
         return self.body.steps
 
+    def _regions_of(self, task: int) -> Iterator[BodyRegion]:
+        for each in self.regions_in(self.body.steps[task]):
+            yield from _and_inside(each)
+
     def _traced(self, numbers: dict[Fifo, int]) -> list[StreamTask]:
         for step in self.waits:
             raise UntraceableError(step, "takes an unknown time")
@@ -286,6 +314,21 @@ class DataflowRegion(StreamingRegion):
 class _Obstacle(NamedTuple):
     step: Op
     cause: str
+
+
+def _and_inside(region: BodyRegion) -> Iterator[BodyRegion]:
+    """Each once, however many calls lead to it."""
+    found = [region]
+    for each in found:
+        found += (inner for inner in dict.fromkeys(each.inner.values()) if inner not in found)
+    return iter(found)
+
+
+def _has_streams(region: BodyRegion) -> bool:
+    """Whether it could use them in another order than the program does. Tasks are meant to."""
+    effects = map(region.analyses.effects.of, region.body.steps)
+    count = sum(bool(each.pushes or each.pops) for each in effects)
+    return count > 1 and not isinstance(region, DataflowRegion)
 
 
 def _words(tasks: Sequence[StreamTask]) -> Counter[tuple[int, int]]:

@@ -1,8 +1,8 @@
 """The regions of a function as a tree: each body depends on the bodies inside it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 from dialect_adapters.software.analysis.calls import MAX_CALL_DEPTH, Program
 from dialect_adapters.software.analysis.nests import Nest
@@ -14,11 +14,20 @@ from dialect_adapters.software.problem.checks import check_function, check_promi
 from dialect_adapters.software.problem.pipelining import Pipelining, nest_cycles
 from dialect_adapters.software.problem.ports import PortUse
 from dialect_adapters.software.problem.regions import BodyRegion
+from dialect_adapters.software.problem.speculation import NONE, Speculation
+from gaus_pass.analysis.timing_bounds import res_mii
 from gaus_pass.mlir import PassContext, Region, RegionNode
 from gaus_pass.mlir.adapter.region import Alternative
 
 _Inputs = Sequence[Region | None]
-_Variant = tuple[BodyProblem, PortUse]
+# Checks cost area, so they must promise at most this share of the cycles.
+_WORTH_CHECKS = 0.9
+
+
+class _Variant(NamedTuple):
+    problem: BodyProblem
+    ports: PortUse
+    speculation: Speculation = NONE
 
 
 class Tree:
@@ -51,17 +60,23 @@ class Tree:
             BodyProblem(body, nest, self._analyses, self._pipelining, self._context)
             for nest in nests
         ]
-        if self._context.reads_schedules:
-            variants = [(problems[0], problems[0].recorded_port_use())]
-        else:
-            variants = [(each, ports) for each in problems for ports in each.port_uses()]
         callees = self._callees(body)
-        inputs = [*inner.values(), *callees.values()]
-        trials = [
-            RegionNode(partial(self._build, body, list(callees), [variant]), inputs, is_trial=True)
-            for variant in (variants if len(variants) > 1 else ())
-        ]
-        node = RegionNode(partial(self._build, body, list(callees), variants), [*inputs, *trials])
+        inputs, build = [*inner.values(), *callees.values()], partial(self._build, body, [*callees])
+        trials: dict[RegionNode, _Variant] = {}
+        if self._context.reads_schedules:
+            first = problems[0]
+            variants = [_Variant(first, first.recorded_port_use(), first.recorded_speculation())]
+        else:
+            for problem in problems:
+                plans = problem.speculations()
+                for plain in (_Variant(problem, ports) for ports in problem.port_uses()):
+                    static = RegionNode(partial(build, [plain]), inputs, is_trial=True)
+                    trials[static] = plain
+                    for each in (plain._replace(speculation=plan) for plan in plans):
+                        bolder = partial(_if_it_may_gain, build, each)
+                        trials[RegionNode(bolder, [*inputs, static], is_trial=True)] = each
+            variants = list(trials.values())
+        node = RegionNode(partial(build, variants), [*inputs, *(trials if len(trials) > 1 else ())])
         self.nodes.append(node)
         return node
 
@@ -91,10 +106,10 @@ class Tree:
             if call in self._analyses.callees:
                 inner[call] = next(given)
             else:
-                promised = variants[0][0].logic.operator(call).latency
+                promised = variants[0].problem.logic.operator(call).latency
                 broken += check_promised_latency(call, promised, next(given))
-        problem, ports = _best(variants, list(given))
-        region = problem.region(ports, inner)
+        problem, ports, speculation = _best(variants, list(given))
+        region = problem.region(ports, inner, speculation)
         region.warnings = [*region.warnings, *broken]
         region.find_alternatives = partial(self._alternatives, problem) if is_innermost else None
         return region
@@ -107,14 +122,26 @@ class Tree:
             yield from flattened(wider, region)
 
 
+def _if_it_may_gain(
+    build: Callable[[list[_Variant], _Inputs], Region], variant: _Variant, inputs: _Inputs
+) -> Region:
+    """The last input does not speculate. It stands for this trial if its units set its II."""
+    *needed, static = inputs
+    least = 1 if variant.speculation.may_borrow or not static else res_mii(static.problem)
+    return static if static and (static.schedule.ii or 0) <= least else build([variant], needed)
+
+
 def _best(variants: list[_Variant], trials: Sequence[BodyRegion | None]) -> _Variant:
     """The first of those with the fewest cycles. If none has a schedule, the first says why."""
     tried = [(trial, variant) for trial, variant in zip(trials, variants, strict=False) if trial]
     if not tried:
         return variants[0]
-    widest = variants[-1][0].nest
+    widest = variants[-1].problem.nest
 
-    def cycles(pair: tuple[BodyRegion, _Variant]) -> tuple[int, int]:
-        return nest_cycles(pair[0], widest) if widest else (pair[0].iteration_cycles(), 0)
+    def cycles(pair: tuple[BodyRegion, _Variant]) -> tuple[float, int]:
+        if widest is None:
+            return pair[0].iteration_cycles(), 0
+        total, tie = nest_cycles(pair[0], widest)
+        return total / (_WORTH_CHECKS if pair[0].speculation.may_stall else 1), tie
 
     return min(tried, key=cycles)[1]

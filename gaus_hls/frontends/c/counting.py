@@ -306,11 +306,13 @@ class LoopCounting:
         small, big = (first, end)[:: 1 if step > 0 else -1]
         if first.type != end.type:
             small, big = (self._builder.resize(each, "i64") for each in (small, big))
+        gap, builder = self._forms.congruent(big) - self._forms.congruent(small), self._builder
         if self._forms.interval(small)[0] < 0:
             if relation not in ("lt", "gt") or first.type != end.type:
                 return None
-            big = self._builder.binary("maxui", big, small)
-        gap = self._forms.congruent(big) - self._forms.congruent(small)
+            # Unlike in max(big, small) - small, the two carry chains run side by side.
+            sides = builder.binary("subi", big, small), builder.constant(0, big.type)
+            gap = self._forms.congruent(builder.select(builder.compare("ugt", big, small), *sides))
         trips = self._trips(relation, gap if step > 0 else gap * -1, step, False)
         return (
             None

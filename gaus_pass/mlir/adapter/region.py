@@ -67,6 +67,15 @@ class Region:
         """The cycles from the start of the owner to its end, where an adapter knows them."""
         return None
 
+    @property
+    def worst_ii(self) -> int | None:
+        """Override it, with `stalls`, if the data can delay an iteration past the II."""
+        return self.schedule.ii
+
+    def stalls(self) -> Sequence[tuple[Operation, str]]:
+        """Each op that can cause the `worst_ii`, and when it does."""
+        return ()
+
     @cached_property
     def starts(self) -> Mapping[Operation, int]:
         """The start cycle of each op under `schedule`."""

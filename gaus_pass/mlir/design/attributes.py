@@ -35,6 +35,7 @@ _OTHERS = frozenset(
         "start start_in_cycle unit register length ii cost bound cycles cycle_time units "
         "scheduled_with library_digest",
         "flattened counts_callees concurrent shares control interval least_depth",
+        "runs_ahead expects checked forwarded worst_ii ends_early in_order",
         "options name after",
     )
     for name in names.split()

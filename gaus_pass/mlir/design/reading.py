@@ -50,6 +50,10 @@ class Design:
             self._leaves[node] = node.build(())
         return copy(self._leaves[node])
 
+    def reconsider(self) -> None:
+        """From now on, the adapters may build other regions than before."""
+        self._leaves.clear()
+
 
 def _gives_tree(adapter: Adapter) -> TypeGuard[TreeAdapter]:
     """A subclass that overrides `regions` expects it to be called."""

@@ -19,7 +19,7 @@ from gaus_pass.options import LEAST, Options, option_text
 
 RECORD, DIGEST, CYCLE_TIME = "gaus.scheduled_with", "gaus.library_digest", "gaus.cycle_time"
 OUTPUTS = (RECORD, DIGEST, CYCLE_TIME)
-#: The options that decide whether a schedule is legal. `flatten` and `exclusive` have records.
+#: The options that decide whether a schedule is legal. Each of the other choices has a record.
 #: The default of each is None, so that any value that a user gives prevails over the record.
 _SHAPING = ("ii", "max_latency", "cycle_time", "units", "library", "pool", "time_control")
 

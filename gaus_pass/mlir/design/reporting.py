@@ -228,6 +228,12 @@ def _remark(context: PassContext, region: Region, explanation: Explanation) -> N
         return region.owner if op is None else op
 
     context.remark(region.owner, explanation.headline())
+    if (worst := region.worst_ii) != region.schedule.ii:
+        message = (
+            f"the II is {region.schedule.ii} at best, and {worst} for an iteration that stalls"
+        )
+        notes = [(op, f"the loop stalls if {cause}") for op, cause in region.stalls()[:MAX_NOTES]]
+        context.remark(region.owner, message, notes)
     if explanation.share is not None:
         context.remark(region.owner, share_message(explanation.share))
     if (outline := region.outline()) and (slowest := outline.slowest_task()):

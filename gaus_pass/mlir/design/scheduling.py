@@ -9,7 +9,7 @@ from gaus_pass.mlir.adapter.protocol import PassContext
 from gaus_pass.mlir.adapter.region import Region, locating
 from gaus_pass.mlir.design.evaluation import Evaluation, Kernel, Shares, options_for
 from gaus_pass.mlir.design.reading import Design
-from gaus_pass.mlir.ir.diagnostics import reword
+from gaus_pass.mlir.ir.diagnostics import ReconsideredError, reword
 from gaus_pass.model.errors import UnschedulableError
 from gaus_pass.model.schedule import Solution
 from gaus_pass.solver.budget import Budget
@@ -23,6 +23,18 @@ def schedule_design(
     design: Design, context: PassContext, shares: Shares, budget: Budget
 ) -> list[Kernel]:
     """Fills `context.regions` with regions that have their schedules."""
+    known = len(context.diagnostics)
+    while True:
+        try:
+            return _schedule_once(design, context, shares, budget)
+        except ReconsideredError:
+            del context.diagnostics[known:]
+            design.reconsider()
+
+
+def _schedule_once(
+    design: Design, context: PassContext, shares: Shares, budget: Budget
+) -> list[Kernel]:
     # Forking is safe only in a process of our own, and not in a frontend's.
     workload = Workload(budget, may_fork=is_guarded())
     draft = _Unwritten(design, context, shares, workload)

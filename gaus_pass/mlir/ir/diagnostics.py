@@ -40,6 +40,10 @@ class IRError(ProblemError):
         locate(self, op, notes)
 
 
+class ReconsideredError(IRError):
+    """A region refuses its schedule, but its adapter now builds regions that may do better."""
+
+
 def locate(error: GausError, op: Operation, notes: Notes = ()) -> None:
     """Points `error` at `op`, unless it points somewhere already. It keeps its type."""
     if diagnostic_of(error) is None:

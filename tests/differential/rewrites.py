@@ -39,6 +39,7 @@ def _sequences(rng):
     expand = rng.choice(["expand", "expand{depth=0}", "expand{depth=1}"])
     sink = f"sink{{guards={flag(0.7)}}}"
     alone = [split, fuse, expand, sink, f"unroll{{factor={rng.choice([2, 3])}}}"]
+    alone += ["speculate-loads{repeated}", "add-banks{blocks}", *["coalesce{loop=1}"] * 2]
     alone += (name for name in REWRITES if name != "unroll")
     return [
         *((each,) for each in alone),

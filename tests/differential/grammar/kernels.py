@@ -9,6 +9,7 @@ from tests.differential.grammar import (
     calls,
     foreign,
     indices,
+    irregular,
     loops,
     nests,
     streams,
@@ -93,6 +94,7 @@ def random_kernel(seed, most_ops=MOST_OPS):
     rng = random.Random(seed)
     kind = rng.choices([_statements, _nest, _tasks, _pipelined], [79, 11, 5, 5])[0]
     kind = _wide if random.Random(f"wide {seed}").random() < 0.08 else kind
+    kind = _irregular if random.Random(f"irregular {seed}").random() < 0.15 else kind
     names = [each for each in _STATEMENTS if kind is not _pipelined or each in _WITHOUT_LOOPS]
     names = rng.choices(names, [_STATEMENTS[each][0] for each in names], k=rng.choice([2, 3, 3, 4]))
     has_floats = "rounding" in names or rng.random() < 0.15
@@ -105,7 +107,12 @@ def random_kernel(seed, most_ops=MOST_OPS):
         text = "\n".join(module.symbols) + "\n"
         ops = [each for each in text.splitlines() if "constant" not in each and "." in each]
         is_long = kind is _tasks or "blocks that branch" in module.features
-        if 5 < len(ops) <= most_ops * (4 if kind is _wide else 1.5 if is_long else 1):
+        if (
+            5
+            < len(ops)
+            <= most_ops
+            * (4 if kind is _wide else 2.5 if kind is _irregular else 1.5 if is_long else 1)
+        ):
             break
     features = module.features | {f"type {each}" for each in elements}
     stalls = rng.choice([0, 0, 30, 70]) if "gaus.stream" in text else 0
@@ -159,6 +166,11 @@ def _wide(scope):
     results, attributes = wide.wide_function(scope)
     settle(scope)
     scope.function.finish(results, attributes)
+
+
+def _irregular(scope):
+    irregular.irregular_loops(scope)
+    _finish(scope)
 
 
 def _pipelined(scope):

@@ -91,4 +91,6 @@ def random_target(rng, features):
         options.append("unroll=2")
     if draws("torch", 0.03):
         options.append("engine=torch scheduler=gaus")
+    if draws("static", 0.05):
+        options.append("dynamic=false")
     return " ".join(options), "".join(f"{each}\n" for each in lines) or None

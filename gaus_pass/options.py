@@ -113,6 +113,7 @@ class PassOptions(SolverOptions):
     dynamic: bool = _option(
         False, "Let loops run at the speed of their data, with checks that gaus-lower builds."
     )
+    interface: Literal["ap", "axi"] = _option("ap", "The ports that gaus-lower builds.")
     time_control: bool | None = _option(
         None,
         "With a measured library, time the counters and subscripts that gaus-lower builds. "
@@ -131,9 +132,16 @@ class Options(PassOptions):
     explain: bool = _option(False, "Emit remarks on what sets each II, length and peak.")
     summary: bool = _option(False, "Print a table of the regions on standard error.")
     report: str | None = _option(None, "Write a report to this .json or .html file.")
+    driver: str | None = _option(
+        None, "With interface=axi, write drivers to this path + .h and .py."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.driver is not None and (
+            self.interface != "axi" or not re.fullmatch(r"[^\0]*[^\0/]", self.driver)
+        ):
+            raise OptionError("option 'driver' needs interface=axi, and a path such as out/kernel")
         if self.report is not None and not re.fullmatch(r"(?i)[^\0]*\.(json|html)", self.report):
             raise OptionError(f"option 'report' must end in .json or .html, not {self.report!r}")
 
@@ -152,6 +160,9 @@ class Rewriting:
         None, "Seek the fewest cycles within dsp:N,bram:N,lut:N,ff:N, or in the library's `device`."
     )
     reassociate: bool = _option(False, "Let all float sums and products be regrouped.")
+    weights: Literal["rom", "outside"] = _option(
+        "rom", "Where large constants lie. With interface=axi, outside is the bus's memory."
+    )
 
     def __post_init__(self) -> None:
         if expected := _unmet_expectation(self.unroll, int, (0, MAX_REQUEST)):
@@ -160,6 +171,8 @@ class Rewriting:
             raise OptionError(
                 f"option 'reassociate' must be true or false, not {self.reassociate!r}"
             )
+        if self.weights not in ("rom", "outside"):
+            raise OptionError(f"option 'weights' must be rom or outside, not {self.weights!r}")
         if self.budget != DEVICE:
             area_limits(self.budget)
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 from dialect_adapters.software.analysis.streams import fifo_number, word_type
 from dialect_adapters.software.analysis.widths import ADDRESS_BITS
-from dialect_adapters.software.directives.memories import bank_layout, kind_of
+from dialect_adapters.software.directives.memories import READ_LATENCY, bank_layout, kind_of
 from dialect_adapters.software.ir.affine import Affine
 from dialect_adapters.software.ir.operations import Kind, Opcode
 from dialect_adapters.software.ir.program import Op, Value
@@ -15,7 +15,8 @@ from gaus_hls.codegen.control import Timed
 from gaus_hls.codegen.frames import Frame
 from gaus_hls.codegen.memories import Address, BankedMemory, Store, Stream, locate
 from gaus_hls.codegen.units import Issue
-from gaus_hls.rtl.indices import Index
+from gaus_hls.interfaces.protocol import Burst
+from gaus_hls.rtl.indices import Index, combine
 from gaus_hls.rtl.netlist import (
     ONE,
     Signal,
@@ -24,6 +25,7 @@ from gaus_hls.rtl.netlist import (
     concat,
     constant,
     mux,
+    register,
     select,
     wire,
 )
@@ -68,7 +70,11 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
     reference, predicate = frame.read(step.memref, time), frame.predicate(step, time)
     data = frame.read(step.stored, time) if does.writes else None
     stores, (place, scheduler), words = call.behind(step, step.memref), frame.sharing(step), []
-    stages = int(frame.region.logic.times_control and frame.region.timing(step)[1] > 1)
+    latency, slowest = frame.region.timing(step)[1], max(getattr(e, "latency", 1) for e in stores)
+    cycles = slowest + (frame.region.logic.times_control and latency > slowest)
+    if step.results and 1 < slowest > latency:
+        message = f"this load takes {latency} cycles, but its memory answers after {slowest}"
+        raise IRError(step, f"{message}; state the same '{READ_LATENCY}' on a callee's argument")
     earlier = frame.region.ports.borrowers.get(frame.region.position(step))
     lender = frame.region.body.steps[earlier[0]] if earlier else None
     for store in stores:
@@ -80,14 +86,15 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
         if isinstance(store, Stream):
             store.width, store.least_width = call.stores.widths(step, word_type(step))
             words.append((is_chosen, store.access(issue, address, data), 0))
-        elif not frame.region.timing(step)[1]:
+        elif not latency:
             raise IRError(
                 step, "an access to a memory can be built only with a latency of 1 or more"
             )
         else:
             assert isinstance(store, BankedMemory)
-            word_ = store.access(issue, address, data, _banks(scheduler, place, store), stages)
-            words.append((task.delayed(is_chosen, 1 + stages), word_, 1 + stages))
+            banks, burst = _banks(scheduler, place, store), _burst(frame, step, store)
+            word_ = store.access(issue, address, data, banks, cycles - store.latency, burst)
+            words.append((task.delayed(is_chosen, cycles), word_, cycles))
     if data or not step.results:
         return [Timed(constant(0, call.width(step, each))) for each in step.results]
     chosen = call.narrowed(step.result, select(each[:2] for each in words))
@@ -97,6 +104,19 @@ def build_access(frame: Frame, step: Op, time: int) -> list[Timed]:
         stored = task.delayed(call.narrowed(step.result, word), words[0][2])
         chosen = call.narrowed(step.result, mux(was_hit, stored, chosen))
     return [frame.timeline.result(chosen, time, words[0][2])]
+
+
+def _burst(frame: Frame, step: Op, store: Store) -> Burst | None:
+    if (sweep := frame.call.stores.sweeps.get((step, store))) is None:
+        return None
+    entry, words = frame.call.entries[sweep.loop], math.prod(store.layout.shape)
+    first = entry.outer.index(sweep.first, 0).bits(address_bits(words))
+    count = combine("max", entry.outer.index(sweep.words, 0), Index())
+    # The first load may stall the cycle that starts the loop, which then stays on.
+    begins = entry.go & ~register(entry.go & ~frame.timeline.task.enable, ONE, 0, "begun")
+    return Burst(
+        begins, entry.held(first), entry.held(count.bits(min(count.high, words).bit_length() or 1))
+    )
 
 
 def addresses_of(frame: Frame, step: Op, time: int) -> list[Address]:
@@ -116,11 +136,14 @@ def _check(frame: Frame, step: Op) -> None:
     is_slow = (
         step.results and frame.region.timing(step)[1] > 1 and "gaus.latency" in step.attributes
     )
+    is_slow = is_slow and all(
+        e.directives.latency == 1 for e in analyses.memories.behind(step.memref)
+    )
     if is_slow and any(kind_of(each, analyses.program.frontend) == "dram" for each in types):
         raise IRError(
             step,
             "a load from DRAM cannot be built with this latency: the port takes its word in the "
-            "cycle after the read",
+            f"cycle after the read, unless the memory states a '{READ_LATENCY}'",
         )
 
 

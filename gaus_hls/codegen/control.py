@@ -9,7 +9,19 @@ from itertools import pairwise
 from gaus_hls.codegen.binding import Inner, Scope
 from gaus_hls.codegen.multiplexers import Multiplexers
 from gaus_hls.codegen.registers import RegisterShare, Tenant, build_registers
-from gaus_hls.rtl.netlist import ONE, ZERO, Signal, any_of, compare, mux, register, wire, wire_like
+from gaus_hls.interfaces.local import LocalFifo
+from gaus_hls.rtl.netlist import (
+    ONE,
+    ZERO,
+    Signal,
+    any_of,
+    compare,
+    flag,
+    mux,
+    register,
+    wire,
+    wire_like,
+)
 
 _MAX_SHIFTS = 8  # A longer wait is a counter.
 
@@ -21,6 +33,8 @@ class Task:
         self._stalled = wire() if can_stall else ZERO
         self.enable: Signal = (parent.enable if parent else ONE) & ~self._stalled
         self.stalls: list[Signal] = []
+        #: Where calls overlap, the number of the one that it works on.
+        self.turn: Signal = parent.turn if parent else ZERO
         self._was_enabled = register(self.enable, name="was_enabled")
 
     def delayed(self, signal: Signal, cycles: int) -> Signal:
@@ -28,15 +42,24 @@ class Task:
             signal = register(signal, self.enable, name="delayed")
         return signal
 
-    def caught(self, data: Signal) -> Signal:
-        """`data` is there for one clock cycle after an enabled one. This keeps it over a stall."""
-        return kept(self._was_enabled, data, ONE)
+    def caught(self, data: Signal, reads: Signal, latency: int) -> Signal:
+        """`data` comes so many clock cycles after `reads`. This keeps it over a stall."""
+        if latency == 1 or self.enable.number:
+            return kept(self._was_enabled, data, ONE)
+        arrives = is_due = reads & self.enable
+        for _ in range(latency):
+            arrives, is_due = (
+                register(arrives, ONE, 0, "due"),
+                register(is_due, self.enable, 0, "due"),
+            )
+        early, pops = LocalFifo("early", latency, data.width, True, True), wire()
+        has_word, word = early.reader(pops, data.width)
+        pops.assign(is_due & self.enable & has_word)
+        early.writer(arrives & (has_word | ~(is_due & self.enable)), data)
+        return mux(has_word, word, data)
 
     def flag(self, sets: Signal, clears: Signal, name: str) -> Signal:
-        """A bit that `sets` raises, and otherwise `clears` lowers."""
-        state = wire()
-        state.assign(register(sets | (state & ~clears), self.enable, 0, name))
-        return state
+        return flag(sets, clears, name, self.enable)
 
     def finish(self) -> None:
         if self._stalled is not ZERO:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.program import Analyses
@@ -36,6 +37,8 @@ class Call:
     values: dict[Value, Timed] = field(default_factory=dict)
     #: For an induction variable: its counter, its range, and the offset and the factor of that.
     counters: dict[Value, tuple[Timed, tuple[int, int], int, int]] = field(default_factory=dict)
+    #: The `LoopEntry` of each loop that is built.
+    entries: dict[Op, Any] = field(default_factory=dict)
 
     def timed(self, value: Value) -> Timed:
         if value not in self.values:  # A nest may need a constant before its turn.

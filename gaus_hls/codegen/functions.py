@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from dialect_adapters.software.analysis.aliases import without_casts
@@ -10,18 +10,24 @@ from dialect_adapters.software.analysis.banks import Layout
 from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.directives.memories import PORT_NAME, RESULT, count_of
-from dialect_adapters.software.ir.program import Function
+from dialect_adapters.software.ir.program import Function, Value
+from dialect_adapters.software.ir.records import INTERVAL
 from dialect_adapters.software.problem.regions import BodyRegion
+from dialect_adapters.software.problem.tasks import DataflowRegion
 from gaus_hls.codegen.binding import Scope
 from gaus_hls.codegen.control import Task, Timed
 from gaus_hls.codegen.frames import Call, Frame
 from gaus_hls.codegen.hardware import Hardware
 from gaus_hls.codegen.memories import BankedMemory, Store
-from gaus_hls.codegen.regions import build_function, build_steps
+from gaus_hls.codegen.placement import Placement
+from gaus_hls.codegen.regions import build_function, build_step, build_steps
 from gaus_hls.codegen.storage import Stores
+from gaus_hls.codegen.tasks import Tasks, tally
 from gaus_hls.interfaces.ap import ApInterface
+from gaus_hls.interfaces.axi.arguments import Register
+from gaus_hls.interfaces.axi.interface import AxiInterface
 from gaus_hls.interfaces.protocol import Handshake, Interface
-from gaus_hls.rtl.netlist import Signal, compare, mux, register, wire
+from gaus_hls.rtl.netlist import ONE, Signal, all_of, compare, mux, register, select, wire
 from gaus_pass.mlir import IRError, PassContext
 from gaus_pass.mlir.export.verilog import NEWER_KEYWORDS
 
@@ -34,22 +40,38 @@ class FunctionHardware(Hardware):
 
     make_interface: Callable[[str, Sequence[str]], Interface] = ApInterface
 
-    def __init__(self, regions: Sequence[BodyRegion], context: PassContext) -> None:
+    def __init__(
+        self,
+        regions: Sequence[BodyRegion],
+        context: PassContext,
+        unbuffered: Collection[int] = (),
+        may_overlap: bool = True,
+    ) -> None:
+        """Under AXI, the arguments at the positions `unbuffered` stay outside."""
         own = [each for each in regions if each.body.parent is None]
         analyses, function = own[0].analyses, own[0].analyses.function
         _check(analyses)
         returned = _returned_buffers(analyses)
-        names = [*_argument_names(function), *(f"result{each}" for each in returned)]
-        interface = type(self).make_interface(function.symbol, names)
+        self.names = names = [*_argument_names(function), *(f"result{each}" for each in returned)]
+        self.placement, self.registers = None, list[Register]()
+        if context.options.interface == "axi":
+            self.placement = Placement(own, names, list(returned.values()), unbuffered)
+            interface: Interface = (axi := AxiInterface(function.symbol, self.placement.arguments))
+            self.registers, may_overlap = axi.registers, False
+        else:
+            interface = type(self).make_interface(function.symbol, names)
         super().__init__(interface.module, context, interface.may_stall)
         self.is_called = function in analyses.program.called
         self.cycles = own[0].cycles if len(own) == 1 else None
         #: For a pipelined function, the cycles between calls.
         self.ii = own[0].schedule.ii
         #: For each memory that is written after `ap_ready`, by position: the cycles from that to
-        #: its last write. None if stalls, or the writes of the next call, may come between.
+        #: its last write. None if it is due with `ap_done`.
         self.late_writes: dict[int, int | None] = {}
+        pace = own[0].pace if isinstance(own[0], DataflowRegion) and may_overlap else None
+        self.overlap = pace.overlap if pace else None
         call = Call(analyses, self, stores := Stores(self, interface))
+        stores.doubled = pace.doubled if pace else ()
         self.arguments: list[Store | Signal] = []
         for position, value in enumerate(function.body.arguments):
             if (memory := analyses.memories.origins.get(value)) is not None:
@@ -63,11 +85,17 @@ class FunctionHardware(Hardware):
         for memory in returned.values():
             self.arguments.append(store := stores.create(function, memory, len(self.arguments)))
             call.passed[memory] = [store]
+        self.stores = stores
+        for site in self.placement.sweeps() if self.placement else ():
+            swept = self.arguments[site.position]
+            assert site.sweep and isinstance(swept, Store)
+            stores.sweeps[site.step, swept] = site.sweep
         for name, each in zip(names, self.arguments, strict=True):
-            if isinstance(each, BankedMemory) and each.layout.partitions:
+            if isinstance(each, BankedMemory) and each.layout.partitions and not self.placement:
                 self.module.comment.append(f"{name} has banks: {_banks(each.layout)}.")
         task = self.task(None, None if analyses.is_dataflow else analyses.effect)
         build = self._pipelined if self.ii else self._one_at_a_time
+        build = self._overlapping if self.overlap else build
         handshake, scope = build(call, own, task, interface.start)
         types = function.operation.attributes["function_type"].value.results
         results = [
@@ -78,11 +106,14 @@ class FunctionHardware(Hardware):
         interface.finish(handshake._replace(results=results))
         self.finish(scope)
         #: The name that each port would have if no argument had one.
-        self.ports_by_position = interface.name_ports()
+        self.ports_by_position = interface.close()
         counts = Counter([self.module.clock, *(name for name, _, _ in self.module.ports)])
         for name in (each for each in counts if counts[each] > 1):
             raise IRError(function, f"two ports would be called '{name}'; rename an argument")
-        if self.ii != own[0].schedule.ii:
+        if isinstance(own[0], DataflowRegion) and not (may_overlap or self.placement):
+            message = f"its budget has no room to overlap calls, so '{INTERVAL}' is not reached"
+            context.warn(function, message)
+        if self.ii != own[0].schedule.ii and not self.placement:
             context.warn(
                 function,
                 f"the hardware takes a call every {self.ii} cycles, and not every "
@@ -97,6 +128,41 @@ class FunctionHardware(Hardware):
         done, results, scope = build_function(call, regions, task, go, None)
         is_busy.assign(task.flag(start & ~is_busy, done, "busy"))
         return Handshake(done, ~(is_busy | start), done, [each.signal for each in results]), scope
+
+    def _overlapping(
+        self, call: Call, regions: Sequence[BodyRegion], task: Task, start: Signal
+    ) -> tuple[Handshake, Scope]:
+        """It keeps the scalars of each call, and is ready once it has read its memories."""
+        [region], overlap, accepts = regions, self.overlap, wire()
+        assert overlap and isinstance(region, DataflowRegion)
+        tasks = Tasks(call, region, task, register(accepts, ONE, 0, "go"), overlap)
+        width = overlap.calls.bit_length()
+        taken, done = (tally(each, width, ONE, "calls") for each in (accepts, tasks.done))
+        slots = [compare("eq", taken[:-1], n) & accepts for n in range(overlap.calls)]
+        rings = {
+            value: [register(timed.signal, each, name="argument") for each in slots]
+            for value, timed in call.values.items()
+            if not value.is_memory
+        }
+
+        def arguments(turn: Signal) -> dict[Value, Timed]:
+            chosen = [compare("eq", turn[: width - 1], n) for n in range(overlap.calls)]
+            return {v: Timed(select(zip(chosen, ring, strict=True))) for v, ring in rings.items()}
+
+        results = [each.signal for each in tasks.build(build_step, None, arguments)]
+        is_ready, may_accept = accepts, start & compare("ne", taken - done, overlap.calls)
+        if releases := tasks.releases():
+            is_ready = wire()
+            is_ready.assign(
+                all_of(e | task.flag(e & ~is_ready, is_ready, "released") for e in releases)
+            )
+            may_accept &= ~task.flag(accepts, is_ready, "reading")
+        accepts.assign(may_accept)
+        for position, store in enumerate(self.arguments):
+            if isinstance(store, BankedMemory) and all(each.data for each in store.transfers):
+                self.late_writes[position] = None
+        is_idle = compare("eq", taken, done) & ~start
+        return Handshake(tasks.done, is_idle, is_ready, results), tasks.scope
 
     def _pipelined(
         self, call: Call, regions: Sequence[BodyRegion], task: Task, start: Signal

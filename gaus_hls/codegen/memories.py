@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dialect_adapters.software.analysis.banks import Layout, is_near
 from gaus_hls.codegen.binding import Binding, Bound, Shared, Use
 from gaus_hls.codegen.control import Task
 from gaus_hls.codegen.multiplexers import Multiplexers
 from gaus_hls.codegen.units import Issue
-from gaus_hls.interfaces.protocol import Bank, Channel, PortRequest
+from gaus_hls.interfaces.protocol import Bank, Burst, Channel, PortRequest, PortResponse
 from gaus_hls.rtl.indices import Index
 from gaus_hls.rtl.netlist import (
     Signal,
@@ -62,6 +62,7 @@ class _Transfer:
     result: Signal
     #: The registers between each bank and the multiplexer that chooses among them.
     stages: int = 0
+    burst: Burst | None = None
 
 
 @dataclass(eq=False)
@@ -91,15 +92,21 @@ class BankedMemory(Store):
     #: It makes a bank from its number, if there are several, and the bits of a word.
     make_bank: Callable[[int | None, int], Bank]
     multiplexers: Multiplexers
+    #: Whether each bank is built twice, for the even calls and for the odd ones.
+    is_doubled: bool = False
+    #: The cycles from a read to its word.
+    latency: int = 1
+    #: Whether writes take the last ports and reads the first, and not the other way round.
+    writes_last: bool = False
     _uses: dict[_Transfer, Use] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         total, reads, writes = (each or None for each in self.ports)
         both, count = Shared(f"ports of {self.name}", total), total or 0
-        # Writes take the first ports, and reads the last.
+        numbers = range(count)[:: -1 if self.writes_last else 1]
         self._kinds = {
-            False: (both, frozenset(range(count)[-reads:]) if reads else None),
-            True: (both, frozenset(range(count)[:writes]) if writes else None),
+            False: (both, frozenset(numbers[-reads:]) if reads else None),
+            True: (both, frozenset(numbers[:writes]) if writes else None),
         }
         if total is None and (reads or writes):
             self._kinds = {
@@ -114,9 +121,14 @@ class BankedMemory(Store):
         data: Signal | None,
         meets: frozenset[Hashable] | None,
         stages: int,
+        burst: Burst | None = None,
     ) -> Signal:
-        """Writes `data`, or else gives the word after 1 + `stages`. `meets` is as `Use.banks`."""
+        """Writes `data`, or gives the word `stages` after its latency. `meets` is `Use.banks`."""
         resource, allowed = self._kinds[data is not None]
+        if self.is_doubled:
+            odd, banks = issue.timeline.task.turn[0], address.banks.items()
+            copies = {2 * n + k: e & half for n, e in banks for k, half in enumerate((~odd, odd))}
+            address = address._replace(banks=copies)
         meets = frozenset(address.banks) if resource.limit is None else meets
         sources = frozenset([address.source, data or address.bits])
         use = Use(resource, issue.time, 1, 0, meets, allowed, issue.group, sources, issue.origin)
@@ -125,41 +137,57 @@ class BankedMemory(Store):
             issue.timeline.scope.uses.append(use)
         else:
             use = next(e for e in reversed(self._uses.values()) if e.origin is issue.lender)
-        self.transfers.append(transfer := _Transfer(issue, address, data, wire(self.width), stages))
+        transfer = _Transfer(issue, address, data, wire(self.width), stages, burst)
+        self.transfers.append(transfer)
         self._uses[transfer] = use
         return transfer.result
 
     def build(self, binding: Binding) -> Iterator[Bound]:
-        by_bank = defaultdict[int, dict[Hashable, list[_Transfer]]](lambda: defaultdict(list))
-        for transfer, use in self._uses.items():
+        by_bank = defaultdict[int, dict[Any, list[_Transfer]]](lambda: defaultdict(list))
+        for place, (transfer, use) in enumerate(self._uses.items()):
+            # What reads ahead has a port to itself.
+            key = ("burst", place) if transfer.burst else (use.resource.name, binding[use][0])
             for number in transfer.address.banks:
-                by_bank[number][use.resource.name, binding[use][0]].append(transfer)
+                by_bank[number][key].append(transfer)
         words, width = defaultdict[_Transfer, list[tuple[Signal, Signal]]](list), self.word_width
         for number, ports in sorted(by_bank.items()):
-            bank = self.make_bank(label := self._label(number), width)
-            for port, transfers in enumerate(ports[key] for key in sorted(ports)):  # type: ignore[type-var]
-                word, inputs = self._connect(bank, number, port, transfers, width)
-                caught: dict[Task, Signal] = {}
-                for each in (each for each in transfers if not each.data):
-                    task = each.issue.timeline.task
-                    caught[task] = caught.get(task) or task.caught(word)
-                    is_chosen = task.delayed(each.address.banks[number], 1 + each.stages)
-                    words[each].append((is_chosen, task.delayed(caught[task], each.stages)))
+            label = number if self.is_doubled else self._label(number)
+            bank = self.make_bank(label, width)
+            for count, key in enumerate(sorted(ports)):
+                port, transfers = key[1] if self.writes_last else count, ports[key]
+                response, inputs = self._connect(bank, number, port, transfers, width)
+                for each, word in self._received(response, number, transfers):
+                    chosen = each.address.banks[number]
+                    is_chosen = each.issue.timeline.task.delayed(chosen, self.latency + each.stages)
+                    words[each].append((is_chosen, word))
                 name = self.name if label is None else f"{self.name}_{label}"
                 yield Bound(f"{name} port {port}", tuple(e.issue.origin for e in transfers), inputs)
         for each in self.transfers:
             word = select(words[each]) if words[each] else constant(0, width)
             each.result.assign(word.resized(self.width, is_signed=True))
 
+    def _received(
+        self, response: PortResponse, number: int, transfers: Sequence[_Transfer]
+    ) -> Iterator[tuple[_Transfer, Signal]]:
+        """Each read of a port, with its word as it is after the latency and its stages."""
+        by_task = defaultdict[Task, list[_Transfer]](list)
+        for each in (each for each in transfers if not each.data):
+            by_task[each.issue.timeline.task].append(each)
+        for task, own in by_task.items():
+            reads = any_of(each.issue.active & each.address.banks[number] for each in own)
+            word = task.caught(response.word, reads, response.latency)
+            word = task.delayed(word, self.latency - response.latency)
+            yield from ((each, task.delayed(word, each.stages)) for each in own)
+
     def _connect(
         self, bank: Bank, number: int, port: int, transfers: Sequence[_Transfer], width: int
-    ) -> tuple[Signal, list[Signal]]:
-        """The read data, and the address and any data that the port takes in."""
+    ) -> tuple[PortResponse, list[Signal]]:
+        """What the bank gives, and the address and any data that the port takes in."""
         due = {each: each.issue.active & each.address.banks[number] for each in transfers}
         # Unless it shares its cycle with others, the cycle alone tells whose address it is.
         chosen = {
             each: due[each]
-            if self.layout.partitions or issue.group or issue.lender
+            if self.layout.partitions or self.is_doubled or issue.group or issue.lender
             else issue.timeline.at(issue.time)
             for each in transfers
             for issue in [each.issue]
@@ -171,12 +199,12 @@ class BankedMemory(Store):
             for is_write in (False, True)
         )
         data = self.multiplexers.select(written) if written else None
-        wanted, does_read = any_of(due.values()), any_of(reads) if reads else None
-        request = PortRequest(port, address, data, wanted, does_read, any_of(writes))
-        word, is_ready = bank.connect(request)
-        for each in transfers if is_ready.number != 1 else ():
-            each.issue.timeline.stall("a busy memory", due[each] & ~is_ready)
-        return word, [address, *filter(None, [data])]
+        wanted = any_of(due[each] for each in transfers if not each.data)
+        does = any_of(reads) if reads else None, any_of(writes), transfers[0].burst
+        response = bank.connect(PortRequest(port, address, data, wanted, *does))
+        for each in transfers if response.is_ready.number != 1 else ():
+            each.issue.timeline.stall("the bus", due[each] & ~response.is_ready)
+        return response, [address, *filter(None, [data])]
 
 
 @dataclass(eq=False)

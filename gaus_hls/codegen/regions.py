@@ -15,8 +15,9 @@ from gaus_hls.codegen.counters import LoopEntry
 from gaus_hls.codegen.frames import Call, Frame
 from gaus_hls.codegen.loops import build_blocks, build_loop
 from gaus_hls.codegen.operations import build_operation, timing_of
+from gaus_hls.codegen.tasks import Tasks
 from gaus_hls.codegen.units import Issue
-from gaus_hls.rtl.netlist import ONE, Signal, all_of, mux, select, wire
+from gaus_hls.rtl.netlist import ONE, Signal, mux, select
 from gaus_pass.mlir import IRError
 
 _REFERENCES = (Kind.ALLOCATE, Kind.DEALLOCATE, Kind.GLOBAL, Kind.VIEW)
@@ -31,7 +32,8 @@ def build_function(
 ) -> tuple[Signal, list[Timed], Scope]:
     """One run on the arguments in `call`: when it is done, its results and its scope."""
     if isinstance(regions[0], DataflowRegion):
-        return _tasks(call, regions[0], task, go, around)
+        tasks = Tasks(call, regions[0], task, go)
+        return tasks.done, tasks.build(build_step, around), tasks.scope
     frames = [_frame(call, each, task, None, around) for each in regions]
     return *build_blocks(frames, go, (), build_steps), _in_sequence(frames)
 
@@ -39,7 +41,7 @@ def build_function(
 def build_steps(frame: Frame) -> None:
     region = frame.region
     for step in region.body.steps:
-        _step(frame, step, frame.start(step))
+        build_step(frame, step, frame.start(step))
     if region.ends_early:
         elastic = set(map(region.position, region.ends_early))
         for position in sorted(set(range(len(region.problem))) - elastic):
@@ -47,7 +49,7 @@ def build_steps(frame: Frame) -> None:
             frame.timeline.takes(start, max(latency, occupancy))
 
 
-def _step(frame: Frame, step: Op, time: int) -> None:
+def build_step(frame: Frame, step: Op, time: int) -> None:
     if step.is_compound:
         results = _compound(frame, step, time)
     elif step in frame.call.analyses.callees:
@@ -77,6 +79,7 @@ def _compound(outer: Frame, step: Op, time: int) -> list[Timed]:
         frame = _frame(outer.call, regions[0], timeline.task, regions[0].schedule.ii, around)
         (reached := Timeline(timeline.task, 0, None, False)).lies_in(timeline, time)
         entry = LoopEntry(Frame(outer.call, outer.region, reached), setup, loads, go)
+        outer.call.entries[step] = entry
         done, results = build_loop(outer, frame, step, entry, time + latency, build_steps)
         scope = frame.timeline.scope
     elif step.kind is Kind.CONTAINER:
@@ -91,47 +94,6 @@ def _compound(outer: Frame, step: Op, time: int) -> list[Timed]:
     elif step in outer.region.ends_early:
         timeline.takes_at_most(time, latency, start, done)
     return results
-
-
-def _tasks(
-    call: Call,
-    region: DataflowRegion,
-    parent: Task,
-    go: Signal,
-    around: tuple[Timeline, int] | None,
-) -> tuple[Signal, list[Timed], Scope]:
-    """Each step starts in the cycle in which the last of those before it has ended."""
-    hardware, scope = call.hardware, Scope(predecessors=region.predecessors)
-    done = wire()
-    is_busy = parent.flag(go, done, "busy")
-    # A run may start as the one before ends, so `ended` is low during `go`, and `ends` is not.
-    ended: list[Signal] = []
-    ends: list[Signal] = []
-    for step, before in zip(region.body.steps, region.predecessors, strict=True):
-        effect, cycles = call.analyses.effects.of(step), region.task_cycles(step)
-        task = hardware.task(parent, effect)
-        timeline = hardware.timeline(step, task, cycles, None, step in region.waits)
-        if around:
-            timeline.lies_in(around[0], around[1])
-        may_start = all_of(ended[each] for each in before)
-        if cycles:
-            has_begun = parent.flag(timeline.start & task.enable, go, "begun")
-            timeline.start.assign((go | (is_busy & ~has_begun)) & may_start)
-            # The last cycle's bit stays for as long as the next run stalls in its first.
-            finishes = timeline.at(cycles) & has_begun
-            ends.append(finishes | parent.flag(finishes & ~go, go, "ended"))
-        else:
-            timeline.start.assign(may_start)
-        ended.append(ends[-1] & ~go if cycles else may_start)
-        _step(Frame(call, region, timeline), step, 0)
-        for result in step.results:
-            timed = call.values[result]
-            call.values[result] = (
-                timeline.outcome(timed) if cycles else Timed(timeline.read(timed, 0))
-            )
-        scope.inner.append(Inner(0, 1, timeline.scope))
-    done.assign(is_busy & all_of(ends))
-    return done, list(map(call.timed, region.body.yields)), scope
 
 
 def _frame(

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from dialect_adapters.software.analysis.banks import Layout
 from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.analysis.widths import ADDRESS_BITS
+from dialect_adapters.software.directives.memories import WIRES
 from dialect_adapters.software.ir.program import Op, Value
 from dialect_adapters.software.ir.types import INDEX, ShapedType
 from gaus_hls.codegen.binding import Binding, Bound
 from gaus_hls.codegen.hardware import Hardware
 from gaus_hls.codegen.memories import BankedMemory, Store, Stream
 from gaus_hls.codegen.operations import literal_bits, width_of
+from gaus_hls.codegen.traffic import Sweep
 from gaus_hls.interfaces.local import LocalFifo, LocalRam
-from gaus_hls.interfaces.protocol import Bank, Channel, Interface
+from gaus_hls.interfaces.protocol import Bank, Channel, Interface, MemoryPort
 from gaus_hls.rtl.netlist import Ram, Signal, concat, constant
 from gaus_pass.mlir import IRError, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
@@ -37,6 +39,9 @@ class Stores:
         self.numbers: dict[Store, int] = {}
         #: The arguments of the module, whose layouts say nothing about their words.
         self.owned: set[Value] = set()
+        self.doubled: Collection[Memory] = ()
+        #: By the access and its store, the loop through whose runs it may read ahead.
+        self.sweeps: dict[tuple[Op, Store], Sweep] = {}
         self._globals: dict[str, Store] = {}
         hardware.parts.append(self)
 
@@ -46,7 +51,13 @@ class Stores:
         """One that is the argument at a `position` lies outside the module."""
         kind = "fifo" if memory.stream else "ram" if initial is None else "table"
         name = f"{kind}{len(self.numbers)}" if position is None else f"arg{position}"
-        layout, is_outside = _layout(op, memory, is_local=position is None), position is not None
+        layout, is_outside = layout_of(op, memory, is_local=position is None), position is not None
+        if (stated := memory.directives).is_wires and (layout.depth > 1 or not is_outside):
+            raise IRError(
+                op,
+                f"'{WIRES}' cannot be built for '{memory.name}': it must be an argument that has "
+                "one word, or a complete partition in each dimension",
+            )
         if len(self.numbers) >> NUMBER_BITS:
             raise IRError(op, f"a module can have at most {1 << NUMBER_BITS:,} memories")
 
@@ -61,19 +72,23 @@ class Stores:
 
         def make_bank(part: int | None, width: int) -> Bank:
             if position is not None:
-                return self._interface.bank(position, part, width)
+                return self._interface.bank(
+                    position, part, MemoryPort(width, stated.latency, stated.is_wires)
+                )
             own = words if words is None or not words.ndim else words[part or 0]
             return LocalRam(Ram(label(part), layout.depth, width, own))
 
         store: Store = Stream(name, layout, 0, 0, is_outside, make_channel)
         if not memory.stream:
             element = ShapedType.of(memory.type).element
-            words = None if initial is None else _initial_words(op, initial, element, layout)
+            words = None if initial is None else initial_words(op, initial, element, layout)
             width, least = self.widths(op, element)
             least = width if words is not None else least
             ports = memory.ports(self._library)
-            parts = ports, make_bank, self._multiplexers
-            store = BankedMemory(name, layout, width, least, is_outside, *parts)
+            parts = ports, make_bank, self._multiplexers, memory in self.doubled
+            store = BankedMemory(
+                name, layout, width, least, is_outside, *parts, stated.latency, stated.writes_last
+            )
         self.numbers[store] = len(self.numbers)
         return store
 
@@ -101,7 +116,7 @@ class Stores:
             yield from store.build(binding)
 
 
-def _initial_words(op: Op, value: Any, element: str, layout: Layout) -> NDArray[Any]:
+def initial_words(op: Op, value: Any, element: str, layout: Layout) -> NDArray[Any]:
     """The bits of each word of each bank, or a single number if all are the same."""
     text, width, count = str(value), width_of(op, element), math.prod(layout.shape)
     form, _, text = text[: text.find(">")].partition("<")
@@ -139,7 +154,7 @@ def _resource(op: Op, key: str) -> str:
     return f'"0x{rest[8 : rest.index(chr(34))]}"'  # The first four bytes are an alignment.
 
 
-def _layout(op: Op, memory: Memory, is_local: bool) -> Layout:
+def layout_of(op: Op, memory: Memory, is_local: bool) -> Layout:
     parts, partitions = ShapedType.of(memory.type), memory.directives.partitions
     stated = memory.stream.shape if memory.stream else parts.shape
     is_open = stated[:1] == (None,) and not is_local and not any(p.dim == 0 for p in partitions)

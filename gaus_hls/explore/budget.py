@@ -239,7 +239,9 @@ class BudgetSearch:
 
     def _measured(self, function: Draft, must_work: bool = False) -> Finalist:
         is_final = not self._limits.keys() <= {"dsp", "bram"}
-        score, area = self._scorer.measure(function, is_final=is_final, must_work=must_work)
+        score, area = self._scorer.measure(
+            function, self._limits, is_final=is_final, must_work=must_work
+        )
         if score.has_checks and not self._fits(Finalist(function, score, area)):
             static = self._rewritten(function, step("static"))
             if static is not function and (found := self._measured(static)).score.cycles < math.inf:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from dialect_adapters.software.analysis.calls import Program
-from dialect_adapters.software.directives.memories import MEMORY_ATTRIBUTES
+from dialect_adapters.software.directives.memories import MEMORY_ATTRIBUTES, OUTPUT
 from dialect_adapters.software.directives.reading import BUDGET, LIMITS
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Function, Op, walk
@@ -20,8 +20,9 @@ from gaus_hls.transforms.inline import inline_asked
 from gaus_hls.transforms.legalize import legalized
 from gaus_hls.transforms.lowering import lowered, reassociated
 from gaus_hls.transforms.normalize import OUTPUTS, normalized
+from gaus_hls.transforms.outputs import overwritten
 from gaus_hls.transforms.simplify import simplified
-from gaus_hls.transforms.writing import erase_old_body, write_body, write_directives
+from gaus_hls.transforms.writing import erase_old_body, mark_arguments, write_body, write_directives
 from gaus_pass.mlir import Diagnostic, IRError, PassContext, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
 from gaus_pass.mlir.design.reading import Adapters
@@ -64,6 +65,7 @@ class Preparation:
         #: The functions that have directives to carry out.
         self._asked: set[str] = set()
         self._remarks: dict[str, list[Diagnostic]] = {}
+        self._outputs: dict[str, list[int]] = {}
         self._labels = {name: _label(name, position) for position, name in enumerate(self._ops)}
         self._steps, self._taken = steps, set[tuple[int, int]]()
         order = _callees_first(self._callees)
@@ -103,6 +105,8 @@ class Preparation:
             if not function.is_called:
                 text = counts_text(self._limits)
                 self._ops[name].attributes[BUDGET] = ir_of(function.location).StringAttr.get(text)
+        for name, positions in self._outputs.items():
+            mark_arguments(self._ops[name], positions, OUTPUT)
         for op, old in outdated.items():
             erase_old_body(op, old)
         for function in self._ops.values():
@@ -143,6 +147,8 @@ class Preparation:
             self._before[name] = scorer.score(given, may_flatten=False)
         inline_asked(start := given.copy(), self._latest)
         start = simplified(start) if start.is_changed else given
+        if self._context.options.interface == "axi" and not start.is_called:
+            self._outputs[name] = overwritten(start)
         start = reassociated(start) if self._options.reassociate else start
         start = rewritten(start, [step("unroll", factor=self._options.unroll)], self._environment)
         start.steps, search = (), Search(scorer, self._environment, self._budget)

@@ -1,7 +1,7 @@
 """Asks the scheduler how many cycles a candidate takes."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -19,7 +19,7 @@ from dialect_adapters.software.problem.regions import BodyRegion
 from dialect_adapters.software.problem.speculation import NONE
 from dialect_adapters.software.problem.tasks import DataflowRegion
 from dialect_adapters.software.problem.tree import Tree
-from gaus_hls.codegen.functions import FunctionHardware
+from gaus_hls.codegen.fitting import fitted
 from gaus_hls.rtl.area import Area
 from gaus_hls.transforms.editing import Draft, loops, without
 from gaus_hls.transforms.legalize import legalized
@@ -99,14 +99,18 @@ class Scorer:
         given = self._program.functions[name]
         return self._schedule(given if as_given else self.replaced.get(name, given), False)
 
-    def measure(self, function: Draft, *, is_final: bool, must_work: bool) -> tuple[Score, Area]:
+    def measure(
+        self, function: Draft, budget: Mapping[str, int], *, is_final: bool, must_work: bool
+    ) -> tuple[Score, Area]:
         """Builds its hardware. `is_final` takes the schedule that `gaus-schedule` will find."""
         objective = self._context.options_at(self._module).objective if is_final else "latency"
         self._options, before = replace(self._options, objective=objective), self._options
         self._is_final = is_final
         try:
             score, regions, context = self._scheduled(function, True)
-            return score, FunctionHardware(regions, context).area
+            hardware = fitted(regions, context, budget)
+            bus = hardware.placement.bus_cycles() if hardware.placement else 0
+            return score._replace(cycles=score.cycles + bus), hardware.area
         except (UnschedulableError, ProblemError):
             if must_work:
                 raise

@@ -1,18 +1,30 @@
-"""The ports of Vitis HLS: `ap_ctrl_hs`, `ap_memory` and `ap_fifo`."""
+"""The ports of Vitis HLS: `ap_ctrl_hs`, `ap_memory`, `ap_vld` and `ap_fifo`."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gaus_hls.interfaces.protocol import Handshake, PortRequest, PortResponse
-from gaus_hls.rtl.netlist import ZERO, Module, Signal, constant, wire
+from gaus_hls.interfaces.protocol import Bank, Handshake, MemoryPort, PortRequest, PortResponse
+from gaus_hls.rtl.netlist import (
+    ONE,
+    ZERO,
+    Module,
+    Signal,
+    any_of,
+    constant,
+    flag,
+    mux,
+    register,
+    select,
+    wire,
+)
 
 
 class ApInterface:
     may_stall = False
 
     def __init__(self, name: str, arguments: Sequence[str]) -> None:
-        self._arguments = arguments
+        self._arguments, self._wires = arguments, list[ApWires]()
         self.module = module = Module(name, clock="ap_clk")
         module.reset, self.start = module.input("ap_rst"), module.input("ap_start")
         self._status = {name: wire() for name in ("ap_done", "ap_idle", "ap_ready")}
@@ -22,8 +34,11 @@ class ApInterface:
     def scalar(self, position: int, width: int) -> Signal:
         return self.module.input(_name(position, None), width)
 
-    def bank(self, position: int, part: int | None, width: int) -> "ApMemory":
-        return ApMemory(self.module, _name(position, part), width)
+    def bank(self, position: int, part: int | None, port: MemoryPort) -> Bank:
+        if not port.is_wires:
+            return ApMemory(self.module, _name(position, part), port.width, port.latency)
+        self._wires.append(ApWires(self.module, _name(position, part), port.width))
+        return self._wires[-1]
 
     def channel(self, position: int, part: int | None) -> "ApFifo":
         return ApFifo(self.module, _name(position, part))
@@ -37,7 +52,9 @@ class ApInterface:
                 "ap_return" if len(results) == 1 else f"ap_return_{position}", result
             )
 
-    def name_ports(self) -> list[str]:
+    def close(self) -> list[str]:
+        for each in self._wires:
+            each.close(self._status["ap_ready"])
         ports, by_position = self.module.ports, [name for name, _, _ in self.module.ports]
         for index, (name, *rest) in enumerate(ports):
             named = re.sub(r"^arg(\d+)", lambda found: self._arguments[int(found[1])], name)
@@ -50,9 +67,10 @@ class ApMemory:
     module: Module
     name: str
     width: int
+    latency: int
 
     def connect(self, request: PortRequest) -> PortResponse:
-        module, (number, address, data, _, reads, writes) = self.module, request
+        module, (number, address, data, _, reads, writes, _) = self.module, request
         module.output(f"{self.name}_address{number}", address)
         module.output(f"{self.name}_ce{number}", (reads or ZERO) | writes)
         if data:
@@ -60,7 +78,33 @@ class ApMemory:
             module.output(f"{self.name}_d{number}", data)
         if not reads:
             return PortResponse(constant(0, self.width))
-        return PortResponse(module.input(f"{self.name}_q{number}", self.width))
+        return PortResponse(module.input(f"{self.name}_q{number}", self.width), ONE, self.latency)
+
+
+class ApWires:
+    """One word, as `ap_none`, `ap_vld` or `ap_ovld`. The input need not follow what is written."""
+
+    def __init__(self, module: Module, name: str, width: int) -> None:
+        self._module, self._name = module, name
+        self._word, self._is_read = wire(width), False
+        self._writes: list[tuple[Signal, Signal]] = []
+
+    def connect(self, request: PortRequest) -> PortResponse:
+        self._writes += [(request.writes, request.data)] if request.data else []
+        self._is_read |= request.reads is not None
+        return PortResponse(register(self._word, request.reads or ZERO, name="word"))
+
+    def close(self, is_ready: Signal) -> None:
+        module, name, is_both = self._module, self._name, bool(self._is_read and self._writes)
+        width = self._word.width
+        word = module.input(name + "_i" * is_both, width) if self._is_read else constant(0, width)
+        if self._writes:
+            writes, data = any_of(each for each, _ in self._writes), select(self._writes)
+            module.output(name + "_o" * is_both, data)
+            module.output(name + "_o" * is_both + "_ap_vld", writes)
+            is_written = flag(writes & ~is_ready, is_ready, "written")
+            word = mux(is_written, register(data, writes, name="word"), word)
+        self._word.assign(word)
 
 
 @dataclass

@@ -6,24 +6,42 @@ from typing import NamedTuple, Protocol
 from gaus_hls.rtl.netlist import ONE, Module, Signal
 
 
+class MemoryPort(NamedTuple):
+    """The bits of a word, and what the directives of an argument ask for."""
+
+    width: int
+    latency: int = 1
+    is_wires: bool = False
+
+
+class Burst(NamedTuple):
+    """Once that `begins`, a port reads so many `words` in order, from word `first` on."""
+
+    begins: Signal
+    first: Signal
+    words: Signal
+
+
 class PortRequest(NamedTuple):
     """The accesses that take turns on one port of a bank. `data` is None if none of them writes."""
 
     number: int
     address: Signal
     data: Signal | None
-    #: Whether an access is due, stalled or not.
-    is_wanted: Signal
+    #: Whether a read is due, stalled or not.
+    wants_to_read: Signal
     #: Whether a read, or a write, takes place in this cycle. `reads` is None if none reads.
     reads: Signal | None
     writes: Signal
+    burst: Burst | None = None
 
 
 class PortResponse(NamedTuple):
-    #: The word, in the cycle after a read.
+    #: The word, `latency` cycles after a read.
     word: Signal
-    #: Until this holds, a task that wants the port stalls. It may depend on `is_wanted`.
+    #: Until this holds, a task that wants the port stalls. It may depend on `wants_to_read`.
     is_ready: Signal = ONE
+    latency: int = 1
 
 
 class Bank(Protocol):
@@ -59,12 +77,12 @@ class Interface(Protocol):
 
     def scalar(self, position: int, width: int) -> Signal: ...
 
-    def bank(self, position: int, part: int | None, width: int) -> Bank: ...
+    def bank(self, position: int, part: int | None, port: MemoryPort) -> Bank: ...
 
     def channel(self, position: int, part: int | None) -> Channel: ...
 
     def finish(self, handshake: Handshake) -> None:
         """Called before any bank or channel is connected."""
 
-    def name_ports(self) -> list[str]:
+    def close(self) -> list[str]:
         """Called last. Gives the ports their arguments' names, and returns those by position."""

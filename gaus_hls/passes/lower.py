@@ -8,8 +8,10 @@ from dialect_adapters.hardware.module import ModuleAdapter
 from dialect_adapters.software.directives.reading import area_budget
 from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_hls.codegen.datapaths import build_shared
+from gaus_hls.codegen.fitting import fitted
 from gaus_hls.codegen.functions import FunctionHardware
 from gaus_hls.codegen.hardware import Hardware
+from gaus_hls.interfaces.axi.drivers import driver_texts
 from gaus_hls.rtl.printing import LOWERING_OPTIONS, Printer
 from gaus_pass.mlir import Adapter, IRError, PassContext, Region, ir
 from gaus_pass.mlir.adapter.protocol import Rewrites
@@ -48,6 +50,8 @@ def run_lower(run: PassRun, *, has_probes: bool = False) -> dict[str, Hardware]:
     every = {op: each for group in built.values() for op, each in group.items()}
     _check_and_report_area(run, every)
     run.reports.add_bindings(run.context, {op: each.bound for op, each in every.items()})
+    if (path := run.context.options.driver) is not None:
+        _add_drivers(run, path, every)
     for each in every.values() if has_probes else ():
         each.add_probes()
     for rewrite in rewrites:
@@ -55,6 +59,15 @@ def run_lower(run: PassRun, *, has_probes: bool = False) -> dict[str, Hardware]:
     for module, group in list(built.items()):
         _replace(module, group)
     return {each.module.name: each for each in every.values()}
+
+
+def _add_drivers(run: PassRun, path: str, built: Mapping[Operation, Hardware]) -> None:
+    tops = [each for each in built.values() if not each.is_called]
+    if len(tops) != 1 or not isinstance(top := tops[0], FunctionHardware):
+        names = ", ".join(each.module.name for each in tops) or "none"
+        raise OptionError(f"a driver is for one top function, but this has {names}; use --top")
+    for suffix, text in driver_texts(top.module.name, top.registers).items():
+        run.reports.add_file(path + suffix, text)
 
 
 def _check_and_report_area(run: PassRun, built: Mapping[Operation, Hardware]) -> None:
@@ -78,7 +91,11 @@ def _build(
         # A private function is built only into its callers, if it has any.
         function, program = bodies[0].analyses.function, bodies[0].analyses.program
         is_inside = ir.string(op, "sym_visibility") == "private" and function in program.built_in
-        return None if is_inside else FunctionHardware(bodies, context)
+        return None if is_inside else fitted(bodies, context, area_budget(op))
+    if context.options.interface != "ap":
+        raise IRError(
+            op, f"interface={context.options.interface} can be built only for a func.func"
+        )
     # Without an II, a module has nothing to share, and is pipelined as by `gaus-apply`.
     if not (isinstance(adapter, ModuleAdapter) and regions and regions[0].schedule.ii):
         return None

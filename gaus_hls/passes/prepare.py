@@ -8,6 +8,7 @@ from gaus_pass.mlir import ir
 from gaus_pass.mlir.bindings import Operation
 from gaus_pass.mlir.design.reading import Design
 from gaus_pass.mlir.passes.definition import Pass, PassRun
+from gaus_pass.model.errors import OptionError
 from gaus_pass.options import LEAST, Rewriting
 from gaus_pass.solver.budget import Budget
 
@@ -16,12 +17,18 @@ def run_prepare(run: PassRun) -> None:
     """Nothing is written until all functions are prepared."""
     from gaus_hls.explore.functions import Preparation
     from gaus_hls.transforms.catalog import parse_steps
+    from gaus_hls.transforms.weights import move_weights_outside
 
     context, asked = run.context, run.context.options_of(Rewriting)
     parse_steps(asked.rewrites or "")  # They are checked even if there is no function.
     if context.options.cycle_time == LEAST:  # It is chosen later, for the loops as they are.
         context.options = replace(context.options, cycle_time=None)
     budget = Budget(context.options.effort, context.options.time_limit, run.progress)
+    if asked.weights == "outside":
+        if context.options.interface != "axi" or any(e.name in run.adapters for e in run.roots):
+            raise OptionError("weights=outside needs interface=axi, and must run on a whole module")
+        for root in run.roots:
+            move_weights_outside(root, context)
     # Bad input is refused here, where the message can point at the user's own ops.
     design = Design(run.roots, run.adapters, reading := context.fresh())
     context.kernels = reading.kernels

@@ -163,6 +163,13 @@ def register(
     return _masked(held, data.mask | (reset or 0))
 
 
+def flag(sets: Signal, clears: Signal, name: str, enable: Signal = ONE) -> Signal:
+    """A bit that `sets` raises, and otherwise `clears` lowers."""
+    state = wire()
+    state.assign(register(sets | (state & ~clears), enable, 0, name))
+    return state
+
+
 def binary(op: str, left: Signal, other: Signal | int) -> Signal:
     width, ones = left.width, (1 << left.width) - 1
     right = constant(other, width) if isinstance(other, int) else other

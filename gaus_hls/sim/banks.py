@@ -21,6 +21,10 @@ class BankLayout:
     def __init__(self, holder: Operation, memory: Value, stated: Any) -> None:
         """`stated` are the attributes that `holder` gives it."""
         self._type, self._stated = ir.type_text(memory.type), None
+        #: The cycles from a read to its word.
+        self.latency = 1
+        if stated is not None and "gaus.read_latency" in stated:
+            self.latency = int(stated["gaus.read_latency"].value)
         if stated is not None and "gaus.partition" in stated:
             entries = stated["gaus.partition"]
             self._stated = [ir.dictionary(holder, "gaus.partition", e) or {} for e in entries]

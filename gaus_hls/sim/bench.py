@@ -29,6 +29,8 @@ class BenchSettings:
     has_waveform: bool = False
     #: As in `FunctionHardware`.
     late_writes: Mapping[int, int | None] = field(default_factory=dict)
+    #: Whether the module itself keeps the writes of two calls apart.
+    overlaps: bool = False
     #: Wires of the module. The bench prints for how many cycles each was high in each run.
     probes: Sequence[str] = ()
 
@@ -104,13 +106,22 @@ class Bench:
     ) -> dict[str, Any]:
         matches = [re.fullmatch(rf"({name}(?:_(\d+))?)_ce(\d+)", port) for port in self._ports]
         ports = [(found[1], int(found[2] or 0), found[3]) for found in matches if found]
-        places, depth = layout.places(given[0].shape, any(each[0] != name for each in ports))
+        matches = [re.fullmatch(rf"{name}(?:_(\d+))?(_i|_o)?", port) for port in self._ports]
+        wires = [(e[0], int(e[1] or 0), self._ports[e[0]][1]) for e in matches if e]
+        is_banked = any(each[0] != name for each in ports) or any(e and e[1] for e in matches)
+        places, depth = layout.places(given[0].shape, is_banked)
         self._places[name], size = places, (int(places.max(initial=0)) // depth + 1) * depth
         for run, words in enumerate(given):
             spread = np.zeros(size, words.dtype)
             spread[places] = words.ravel()
             self._save(f"{name}_in{run}", element, spread)
-        return {"ports": ports, "depth": depth, "size": size}
+        return {
+            "ports": ports,
+            "wires": wires,
+            "depth": depth,
+            "size": size,
+            "latency": layout.latency,
+        }
 
     def _save(self, name: str, element: ElementType, words: Words) -> None:
         text = element.pack(words)[:, ::-1].tobytes().hex("\n", element.size)

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--seed", type=int, default=0, help="Of the random data and the stalls.")
     add("--runs", type=int, default=2, help="Runs without a reset between. Default: 2.")
-    add("--stalls", type=int, default=0, metavar="PERCENT", help="How often streams stall.")
+    add(
+        "--stalls",
+        type=int,
+        default=0,
+        metavar="PERCENT",
+        help="How often streams and AXI channels stall.",
+    )
     add(
         "--max-cycles",
         type=int,
@@ -93,7 +99,7 @@ def _run(flags: argparse.Namespace) -> int:
     plan = replace(plan, original=original_of(source))
     driver = Driver([], Output(), allow_unregistered=flags.allow_unregistered_dialect)
     driver.reports.prepare(plan.options)
-    check_apart("report", driver.reports.files, [flags.input])
+    check_apart("report", driver.reports.paths, [flags.input])
     for folder in filter(None, (flags.keep, flags.save)):
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -145,7 +151,7 @@ def _plan(flags: argparse.Namespace) -> Plan:
         raise OptionError(f"there is no file '{missing[0]}'")
     options, rewriting = flow_options(flags.options)
     if flags.no_prepare and rewriting != Rewriting():
-        name = "unroll" if rewriting.rewrites is None else "rewrites"
+        name = next(n for n, value in asdict(rewriting).items() if value != getattr(Rewriting(), n))
         raise OptionError(f"the option '{name}' needs gaus-prepare, so leave out --no-prepare")
     data = dict(map(_argument, flags.arg))
     if len(data) < len(flags.arg):

@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, cast
 
 from gaus_hls.codegen.functions import FunctionHardware
+from gaus_hls.interfaces.axi.drivers import driver_class
 from gaus_hls.passes.lower import run_lower
 from gaus_hls.passes.prepare import run_prepare
 from gaus_hls.sim import simulators
+from gaus_hls.sim.axi.board import Board, BoardSettings, opened
+from gaus_hls.sim.axi.calls import Caller
 from gaus_hls.sim.banks import BankLayout, layouts_of
 from gaus_hls.sim.bench import BENCH, Bench, BenchSettings, Outputs
 from gaus_hls.sim.comparison import compare
@@ -171,6 +174,8 @@ def run(
     _check_externals(hardware, plan)
     reference, promised = built.reference(plan), hardware.cycles
     data = choose_data(function, reference, plan.data, plan.seed, plan.runs)
+    if hardware.placement:
+        return _run_on_a_board(built, plan, data, reference.tolerance, folder, progress)
     limit = plan.most_cycles if promised is None or plan.stalls else 2 * promised + 100
     limit += hardware.ii or 0
     settings = BenchSettings(
@@ -179,6 +184,7 @@ def run(
         seed=plan.seed,
         has_waveform=plan.has_waveform,
         late_writes=hardware.late_writes,
+        overlaps=hardware.overlap is not None,
         probes=list(hardware.module.probes),
     )
     length = promised or max(each.iterations for each in data.outcomes)
@@ -213,23 +219,85 @@ def run(
     fault, error = (faults[0], None) if faults else compare(outputs, data, tolerance)
     ends = list(map(int, log["DONE"]))
     cycles = [end - int(start) for start, end in zip(log["START"], ends, strict=False)]
-    cycles = cycles[:1] if hardware.ii else cycles
+    cycles = cycles[:1] if hardware.ii or hardware.overlap else cycles
     interval = round((ends[-1] - ends[0]) / (len(ends) - 1)) if len(ends) > 2 else None
     is_promised = promised is not None and not (fault or plan.stalls)
     if is_promised and max(cycles) > (promised or 0) + HANDSHAKE_CYCLES:
         fault = f"it takes {max(cycles):,} cycles, but its schedule promises {promised:,}"
     name = ir.string(function, "sym_name") or ""
-    stalls = _stalls(hardware, log["STALLS"][cycles.index(max(cycles))]) if cycles else []
+    counts = log["STALLS"][cycles.index(max(cycles))].split() if cycles else []
+    stalls = _stalls(hardware, list(map(int, counts)))
     return SimVerdict(
         name, simulator, cycles, promised, interval, data, outputs, fault, error, tolerance, stalls
     )
 
 
-def _stalls(hardware: FunctionHardware, counts: str) -> list[Stalled]:
+@contextmanager
+def board_for(built: BuiltKernel, plan: Plan, folder: Path | None = None) -> Iterator[Board]:
+    _check_externals(built.hardware, plan)
+    # cocotb needs a newer Verilator than most systems have.
+    simulator = simulators.choose(plan.simulator)
+    limits = plan.stalls, plan.seed, plan.most_cycles, plan.sources, plan.has_waveform
+    module, settings = built.hardware.module, BoardSettings(simulator, *limits)
+    with (
+        cleaning_up(),
+        opened(module, built.verilog_name, built.verilog, folder, settings) as board,
+    ):
+        yield board
+
+
+def _run_on_a_board(
+    built: BuiltKernel,
+    plan: Plan,
+    data: Stimulus,
+    tolerance: float,
+    folder: Path | None,
+    progress: Progress | None,
+) -> SimVerdict:
+    hardware, records, fault, error = built.hardware, [], None, None
+    assert hardware.placement
+    driver = driver_class(hardware.module.name, hardware.registers)
+    if hardware.cycles is not None:  # Even if each cycle fetched a word, and the bus were slow.
+        words = hardware.cycles + sum(each.size for each in data.calls[0]) + 100
+        plan = replace(plan, most_cycles=min(plan.most_cycles, 5000 * words // (100 - plan.stalls)))
+    with board_for(built, plan, folder) as board:
+        try:
+            caller = Caller(
+                board, driver, hardware.placement.arguments, list(hardware.module.probes)
+            )
+            for number in range(plan.runs):
+                records.append(caller.call(data, number, hardware.ports_by_position))
+                if progress:
+                    progress("simulate", len(records) / plan.runs)
+        except GausError as failure:
+            fault = str(failure)
+    outputs, cycles = [e.outputs for e in records] * (not fault), [e.cycles for e in records]
+    tolerance = tolerance if plan.tolerance is None else plan.tolerance
+    fault, error = (fault, None) if fault else compare(outputs, data, tolerance)
+    stalls = _stalls(hardware, records[cycles.index(max(cycles))].stalls) if cycles else []
+    name, simulator = hardware.module.name, simulators.choose(plan.simulator)
+    # A call starts when the one before has ended.
+    interval = round(sum(cycles) / len(cycles)) if len(cycles) > 2 else None
+    return SimVerdict(
+        name,
+        simulator,
+        cycles,
+        hardware.cycles,
+        interval,
+        data,
+        outputs,
+        fault,
+        error,
+        tolerance,
+        stalls,
+    )
+
+
+def _stalls(hardware: FunctionHardware, counts: Sequence[int]) -> list[Stalled]:
     """A loop that is built more than once counts as one."""
     total, places = Counter[tuple[str, str]](), {str(e.place): e.place for e in hardware.stalls}
-    for each, count in zip(hardware.stalls, counts.split(), strict=False):
-        total[str(each.place), each.cause] += each.cycles * int(count)
+    for each, count in zip(hardware.stalls, counts, strict=False):
+        total[str(each.place), each.cause] += each.cycles * count
     return [Stalled(places[place], cause, n) for (place, cause), n in total.most_common() if n]
 
 

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from gaus_hls.sim.bench import BENCH
 from gaus_hls.sim.signals import postponing
@@ -56,23 +57,27 @@ def simulate(
         lines = []
         with ExitStack() as stack:
             with postponing():
-                process = stack.enter_context(_started(command, folder))
+                process = stack.enter_context(started(command, folder))
             for line in process.stdout or ():
                 lines.append(line)
                 hear(line.rstrip())
         if process.returncode:
-            shown = "".join(
-                [each for each in lines if "rror" in each][:_SHOWN_LINES] or lines[-_SHOWN_LINES:]
-            )
-            raise GausError(f"{Path(command[0]).name} failed:\n{shown.rstrip()}")
+            raise failure(Path(command[0]).name, lines)
+
+
+def failure(program: str, lines: Sequence[str]) -> GausError:
+    shown = [each for each in lines if "rror" in each][:_SHOWN_LINES] or lines[-_SHOWN_LINES:]
+    return GausError(f"{program} failed:\n{''.join(shown).rstrip()}")
 
 
 @contextmanager
-def _started(command: Sequence[str], folder: Path) -> Iterator[subprocess.Popen[str]]:
+def started(
+    command: Sequence[str], folder: Path, output: int | IO[str] = subprocess.PIPE
+) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(
         command,
         cwd=folder,
-        stdout=subprocess.PIPE,
+        stdout=output,
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",

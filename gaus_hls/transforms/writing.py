@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import cast
 
-from dialect_adapters.software.directives.memories import PARTITION
+from dialect_adapters.software.directives.memories import PARTITION, argument_attributes
 from dialect_adapters.software.directives.reading import LIMITS
 from dialect_adapters.software.ir.affine import Affine, Atom, Compound
 from dialect_adapters.software.ir.operations import Kind
@@ -37,6 +37,14 @@ def write_directives(function: Function, op: Operation, symbols: Mapping[str, Op
                 PARTITION
             ]
             each.attributes = without(each.attributes, PARTITION)
+
+
+def mark_arguments(function: Operation, positions: Sequence[int], name: str) -> None:
+    mlir, count = bindings.ir_of(function), len(ir.blocks(function)[0].arguments)
+    stated = [argument_attributes(function, position) for position in range(count)]
+    for position in positions:
+        stated[position][name] = mlir.UnitAttr.get()
+        function.attributes["arg_attrs"] = mlir.ArrayAttr.get(list(map(mlir.DictAttr.get, stated)))
 
 
 def erase_old_body(function: Operation, entry: Sequence[Operation]) -> None:

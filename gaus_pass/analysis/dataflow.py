@@ -8,7 +8,7 @@ it skips all the periods in which nothing new can happen.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 UNBOUNDED = 2**62
@@ -251,28 +251,65 @@ def least_depths(
     return depths
 
 
-def interval(
-    tasks: Sequence[StreamTask],
-    buffered: Sequence[Sequence[int]],
-    depths: Sequence[int],
-    allowance: Allowance,
-) -> int:
-    """The cycles between calls. Task i leaves a double buffer for each of `buffered[i]`.
+class Overlap(NamedTuple):
+    """How calls may overlap. Tasks count by position, and each runs once in each call."""
 
-    Any other task that waits for it takes over something that it needs back for the next call.
-    """
-    count, repeated = len(tasks), []
-    for call in range(4):
+    #: The most that are in flight.
+    calls: int
+    #: For a task, others that must have ended their runs of so many calls earlier.
+    waits: Mapping[int, Mapping[int, int]]
+    #: For a task that reads the caller's memories, its last cycle that does. The next call is
+    #: taken in the cycle after those, and starts in the one after that.
+    releases: Mapping[int, int]
+    #: For a task that leaves something to the caller, by how many cycles it starts after the end
+    #: of the call before, at the earliest.
+    finishers: Mapping[int, int]
+    #: The tasks that learn of their end only when it has come, and so lose a cycle.
+    pauses: frozenset[int]
+
+
+def interval(
+    tasks: Sequence[StreamTask], overlap: Overlap, depths: Sequence[int], allowance: Allowance
+) -> int:
+    """The cycles between calls, once they have found their pace."""
+    # A release is a word in a stream, for which the next call waits.
+    tokens = {task: len(depths) + n for n, task in enumerate(overlap.releases)}
+    run: list[StreamTask] = []
+    calls: list[_CallInRun] = []
+
+    def add(cycles: int, after: Iterable[int], accesses: Iterable[Accesses] = ()) -> int:
+        run.append(StreamTask(cycles, list(after), list(accesses)))
+        return len(run) - 1
+
+    for _ in range(overlap.calls + 4):
+        last, oldest = calls[-1:], calls[-overlap.calls :][: len(calls) >= overlap.calls]
+        taken = [Accesses(each, -1, 0) for each in tokens.values() if last]
+        gate = add(1, [*(each.gate for each in last), *(each.over[1] for each in oldest)], taken)
+        ends, frees = list[int](), list[int]()
         for index, task in enumerate(tasks):
-            after = [call * count + each for each in task.after]
-            later = (other for other in range(count) if index in tasks[other].after)
-            for other in (index, *later):
-                back = call - (2 if other in buffered[index] else 1)
-                after += [back * count + other] * (back >= 0)
-            repeated.append(task._replace(after=after))
-    end = simulate(repeated, depths, allowance).end
-    paces = (-((end[count + i] - end[3 * count + i]) // 2) for i in range(count) if tasks[i].cycles)
-    return max((1, *paces, *(task.cycles for task in tasks)))
+            after = [gate, *(ends[each] for each in task.after), *(e.frees[index] for e in last)]
+            waits = overlap.waits.get(index, {}).items()
+            after += (calls[-back].ends[other] for other, back in waits if back <= len(calls))
+            after += (e.over[overlap.finishers[index]] for e in last if index in overlap.finishers)
+            pauses = index in overlap.pauses
+            cycle = 0 if pauses else overlap.releases.get(index, 0)
+            release = [Accesses(tokens[index], 1, cycle)] if index in tokens else []
+            ends.append(add(task.cycles, after, [*task.accesses, *release * (not pauses)]))
+            frees.append(add(1, ends[-1:], release) if pauses else ends[-1])
+        done = add(0, [*ends, add(1, [gate]), *(each.over[1] for each in last)])
+        calls.append(_CallInRun(gate, ends, frees, (done, add(1, [done]))))
+    end = simulate(run, [*depths, *[1] * len(tokens)], allowance).end
+    return -((end[calls[-3].over[0]] - end[calls[-1].over[0]]) // 2)
+
+
+class _CallInRun(NamedTuple):
+    """The tasks of a run that end when it starts, when each task ends and is free, when it is
+    done, and a cycle later."""
+
+    gate: int
+    ends: list[int]
+    frees: list[int]
+    over: tuple[int, int]
 
 
 def on_cycles(edges: Sequence[tuple[int, int]]) -> set[int]:

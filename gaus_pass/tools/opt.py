@@ -80,7 +80,7 @@ def _run(flags: argparse.Namespace, pipeline: list[Element]) -> int:
     driver = Driver(pipeline, output, allow_unregistered=flags.allow_unregistered_dialect)
     if flags.o != "-":
         check_writable(flags.o)
-    check_apart("report", driver.reports.files, (flags.input, flags.o))
+    check_apart("report", driver.reports.paths, (flags.input, flags.o))
     source = read_input(flags)
     results, failed = [], False
     for part in map(driver.lowered, source.split() if flags.split_input_file else [source]):

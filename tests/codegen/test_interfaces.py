@@ -25,8 +25,8 @@ class SlowBank:
 class SlowInterface(ApInterface):
     may_stall = True
 
-    def bank(self, position, part, width):
-        return SlowBank(super().bank(position, part, width))
+    def bank(self, position, part, port):
+        return SlowBank(super().bank(position, part, port))
 
 
 IN_PLACE = f"""{shifting()}

@@ -1,6 +1,7 @@
 """Loops that run at the speed of their data: their words, their cycles and their records."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -30,7 +31,8 @@ SEARCH = """func.func @search(%a: memref<100xi32>, %seen: memref<100xi32>, %key:
   return %r : index
 }"""
 
-HISTOGRAM = """func.func @count(%key: memref<200xi8>, %bins: memref<256xT> {gaus.ports = 2}, %w: T) {
+HISTOGRAM = """func.func @count(%key: memref<200xi8>,
+    %bins: memref<256xT> {gaus.ports = 2}, %w: T) {
   affine.for %i = 0 to 200 {
     %k = affine.load %key[%i] : memref<200xi8>
     %at = arith.index_castui %k : i8 to index
@@ -160,7 +162,7 @@ def test_a_rare_store_takes_no_port_from_the_other_iterations(check_hardware):
 @pytest.mark.parametrize("ends", [lambda r: 3 * r, lambda r: r // 2 * 5, 4, lambda r: r % 3 * 2])
 def test_short_rows_do_not_drain_the_pipeline(check_hardware, ends):
     ends = [ends(r) if callable(ends) else ends for r in range(21)]
-    trips = sum(max(end - begin, 1) for begin, end in zip(ends, ends[1:], strict=False))
+    trips = sum(max(end - begin, 1) for begin, end in pairwise(ends))
     assert cycles(check_hardware(ROWS, arguments={0: ends})) <= 4 * trips + 12
 
 
@@ -269,4 +271,4 @@ def test_explain_and_the_simulation_tell_of_stalls(tmp_path, capsys):
     assert command.main([str(source), "--options=explain", "--arg", f"0={keys}"]) == 0
     said = capsys.readouterr().err
     assert "the II is 1 at best, and 5 for an iteration that stalls" in said
-    assert re.search(r"k.mlir:2:3: remark: this stalled for 796 cycles, because of a word", said)
+    assert re.search(r"k.mlir:3:3: remark: this stalled for 796 cycles, because of a word", said)

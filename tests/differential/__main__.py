@@ -22,6 +22,10 @@ def _mode(name):
         from tests.differential.rewrites import as_rewritten_at_random
 
         return as_rewritten_at_random, 4 * MOST_OPS
+    if name == "system":
+        from tests.differential.system import as_a_system
+
+        return as_a_system, MOST_OPS
     return {"hardware": (as_hardware, MOST_OPS), "prepare": (as_prepared, 2 * MOST_OPS)}[name]
 
 
@@ -58,9 +62,10 @@ def _flags():
     parser.add_argument("--shrink", action="store_true", help="It takes seconds for each.")
     parser.add_argument(
         "--mode",
-        choices=["hardware", "prepare", "rewrites"],
+        choices=["hardware", "prepare", "rewrites", "system"],
         default="hardware",
-        help="All of --gaus-compile in Icarus, gaus-prepare alone, or its rewrites at random.",
+        help="All of --gaus-compile in Icarus, gaus-prepare alone, its rewrites at random, "
+        "or AXI and the other ports.",
     )
     return parser.parse_args()
 

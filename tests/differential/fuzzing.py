@@ -70,7 +70,7 @@ def _native_words(jobs):
         return [run(number, *job[1:]) for number, job in enumerate(jobs)]
 
 
-def _guarded(judge, kernel, *arguments):
+def guarded(judge, kernel, *arguments):
     try:
         return judge(kernel, *arguments)
     except Exception as error:
@@ -79,7 +79,7 @@ def _guarded(judge, kernel, *arguments):
         return Verdict(kernel, f"{head}\n{traceback.format_exc(-6)}")
 
 
-def _refusal(kernel, diagnostics):
+def refusal(kernel, diagnostics):
     errors = re.findall(r"^\S+:\d+:\d+: error: (.*)", diagnostics, re.M)
     is_foreseen = any(re.search(each, error) for each in kernel.refusals for error in errors)
     return Verdict(kernel, f"refused: {diagnostics[diagnostics.find('error: ') :]}", is_foreseen)
@@ -100,18 +100,18 @@ def as_hardware(kernels):
             most_cycles=_MOST_CYCLES,
         )
         if outcome.verilog is None:
-            return _refusal(kernel, outcome.diagnostics)
+            return refusal(kernel, outcome.diagnostics)
         outcome.native = expected
         return Verdict(kernel, outcome.fault)
 
     jobs = [(each.text, _signature(each), each.seed) for each in kernels]
     for pair in zip(kernels, _native_words(jobs), strict=True):
-        yield _guarded(judge, *pair)
+        yield guarded(judge, *pair)
 
 
 def as_rewritten(kernels, rewrite):
     """`rewrite` gives a kernel's new text, or a verdict where it has found a fault itself."""
-    made = [_guarded(rewrite, each) for each in kernels]
+    made = [guarded(rewrite, each) for each in kernels]
     yield from (each for each in made if isinstance(each, Verdict))
     pairs = [pair for pair in zip(kernels, made, strict=True) if isinstance(pair[1], str)]
     words = _native_words(
@@ -145,7 +145,7 @@ def _prepared(kernel):
     with TemporaryDirectory() as folder:
         once, diagnostics = run(kernel.text, "gaus-prepare")
         if once is None:
-            return _refusal(kernel, diagnostics)
+            return refusal(kernel, diagnostics)
         if kernel.seed % 5 or re.search("unroll|budget", kernel.options):
             return once
         before, after, again = map(cycles, (kernel.text, once, run(once, "gaus-prepare")[0]))

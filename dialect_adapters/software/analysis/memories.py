@@ -56,7 +56,8 @@ class Memory:
 
         has_banks = set(expected.directives.partitions) <= set(self.directives.partitions)
         pairs = zip(limits(self), limits(expected), strict=True)
-        return has_banks and all(own >= needed for own, needed in pairs)
+        is_quick = self.directives.latency <= expected.directives.latency
+        return has_banks and is_quick and all(own >= needed for own, needed in pairs)
 
 
 class View(NamedTuple):

@@ -50,3 +50,9 @@ class MemoryDirectives:
     partitions: tuple[Partition, ...] = ()
     #: None leaves them to the library.
     ports: Ports | None = None
+    #: The cycles from a read to its word.
+    latency: int = 1
+    #: Whether its last port is the one that writes.
+    writes_last: bool = False
+    #: Whether each word of an argument is a port of its own.
+    is_wires: bool = False

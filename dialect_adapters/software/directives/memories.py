@@ -21,7 +21,11 @@ PORT_ATTRIBUTES = ("gaus.ports", "gaus.read_ports", "gaus.write_ports")
 PARTITION, STREAM = "gaus.partition", "gaus.stream"
 #: On an argument: what the names of its ports begin with, and which result it stands for.
 PORT_NAME, RESULT = "gaus.port", "gaus.result"
-MEMORY_ATTRIBUTES = (*PORT_ATTRIBUTES, PARTITION, STREAM)
+READ_LATENCY, WIRES = "gaus.read_latency", "gaus.wires"
+#: On an argument: that a call overwrites all its words, and the global whose words it has.
+OUTPUT, WEIGHTS = "gaus.output", "gaus.weights"
+MEMORY_ATTRIBUTES = (*PORT_ATTRIBUTES, PARTITION, STREAM, READ_LATENCY, WIRES)
+MAX_READ_LATENCY = 256
 
 _EXAMPLE = '[{dim = 0, kind = "cyclic", factor = 4}]'
 _HIDA_PARTITION = re.compile(r"#hls\.partition<\s*\[([\w\s,]*)\]\s*,\s*\[([\d\s,]*)\]\s*>")
@@ -65,7 +69,12 @@ def memory_directives(
             for name in PORT_ATTRIBUTES
         )
         found = replace(found, ports=Ports(*counts))
-    return found
+    elif kind_of(memref, frontend) == "2p":
+        found = replace(found, writes_last=True)
+    if READ_LATENCY in attributes:
+        latency = count_of(op, READ_LATENCY, attributes[READ_LATENCY], 1, MAX_READ_LATENCY)
+        found = replace(found, latency=latency)
+    return replace(found, is_wires=True) if WIRES in attributes else found
 
 
 def kind_of(memref: ShapedType, frontend: Frontend) -> str:
@@ -158,9 +167,11 @@ def _partition(op: Operation, entry: Attribute, memref: ShapedType) -> Partition
     return Partition(dim, "block", max(-(-size // factor), 1))
 
 
-def count_of(op: Operation, name: str, stated: Attribute, least: int = 0) -> int:
+def count_of(
+    op: Operation, name: str, stated: Attribute, least: int = 0, most: int = MAX_CYCLES
+) -> int:
     number, _, kind = str(stated).partition(" : ")
-    if not (kind and number.isdecimal() and least <= int(number) <= MAX_CYCLES):
-        message = f"'{name}' must be an integer from {least} to {MAX_CYCLES:,}, not {stated}"
+    if not (kind and number.isdecimal() and least <= int(number) <= most):
+        message = f"'{name}' must be an integer from {least} to {most:,}, not {stated}"
         raise IRError(op, message)
     return int(number)

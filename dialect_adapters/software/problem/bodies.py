@@ -218,6 +218,8 @@ class BodyProblem:
             waits=graph.waits,
             parts={part: each for each, part in enumerate(self._parts, len(body.steps))},
             inner_claims=graph.claims,
+            claimants=graph.claimants,
+            takes_calls_early=self._options.interface == "ap",
             only_read=frozenset({m.name for m, _ in uses} - {m.name for m, w in uses if w}),
             warnings=[*self._warnings, *remarks],
             unmet=frozenset(self._unmet),

@@ -7,8 +7,10 @@ from dialect_adapters.software.analysis.aliases import MAY_ALIAS
 from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.directives.memories import (
     MEMORY_ATTRIBUTES,
+    OUTPUT,
     PORT_NAME,
     RESULT,
+    WEIGHTS,
     unsupported_in_memory,
 )
 from dialect_adapters.software.directives.reading import unsupported_directives
@@ -19,7 +21,7 @@ from dialect_adapters.software.problem.regions import BodyRegion
 from gaus_pass.mlir import Diagnostic, PassContext, ir
 from gaus_pass.support.spelling import did_you_mean
 
-_OF_AN_ARGUMENT = (*MEMORY_ATTRIBUTES, MAY_ALIAS, PORT_NAME, RESULT)
+_OF_AN_ARGUMENT = (*MEMORY_ATTRIBUTES, MAY_ALIAS, PORT_NAME, RESULT, OUTPUT, WEIGHTS)
 _SEVERAL_BLOCKS = "the function has several blocks"
 _Warnings = Iterator[tuple[Op, str]]
 

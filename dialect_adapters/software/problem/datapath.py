@@ -109,8 +109,9 @@ class BodyDatapath:
         ready = self._problem.latency.copy()
         for index, step in enumerate(self._body.steps):
             if step.kind in ACCESSES:
-                is_stream = any(m.stream for m in self._analyses.memories.behind(step.memref))
-                ready[index] = 0 if is_stream else min(ready[index], 1 + self._logic.times_control)
+                memories = self._analyses.memories.behind(step.memref)
+                most = max(each.directives.latency for each in memories) + self._logic.times_control
+                ready[index] = 0 if any(e.stream for e in memories) else min(ready[index], most)
         return ready
 
     def _ends_in_logic(self) -> bool:

@@ -63,6 +63,7 @@ class BodyGraph:
         self.waits: list[Op] = []
         #: What the compounds take together, by the name of a unit or a memory.
         self.claims: dict[str, Claim] = {}
+        self.claimants: dict[str, list[int]] = {}
         #: The operation of each piece of control logic: that of an address, of the test of a
         #: branch, and of the choice between the first and the next value of an `iter_args` entry.
         self.control: dict[Hashable, int] = {}
@@ -92,6 +93,9 @@ class BodyGraph:
             elif step is self._body.test:
                 default = Operator()
             operator = logic.operator(step, default)
+            late = max((each.directives.latency for each in effect.memories), default=1) - 1
+            if late and step.kind is Kind.LOAD:
+                operator = operator._replace(latency=operator.latency + late)
             if operator is _WAIT:
                 self.waits.append(step)
             if period and step in bypassed:
@@ -106,7 +110,7 @@ class BodyGraph:
                     is_late = operator.outgoing_delay + behind > period and banks > 1
                     if is_late and "gaus.latency" not in step.attributes:
                         # The words of all banks get a register before the multiplexer.
-                        latency = max(operator.latency, 2)
+                        latency = max(operator.latency, 2 + late)
                         operator = operator._replace(latency=latency, outgoing_delay=0.0)
                 outgoing = min(operator.outgoing_delay + behind, period)
                 operator = operator._replace(outgoing_delay=outgoing)
@@ -269,6 +273,7 @@ class BodyGraph:
                 continue
             sharing = Sharing(of_compounds, cycles, list(others[name]))
             self.claims[name] = sharing.claim
+            self.claimants[name] = sorted({self._calls.get(each, each) for each in of_compounds})
             edges += sharing.order()
         for source, target in dict.fromkeys(edges):
             self._depend(source, target)

@@ -47,6 +47,10 @@ class BodyRegion(Region):
     parts: Mapping[tuple[int, tuple[Op, ...]], int] = field(default_factory=dict)
     #: What the loops inside it take, by the name of a unit or a memory.
     inner_claims: Mapping[str, Claim] = field(default_factory=dict)
+    #: Among tasks, by the name of a limited unit or a memory: the steps that need it.
+    claimants: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    #: Whether the interface lets a dataflow function take a call before the last has ended.
+    takes_calls_early: bool = True
     #: The names of the memories that it only reads.
     only_read: frozenset[str] = frozenset()
     #: Warnings that hold for the inner schedules on which this region was built.

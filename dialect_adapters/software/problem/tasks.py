@@ -9,20 +9,31 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dialect_adapters.software.analysis.effects import Fifo
+from dialect_adapters.software.analysis.memories import Memory
 from dialect_adapters.software.ir import records
 from dialect_adapters.software.ir.operations import Kind, Opcode
 from dialect_adapters.software.ir.program import Op
 from dialect_adapters.software.ir.records import record
+from dialect_adapters.software.problem.overlap import CallHazards
 from dialect_adapters.software.problem.regions import BodyRegion
 from dialect_adapters.software.problem.traces import UntraceableError, trace
 from gaus_pass.analysis import dataflow
-from gaus_pass.analysis.dataflow import UNBOUNDED, Allowance, Run, StreamTask, TooIrregularError
+from gaus_pass.analysis.dataflow import (
+    UNBOUNDED,
+    Allowance,
+    Overlap,
+    Run,
+    StreamTask,
+    TooIrregularError,
+)
 from gaus_pass.design.outline import Outline, StreamUse, TaskRun
 from gaus_pass.mlir import Diagnostic, IRError
 from gaus_pass.mlir.ir.diagnostics import ReconsideredError
 from gaus_pass.model.schedule import Solution
 
 _STEPS_OF_A_RUN, _STEPS_FOR_DEPTHS = 6_000_000, 4_000_000
+_MOST_CALLS = 16  # in flight
+_HANDSHAKE = 2  # cycles from the end of a call to the start of the next
 _RESOLVED_BEFOREHAND = (Kind.ALLOCATE, Kind.DEALLOCATE, Kind.GLOBAL, Kind.VIEW)
 
 
@@ -193,6 +204,14 @@ class StreamingRegion(BodyRegion):
         return found
 
 
+class Pace(NamedTuple):
+    """Without an `overlap`, the function takes one call at a time."""
+
+    interval: int | None
+    overlap: Overlap | None
+    doubled: frozenset[Memory]
+
+
 @dataclass(eq=False, kw_only=True)
 class DataflowRegion(StreamingRegion):
     """Each step is a task, which starts when those that it depends on have ended.
@@ -285,25 +304,38 @@ class DataflowRegion(StreamingRegion):
         return None
 
     @cached_property
-    def _interval(self) -> int | None:
-        if self._run is None or isinstance(tasks := self._tasks, _Obstacle):
-            return None
-        used = [self.analyses.effects.of(step).memories for step in self.body.steps]
+    def pace(self) -> Pace:
+        """The least hardware that takes calls as often as any."""
+        hazards = CallHazards(self, list(map(self.task_cycles, self.body.steps)))
+        count = sum(self.task_cycles(each) > 0 for each in self.body.steps)
+        most = min(1 << count.bit_length(), _MOST_CALLS)
+        if self.cycles is None or isinstance(tasks := self._tasks, _Obstacle):
+            return Pace(None, hazards.overlap(most, hazards.buffers), hazards.buffers)
 
-        def is_buffered(one: int, other: int) -> bool:
-            is_written = any(used[one][memory] for memory in used[one].keys() & used[other].keys())
-            return is_written or not set(self.body.steps[one].results).isdisjoint(
-                self.body.steps[other].captures
+        def tried(calls: int, doubled: frozenset[Memory]) -> Pace:
+            overlap, allowance = hazards.overlap(calls, doubled), Allowance(_STEPS_OF_A_RUN)
+            return Pace(
+                dataflow.interval(tasks, overlap, self._depths(), allowance), overlap, doubled
             )
 
-        buffered: list[list[int]] = [[] for _ in tasks]
-        for index, task in enumerate(tasks):
-            for earlier in (each for each in task.after if is_buffered(each, index)):
-                buffered[earlier].append(index)
+        plain = Pace(self.cycles + _HANDSHAKE, None, frozenset())
         try:
-            return dataflow.interval(tasks, buffered, self._depths(), Allowance(_STEPS_OF_A_RUN))
+            best = tried(most, hazards.buffers)
+            if (best.interval or 0) >= (plain.interval or 0):
+                return plain
+            options = [
+                (n, e) for e in (frozenset(), hazards.buffers) for n in (2, 4, 8) if n <= most
+            ]
+            for each in dict.fromkeys(options):
+                if ((found := tried(*each)).interval or 0) <= (best.interval or 0):
+                    return found
         except TooIrregularError:
-            return self.cycles
+            return plain
+        return best
+
+    @property
+    def _interval(self) -> int | None:
+        return self.pace.interval if self.takes_calls_early else None
 
     def _name(self, index: int) -> str:
         steps, step = self.body.steps, self.body.steps[index]

@@ -23,7 +23,7 @@ _PLACES = {
         "a module, a function with a body, or one of its memref arguments": "may_alias",
         "a call, or on an op of an unknown dialect": "pure",
         "a memref argument, an allocation or a global": (
-            "ports read_ports write_ports partition stream"
+            "ports read_ports write_ports partition stream read_latency wires"
         ),
     }.items()
     for name in names.split()

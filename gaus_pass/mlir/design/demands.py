@@ -19,7 +19,7 @@ from gaus_pass.support.spelling import did_you_mean
 
 OPTIONS, NAME, AFTER = "gaus.options", "gaus.name", "gaus.after"
 _AFTER_FORM = f"'{AFTER}' must be {{op = \"name\", min = 1, max = 2}}, or a list of such"
-_OF_THE_WHOLE_PASS = ("library", "pool", "explain", "summary", "report")
+_OF_THE_WHOLE_PASS = ("library", "pool", "interface", "driver", "explain", "summary", "report")
 
 
 def options_around(op: Operation) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class Reports:
         self.files: dict[str, list[Entry]] = {}
         self._units: dict[str, list[BoundUnit]] = {}
         self._modules: dict[str, list[BuiltModule]] = {}
+        self._texts: dict[str, str] = {}
         self._summary: list[Entry] | None = None
         self._summarized: list[BuiltModule] = []
         self._write_at_once = write_at_once
@@ -50,6 +51,19 @@ class Reports:
         if options.report is not None:
             check_writable(options.report)
             self.files.setdefault(options.report, [])
+        for suffix in () if options.driver is None else (".h", ".py"):
+            check_writable(f"{options.driver}{suffix}")
+            self._texts.setdefault(f"{options.driver}{suffix}", "")
+
+    @property
+    def paths(self) -> list[str]:
+        """Of all the files that it may write."""
+        return [*self.files, *self._texts]
+
+    def add_file(self, path: str, text: str) -> None:
+        self._texts[path] = text
+        if self._write_at_once:
+            write_file(path, text.encode())
 
     def add(self, context: PassContext, shares: Mapping[Region, Share], budget: Budget) -> None:
         """Explains the regions of one run of `gaus-schedule`, as far as its options ask.
@@ -129,7 +143,8 @@ class Reports:
 
     def rendered(self) -> dict[str, bytes]:
         """The content of each report file."""
-        return {path: self._render(path) for path in self.files}
+        texts = {path: text.encode() for path, text in self._texts.items() if text}
+        return {path: self._render(path) for path in self.files} | texts
 
     def _render(self, path: str) -> bytes:
         if path.lower().endswith(".json"):

@@ -1,0 +1,1 @@
+"""`interface=axi`: AXI4-Lite for control, one AXI4 master for the memories, and AXI4-Stream."""

@@ -1,0 +1,1 @@
+"""Simulates an AXI design between the bus models of cocotbext-axi."""

@@ -4,18 +4,23 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from gaus_hls.codegen.functions import FunctionHardware
+from gaus_hls.codegen.memories import Store
 from gaus_hls.frontends.extras import need_torch_mlir
+from gaus_hls.interfaces.axi.drivers import driver_class
 from gaus_hls.passes.flow import flow_options
+from gaus_hls.sim.axi.board import Board
 from gaus_hls.sim.data import Stimulus
 from gaus_hls.sim.reference.protocol import Parameter, Words
-from gaus_hls.sim.session import Plan, build, run
+from gaus_hls.sim.session import Plan, board_for, build, run
 from gaus_pass.mlir import Diagnostic
 from gaus_pass.mlir.ir.frontends import InputOptions
 from gaus_pass.mlir.ir.source import Source
@@ -105,6 +110,34 @@ class CompiledDesign:
             arrays[position] = arrays[position].view(dtype or arrays[position].dtype)
         return arrays[0] if len(arrays) == 1 else tuple(arrays)
 
+    @property
+    def driver(self) -> Any:
+        """Under `interface="axi"`, the class that the option `driver` writes."""
+        return driver_class(self._axi().module.name, self._axi().registers)
+
+    @contextmanager
+    def board(
+        self,
+        *,
+        stalls: int = 0,
+        seed: int = 0,
+        simulator: str | None = None,
+        verilog: Sequence[str | os.PathLike[str]] = (),
+    ) -> Iterator[Board]:
+        """A simulated board for a `driver`. Each channel pauses in `stalls` % of the cycles."""
+        self._axi()
+        if not 0 <= stalls < 100:
+            raise OptionError("stalls must be from 0 to 99")
+        sources = list(map(Path, verilog))
+        plan = replace(self._plan, stalls=stalls, seed=seed, simulator=simulator, sources=sources)
+        with board_for(self._built, plan) as board:
+            yield board
+
+    def _axi(self) -> FunctionHardware:
+        if not self._built.hardware.placement:
+            raise OptionError('a driver and a board need interface="axi"')
+        return self._built.hardware
+
     def _data(self, parameters: Sequence[Parameter], inputs: Sequence[Any]) -> dict[int, Words]:
         own = [n for n, each in enumerate(parameters) if each.result is None]
         left_out = [parameters[n] for n in own[len(inputs) :]]
@@ -118,8 +151,8 @@ class CompiledDesign:
         return data
 
     def _is_written(self, parameter: Parameter) -> bool:
-        pattern = re.compile(rf"{parameter.name}(_\d+)?_(we\d+|write)")
-        return any(map(pattern.fullmatch, self._built.hardware.ports_by_position))
+        stores = (each for each in self._built.hardware.arguments if isinstance(each, Store))
+        return any(t.data for each in stores if each.name == parameter.name for t in each.transfers)
 
     def _outputs(self, data: Stimulus, left: Mapping[str, Any]) -> list[Words]:
         written = [e for e in data.parameters if e.result is None and self._is_written(e)]

@@ -76,10 +76,11 @@ class Call:
     def store(self, op: Op, memory: Memory) -> Sequence[Store]:
         if memory not in self.passed:
             if memory.symbol:
-                declared = self.analyses.program.symbols.get(memory.symbol)
-                self.passed[memory] = [self.stores.of_global(op, memory, declared)]
+                self.passed[memory] = [self.stores.of_global(op, memory, self.analyses)]
             else:
-                self.passed[memory] = [self.stores.create(memory.allocation or op, memory)]
+                self.passed[memory] = [
+                    self.stores.create(memory.allocation or op, memory, self.analyses)
+                ]
         return self.passed[memory]
 
 

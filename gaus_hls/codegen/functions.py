@@ -75,7 +75,7 @@ class FunctionHardware(Hardware):
         self.arguments: list[Store | Signal] = []
         for position, value in enumerate(function.body.arguments):
             if (memory := analyses.memories.origins.get(value)) is not None:
-                self.arguments.append(store := stores.create(function, memory, position))
+                self.arguments.append(store := stores.create(function, memory, analyses, position))
                 call.passed[memory], call.values[value] = [store], Timed(stores.reference(store))
                 stores.owned.add(value)
             else:
@@ -83,9 +83,11 @@ class FunctionHardware(Hardware):
                 self.arguments.append(port := interface.scalar(position, bits))
                 call.values[value] = Timed(port.resized(width, is_signed=True))
         for memory in returned.values():
-            self.arguments.append(store := stores.create(function, memory, len(self.arguments)))
+            self.arguments.append(
+                store := stores.create(function, memory, analyses, len(self.arguments))
+            )
             call.passed[memory] = [store]
-        self.stores = stores
+        self.function, self.stores = function, stores
         for site in self.placement.sweeps() if self.placement else ():
             swept = self.arguments[site.position]
             assert site.sweep and isinstance(swept, Store)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dialect_adapters.software.analysis.banks import Layout
 from dialect_adapters.software.analysis.memories import Memory
+from dialect_adapters.software.analysis.program import Analyses
 from dialect_adapters.software.analysis.widths import ADDRESS_BITS
 from dialect_adapters.software.directives.memories import WIRES
 from dialect_adapters.software.ir.program import Op, Value
@@ -23,7 +24,7 @@ from gaus_hls.interfaces.local import LocalFifo, LocalRam
 from gaus_hls.interfaces.protocol import Bank, Channel, Interface, MemoryPort
 from gaus_hls.rtl.netlist import Ram, Signal, concat, constant
 from gaus_pass.mlir import IRError, ir
-from gaus_pass.mlir.bindings import Operation, ir_of
+from gaus_pass.mlir.bindings import ir_of
 
 #: A memref or a stream is a signal: the number of its store, and then the offset of its view.
 NUMBER_BITS = 16
@@ -39,6 +40,8 @@ class Stores:
         self.numbers: dict[Store, int] = {}
         #: The arguments of the module, whose layouts say nothing about their words.
         self.owned: set[Value] = set()
+        #: The memory that each was made for, and the analyses of its function.
+        self.origins: dict[Store, tuple[Memory, Analyses]] = {}
         self.doubled: Collection[Memory] = ()
         #: By the access and its store, the loop through whose runs it may read ahead.
         self.sweeps: dict[tuple[Op, Store], Sweep] = {}
@@ -46,7 +49,12 @@ class Stores:
         hardware.parts.append(self)
 
     def create(
-        self, op: Op, memory: Memory, position: int | None = None, initial: Any = None
+        self,
+        op: Op,
+        memory: Memory,
+        analyses: Analyses,
+        position: int | None = None,
+        initial: Any = None,
     ) -> Store:
         """One that is the argument at a `position` lies outside the module."""
         kind = "fifo" if memory.stream else "ram" if initial is None else "table"
@@ -89,17 +97,20 @@ class Stores:
             store = BankedMemory(
                 name, layout, width, least, is_outside, *parts, stated.latency, stated.writes_last
             )
-        self.numbers[store] = len(self.numbers)
+        self.numbers[store], self.origins[store] = len(self.numbers), (memory, analyses)
         return store
 
-    def of_global(self, op: Op, memory: Memory, declared: Operation | None) -> Store:
+    def of_global(self, op: Op, memory: Memory, analyses: Analyses) -> Store:
         if memory.name not in self._globals:
+            declared = analyses.program.symbols.get(memory.symbol or "")
             initial = None if declared is None else ir.attribute(declared, "initial_value")
             if initial is None:
                 message = f"'{memory.name}' is defined elsewhere, so it cannot be built"
                 raise IRError(op, f"{message}; pass it as an argument, or give it a value")
             is_set = not isinstance(initial, ir_of(initial).UnitAttr)
-            self._globals[memory.name] = self.create(op, memory, None, initial if is_set else None)
+            self._globals[memory.name] = self.create(
+                op, memory, analyses, None, initial if is_set else None
+            )
         return self._globals[memory.name]
 
     def widths(self, op: Op, type_: str) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from dialect_adapters.software.analysis.ranges import least_trips
 from dialect_adapters.software.ir.affine import Affine
 from dialect_adapters.software.ir.operations import Kind
 from dialect_adapters.software.ir.program import Op, Value, uses
-from gaus_hls.explore.scoring import NOMINAL_TRIPS
+from dialect_adapters.software.problem.regions import NOMINAL_TRIPS
 from gaus_hls.rtl.area import Area
 from gaus_hls.transforms.accesses import is_access
 from gaus_hls.transforms.balance import FLOAT_IDENTITIES, is_associative

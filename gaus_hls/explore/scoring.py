@@ -15,9 +15,8 @@ from dialect_adapters.software.ir.affine import Atom, Compound
 from dialect_adapters.software.ir.operations import Kind, Opcode
 from dialect_adapters.software.ir.program import Block, Function, Op, Value, walk
 from dialect_adapters.software.ir.reading import decode
-from dialect_adapters.software.problem.regions import BodyRegion
+from dialect_adapters.software.problem.regions import NOMINAL_TRIPS, BodyRegion
 from dialect_adapters.software.problem.speculation import NONE
-from dialect_adapters.software.problem.tasks import DataflowRegion
 from dialect_adapters.software.problem.tree import Tree
 from gaus_hls.codegen.fitting import fitted
 from gaus_hls.rtl.area import Area
@@ -34,7 +33,6 @@ from gaus_pass.model.schedule import Solution
 from gaus_pass.options import LEAST_EFFORT, unit_counts
 from gaus_pass.solver.budget import Budget
 
-NOMINAL_TRIPS = 100  # of a loop whose trips have no bound
 # The last few cycles of a long body take seconds to find, and seldom decide between candidates.
 _LONG_BODY, _HASTE = 40, 0.01  # ops, and a share of the effort
 
@@ -172,7 +170,7 @@ class Scorer:
         # Loops whose iterations take a single cycle gain nothing by being flattened.
         is_dense = regions[-1].cycles == math.prod(map(most_trips, every))
         score = Score(
-            _cycles(regions[-1]),
+            regions[-1].expected_cycles,
             regions[-1].cycles is not None,
             unmet=Tree.of(function, program, context).unmet.union(*(e.unmet for e in regions)),
             flattened=tuple(number for number, loop in enumerate(every) if loop in outermost),
@@ -271,31 +269,3 @@ def runs_of(op: Op) -> float:
     count = most_trips(op) if op.kind is Kind.FOR else 1
     count = math.inf if op.definition.kind is Kind.WHILE else count
     return NOMINAL_TRIPS if count == math.inf else count
-
-
-def _cycles(region: BodyRegion) -> float:
-    """Those to expect, which are fewer than the most where a loop may stall."""
-    if (cycles := region.cycles) is not None and not region.may_end_early:
-        return cycles
-    trips = region.trips
-    if trips is None:
-        levels = [each.most_trips for each in region.nest.iterations] if region.nest else [None]
-        trips = math.prod(NOMINAL_TRIPS if count is None else count for count in levels)
-
-    def of(step: Op) -> float:
-        return sum(map(_cycles, region.regions_in(step)))
-
-    once = region.iteration_cycles() + sum(map(of, region.waits))
-    if isinstance(region, DataflowRegion):
-        return once if cycles is None else cycles
-    saved = {step: region.timing(step)[1] - of(step) for step in region.ends_early}
-    once -= sum(max(cycles, 0) for step, cycles in saved.items() if _runs_alone(region, step))
-    return region.setup + (trips - 1) * (region.expected_ii or once) + once if trips else 0
-
-
-def _runs_alone(region: BodyRegion, step: Op) -> bool:
-    start, latency, _ = region.timing(step)
-    others = (
-        region.timing(each) for each in region.body.steps if each.is_compound and each != step
-    )
-    return all(begin >= start + latency or begin + cycles <= start for begin, cycles, _ in others)

@@ -11,6 +11,7 @@ from gaus_hls.codegen.datapaths import build_shared
 from gaus_hls.codegen.fitting import fitted
 from gaus_hls.codegen.functions import FunctionHardware
 from gaus_hls.codegen.hardware import Hardware
+from gaus_hls.codegen.overview import memory_rows, port_rows
 from gaus_hls.interfaces.axi.drivers import driver_texts
 from gaus_hls.rtl.printing import LOWERING_OPTIONS, Printer
 from gaus_pass.mlir import Adapter, IRError, PassContext, Region, ir
@@ -75,13 +76,25 @@ def _check_and_report_area(run: PassRun, built: Mapping[Operation, Hardware]) ->
     for op, each in sorted(built.items(), key=lambda pair: not pair[1].is_called):
         if (budget := area_budget(op)) or options.report or options.summary or options.explain:
             area = each.area.figures()
-            modules.append(BuiltModule(each.module.name, each.cycles, area, budget))
+            modules.append(
+                _described(each, BuiltModule(each.module.name, each.cycles, area, budget))
+            )
             for name in (name for name in budget if area[name] > budget[name]):
                 message = f"this takes {name}:{area[name]}, but its budget is {name}:{budget[name]}"
                 raise IRError(op, f"{message}; give gaus-prepare the options of the later passes")
             if options.explain:
                 run.context.remark(op, f"the hardware takes an estimated {each.area}")
     run.reports.add_modules(options, modules)
+
+
+def _described(hardware: Hardware, plain: BuiltModule) -> BuiltModule:
+    if not isinstance(hardware, FunctionHardware):
+        return plain
+    found = plain._replace(memories=memory_rows(hardware), ports=list(port_rows(hardware)))
+    if hardware.placement:
+        offsets = {each.argument.name: each.offset for each in hardware.registers}
+        found = found._replace(registers=offsets, bus_cycles=round(hardware.placement.bus_cycles()))
+    return found
 
 
 def _build(

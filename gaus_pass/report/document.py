@@ -33,7 +33,12 @@ def json_report(
         "schema_version": SCHEMA_VERSION,
         "generator": f"gaus-pass {version('gaus-pass')}",
         **({"cycles": modules[-1].cycles, "area": modules[-1].area} if modules else {}),
-        "modules": [each._asdict() for each in modules],
+        **(
+            {"registers": modules[-1].registers}
+            if modules and modules[-1].registers is not None
+            else {}
+        ),
+        "modules": list(map(_module, modules)),
         "regions": [_region(entry) for entry in entries],
         "functions": [_function(entry.outline) for entry in entries if entry.outline],
         "binding": list(map(_bound, units)),
@@ -76,10 +81,18 @@ def _bound(unit: BoundUnit) -> Json:
 
 
 def _function(outline: Outline) -> Json:
-    lists = ("calls", "tasks", "streams")
-    return outline._asdict() | {
-        name: [each._asdict() for each in getattr(outline, name)] for name in lists
-    }
+    lists = ("calls", "tasks", "streams", "loops", "memories")
+    return outline._asdict() | {name: list(map(_row, getattr(outline, name))) for name in lists}
+
+
+def _module(module: BuiltModule) -> Json:
+    rows = {"memories": module.memories.values(), "ports": module.ports}
+    return module._asdict() | {name: list(map(_row, each)) for name, each in rows.items()}
+
+
+def _row(row: Any) -> Json:
+    found = {name: value for name, value in row._asdict().items() if name not in ("owner", "place")}
+    return found | ({"location": _location(row.place)} if "place" in row._fields else {})
 
 
 def _operations(entry: Entry) -> Iterator[Json]:

@@ -1,12 +1,12 @@
 """One region as every report sees it: its explanation, and where its operations were written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gaus_pass.design.outline import Outline
+from gaus_pass.design.outline import MemoryRow, Outline
 from gaus_pass.explain.explanation import Explanation
 from gaus_pass.explain.slack import CyclePath, cycle_paths
 from gaus_pass.model import costs
@@ -36,6 +36,10 @@ class Entry:
     place_of: Callable[[int], SourceLine | None] = lambda _: None
     outline: Outline | None = None
     register_delay: float = 0.0
+    #: The key by which a loop of an outline finds it.
+    owner: object = None
+    #: The function that it lies in.
+    function: str = ""
 
     def stages(self) -> list[CyclePath]:
         """There are none without a clock."""
@@ -76,6 +80,17 @@ def _steps(begin: Ints, end: Ints, weight: Ints, ii: int | None) -> StepFunction
     return StepFunction(cycles[changes], level[changes])
 
 
+class PortRow(NamedTuple):
+    """The signals of one argument or result."""
+
+    name: str
+    protocol: str
+    direction: str
+    signals: str
+    #: That of the argument, if the port does not have its name.
+    place: Any = None
+
+
 class BuiltModule(NamedTuple):
     """`area` has an estimate of dsp, bram, lut and ff, and `budget` a limit for some of them."""
 
@@ -83,6 +98,12 @@ class BuiltModule(NamedTuple):
     cycles: int | None
     area: dict[str, int]
     budget: dict[str, int]
+    #: By the name that it has in the hardware.
+    memories: Mapping[str, MemoryRow] = {}
+    ports: Sequence[PortRow] = ()
+    #: Under AXI: the offset of each register, and about the cycles that the bus adds to a call.
+    registers: Mapping[str, int] | None = None
+    bus_cycles: int = 0
 
 
 class BoundUnit(NamedTuple):

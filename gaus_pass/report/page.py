@@ -1,7 +1,8 @@
 """The report as one HTML page, which needs no script and no network."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from gaus_pass.design.outline import CallCount, Outline
 from gaus_pass.explain.slack import CyclePath
 from gaus_pass.model.costs import lifetimes
-from gaus_pass.report import charts
+from gaus_pass.report import charts, overview
 from gaus_pass.report.entry import (
     BoundUnit,
     BuiltModule,
@@ -20,6 +21,7 @@ from gaus_pass.report.entry import (
     live_bits,
     units_in_use,
 )
+from gaus_pass.report.overview import in_source_names, overviews, source_names
 from gaus_pass.report.summary import COLUMNS, MODULE_COLUMNS, module_row, summary_row
 
 _MOST_ROWS = 500
@@ -39,7 +41,8 @@ class Slot(NamedTuple):
 class Section:
     """What the template shows of one region. It collects the source lines that are linked to."""
 
-    def __init__(self, number: int, entry: Entry) -> None:
+    def __init__(self, number: int, entry: Entry, names: Mapping[str, str]) -> None:
+        self.named = partial(in_source_names, names=names)
         self.id, self.entry, self.explanation = f"r{number}", entry, entry.explanation
         self.problem, self.solution = entry.explanation.problem, entry.explanation.solution
         ends = self.solution.start + np.maximum(self.problem.latency, self.problem.occupancy)
@@ -78,6 +81,15 @@ class Section:
     def stages(self) -> list[CyclePath]:
         """Of very many, those with the least slack."""
         return sorted(sorted(self.entry.stages(), key=lambda each: each.slack)[:_MOST_ROWS])
+
+    @property
+    def has_profiles(self) -> bool:
+        """Over a single cycle, they would all be flat lines."""
+        return self._period > 1
+
+    @property
+    def has_converged(self) -> bool:
+        return len({each[1:] for each in self.solution.history}) > 1
 
     def bars(self) -> list[charts.Bar]:
         last_used = np.minimum(lifetimes(self.problem, self.solution)[1], self.cycles)
@@ -120,12 +132,31 @@ def _call_tree(outlines: Sequence[Outline]) -> Iterator[tuple[int, CallCount]]:
         pending += ((depth + 1, inner) for inner in reversed(calls.pop(call.callee, ())))
 
 
+def _renamed(unit: str, names: Mapping[str, str]) -> str:
+    """A port of a memory, as in "ram3_1 port 0", under the name of that in the source."""
+    found = re.fullmatch(r"([a-z]+\d+)(?:_(\d+))?( port \d+)", unit)
+    if not found or found[1] not in names:
+        return unit
+    return names[found[1]] + f" bank {found[2]}" * bool(found[2]) + found[3]
+
+
 def html_report(
     entries: Sequence[Entry], units: Sequence[BoundUnit] = (), modules: Sequence[BuiltModule] = ()
 ) -> str:
-    """The whole page. Of very many regions, it shows the largest."""
-    by_size = sorted(range(len(entries)), key=lambda n: -len(entries[n].explanation.problem))
-    sections = {n: Section(n, entries[n]) for n in sorted(by_size[:_MOST_SECTIONS])}
+    """The whole page. Of very many regions, it shows the bottlenecks and the largest."""
+    designs, names = overviews(entries, modules), source_names(entries)
+    slowest = {each.bottleneck.entry for each in designs if each.bottleneck}
+    by_size = sorted(
+        range(len(entries)),
+        key=lambda n: (entries[n] not in slowest, -len(entries[n].explanation.problem)),
+    )
+    sections = {
+        n: Section(n, entries[n], names.get(entries[n].function, {}))
+        for n in sorted(by_size[:_MOST_SECTIONS])
+    }
+    stores = {each.name: {n: row.name for n, row in each.memories.items()} for each in modules}
+    units = [each._replace(name=_renamed(each.name, stores.get(each.module, {}))) for each in units]
+    drawn = {each.outline.name for each in designs}
     outlines = [entry.outline for entry in entries if entry.outline]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gaus_pass.report", "."),
@@ -140,7 +171,11 @@ def html_report(
         charts=charts,
         columns=COLUMNS,
         module_columns=MODULE_COLUMNS,
-        module_rows=list(map(module_row, modules)),
+        module_rows=[module_row(each) for each in modules if each.name not in drawn],
+        designs=designs,
+        overview=overview,
+        outline_names=lambda outline: partial(in_source_names, names=names[outline.name]),
+        section_of={each.entry: each for each in sections.values()},
         region_count=len(entries),
         rows=[(sections.get(n), summary_row(entries[n])) for n in sorted(by_size[:_MOST_ROWS])],
         sharers=[entry for entry in entries if entry.explanation.share][:_MOST_ROWS],

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from gaus_pass.report.entry import BuiltModule, Entry
+from gaus_pass.report.overview import LOOP_COLUMNS, MEMORY_COLUMNS, PORT_COLUMNS, Overview
 
 COLUMNS = ("region", "at", "ops", "II", "wanted", "length", "objective", "cost", "bound", "set by")
 MODULE_COLUMNS = ("module", "cycles", "DSPs", "block RAMs", "LUTs", "flip-flops")
@@ -18,6 +19,30 @@ def summary_table(entries: Sequence[Entry]) -> str:
 
 def modules_table(modules: Sequence[BuiltModule]) -> str:
     return text_table(MODULE_COLUMNS, map(module_row, modules), numbers=MODULE_COLUMNS[1:])
+
+
+def overview_text(overview: Overview) -> str:
+    """Its figures, and then its tables."""
+    facts = (
+        f"{title}: {figure}" + f" ({remark})" * bool(remark)
+        for title, figure, remark in overview.facts()
+    )
+    parts = [_printable(f"@{overview.outline.name}  {'; '.join(facts)}") + "\n"]
+    if overview.loops:
+        cells = ((each.depth, overview.loop_cells(each)) for each in overview.loops)
+        loops = (("  " * depth + name, *rest) for depth, (name, *rest) in cells)
+        parts.append(text_table(LOOP_COLUMNS, loops, numbers=LOOP_COLUMNS[2:]))
+    if slowest := overview.bottleneck:
+        name, at, *_, share = overview.loop_cells(slowest.loop)
+        lines = [f"The bottleneck is {at or name}, with {share} of the cycles: {slowest.cause}."]
+        parts.append(
+            "".join(f"{_printable(e)}\n" for e in (*lines, *(f"  {e}" for e in slowest.advice)))
+        )
+    if overview.memories:
+        parts.append(text_table(MEMORY_COLUMNS, overview.memory_table(), numbers=["banks"]))
+    if ports := list(overview.port_cells()):
+        parts.append(text_table(PORT_COLUMNS, ports, numbers=()))
+    return "\n".join(parts)
 
 
 def module_row(module: BuiltModule) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """The region of a body: how many cycles it takes in all, and what it claims meanwhile."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from dialect_adapters.software.ir.program import Block, Op
 from dialect_adapters.software.ir.records import record
 from dialect_adapters.software.problem.claims import Claim
 from dialect_adapters.software.problem.logic import Logic
+from dialect_adapters.software.problem.overview import MOST_LOOPS, loop_rows, memory_row
 from dialect_adapters.software.problem.ports import PortUse
 from dialect_adapters.software.problem.recovery import Recovery
 from dialect_adapters.software.problem.speculation import NONE, Speculation
@@ -24,6 +27,8 @@ from gaus_pass.mlir.bindings import ir_of
 from gaus_pass.model.costs import peak_holders
 from gaus_pass.model.problem import MAX_CYCLES, NO_DEADLINE
 from gaus_pass.model.schedule import Solution
+
+NOMINAL_TRIPS = 100  # of a loop whose trips have no bound
 
 
 @dataclass(eq=False, kw_only=True)
@@ -111,6 +116,36 @@ class BodyRegion(Region):
         total = self.setup + (trips - 1) * (self.worst_ii or once) + once
         return total if total <= NO_DEADLINE else None
 
+    @property
+    def expected_trips(self) -> float:
+        if self.trips is not None:
+            return self.trips
+        levels = [each.most_trips for each in self.nest.iterations] if self.nest else [None]
+        return math.prod(NOMINAL_TRIPS if count is None else count for count in levels)
+
+    @cached_property
+    def expected_cycles(self) -> float:
+        """Fewer than the most where a loop may stall, and a guess where there is no most."""
+        if (cycles := self.cycles) is not None and not self.may_end_early:
+            return cycles
+        saved = (
+            self.timing(e)[1] - self._expected_in(e) for e in self.ends_early if self._runs_alone(e)
+        )
+        once = self.iteration_cycles() + sum(map(self._expected_in, self.waits))
+        once -= sum(max(each, 0) for each in saved)
+        trips = self.expected_trips
+        return self.setup + (trips - 1) * (self.expected_ii or once) + once if trips else 0
+
+    def _expected_in(self, step: Op) -> float:
+        return sum(each.expected_cycles for each in self.regions_in(step))
+
+    def _runs_alone(self, step: Op) -> bool:
+        start, latency, _ = self.timing(step)
+        others = (
+            self.timing(each) for each in self.body.steps if each.is_compound and each != step
+        )
+        return all(begin >= start + latency or begin + n <= start for begin, n, _ in others)
+
     def regions_in(self, step: Op) -> list["BodyRegion"]:
         """Those of its bodies, or of its callee."""
         return [self.inner[step]] if step in self.inner else [self.inner[e] for e in step.bodies]
@@ -176,7 +211,16 @@ class BodyRegion(Region):
         if self.owner != self.analyses.function.operation:
             return None
         name = self.analyses.function.symbol
-        return Outline(name, self.cycles, self.schedule.ii, tuple(self._calls(1)))
+        analyses, calls = self.analyses, tuple(self._calls(1))
+        return Outline(
+            name,
+            self.cycles,
+            self.schedule.ii,
+            calls,
+            loops=tuple(islice(loop_rows(self), MOST_LOOPS)),
+            memories=tuple(memory_row(e, analyses) for e in analyses.memories.named.values()),
+            is_called=analyses.function in analyses.program.called,
+        )
 
     def _calls(self, times: int | None) -> Iterable[CallCount]:
         times = None if times is None or self.trips is None else times * self.trips

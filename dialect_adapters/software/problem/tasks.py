@@ -223,6 +223,10 @@ class DataflowRegion(StreamingRegion):
     def cycles(self) -> int | None:
         return None if self._run is None else max(int(self._run.cycles), 1)
 
+    @cached_property
+    def expected_cycles(self) -> float:
+        return self.cycles or self.iteration_cycles() + sum(map(self._expected_in, self.waits))
+
     def task_cycles(self, step: Op) -> int:
         """Logic has a cycle to itself, since no schedule says what it is chained to."""
         _, latency, occupancy = self.timing(step)

@@ -213,7 +213,7 @@ class CLowering:
             if isinstance(place.type, syntax.PointerType)
             else place.pointer
         )
-        names = pragma.options["variable"].split(".")[1:]
+        names = (pragma.options.get("variable") or pragma.options["port"]).split(".")[1:]
         found = []
         for owner, outer, *_ in self._memory.pointees(pointer):
             for fields, buffers in owner.buffers.items() if isinstance(owner, CObject) else ():

@@ -28,7 +28,7 @@ _FLAGS = (
     *("-Wno-deprecated-non-prototype", "-Wno-incompatible-library-redeclaration"),
     *(*_PRAGMA_WARNINGS, "-Wuninitialized", "-Wno-gnu-folding-constant"),
 )
-NUMERIC_OPTIONS = ("ii", "factor", "dim", "depth", "distance")
+NUMERIC_OPTIONS = ("ii", "factor", "dim", "depth", "distance", "latency")
 _POINTER = ctypes.c_void_p
 #: What libclang's C API has and its Python bindings lack: the result, then the arguments.
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {

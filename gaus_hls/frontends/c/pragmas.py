@@ -13,6 +13,7 @@ from gaus_pass.support.spelling import did_you_mean
 
 _KINDS = ("cyclic", "block", "complete")
 _HAZARDS = ("raw", "war", "waw")
+_WIRES, _RAMS = ("ap_none", "ap_vld", "ap_ovld"), ("ap_memory", "bram")
 _OPTIONS = {
     "pipeline": ("ii", "off"),
     "unroll": ("factor", "off", "complete", "skip_exit_check"),
@@ -24,6 +25,7 @@ _OPTIONS = {
         *(*_HAZARDS, "distance", "dependent", "true", "false"),
     ),
     "inline": ("off", "recursive"),
+    "interface": ("port", "mode", "depth", "latency", *_WIRES, *_RAMS),
 }
 _STREAM_DEPTH = 2
 
@@ -48,8 +50,11 @@ class PragmaReader:
                     "the hint on this statement is not carried out; "
                     "write '#pragma HLS unroll' or 'pipeline' inside the loop",
                 )
-            elif each.name == "interface" and "depth" in each.numbers:
-                self.skip(each, "only its depth is read, as the size of a pointer")
+            elif each.name == "interface" and _mode(each) not in (*_WIRES, *_RAMS):
+                size = "only its depth is read, as the size of a pointer; " * (
+                    "depth" in each.numbers
+                )
+                self.skip(each, f"{size}the option interface=axi gives all ports AXI")
             elif each.name not in _OPTIONS:
                 self.skip(
                     each, f"only {', '.join(_OPTIONS)} are{did_you_mean(each.name, list(_OPTIONS))}"
@@ -107,6 +112,15 @@ class PragmaReader:
     def on_variables(
         self, pragmas: Sequence[Pragma], buffers_of: Callable[[Pragma], list[Buffer]]
     ) -> None:
+        for each in self._known(pragmas, "interface"):
+            ports = [e for e in buffers_of(each) if e.kind == "port" and not e.is_register]
+            if not ports and _mode(each) != "ap_none":
+                self.skip(
+                    each, "its port is no pointer or array among the top function's parameters"
+                )
+            for buffer in ports:
+                buffer.is_wires = _mode(each) in _WIRES
+                buffer.latency = each.numbers.get("latency", 1)
         for each in self._known(pragmas, "array_partition", "stream"):
             if each.variable is None or "variable" not in each.options:
                 raise CError(
@@ -205,7 +219,14 @@ def memory_attributes(buffer: Buffer) -> dict[str, str]:
         f'{{dim = {dim}, kind = "{kind}"{f", factor = {factor}" * bool(factor)}}}'
         for dim, (kind, factor) in sorted(buffer.partitions.items())
     ]
-    return {"gaus.partition": f"[{', '.join(parts)}]"} if parts else {}
+    found = {"gaus.partition": f"[{', '.join(parts)}]"} if parts else {}
+    found |= {"gaus.read_latency": f"{buffer.latency} : i64"} if buffer.latency > 1 else {}
+    return found | ({"gaus.wires": "unit"} if buffer.is_wires else {})
+
+
+def _mode(interface: Pragma) -> str:
+    named = (each for each in interface.options if each in (*_WIRES, *_RAMS))
+    return interface.options.get("mode", next(named, "")).lower()
 
 
 def _is_off(pragma: Pragma) -> bool:

@@ -92,6 +92,9 @@ class Buffer:
     #: By dimension, the kind and the factor.
     partitions: dict[int, tuple[str, int]] = field(default_factory=dict)
     stream: Pragma | None = None
+    #: Of a port: the cycles of a read, and whether each word has wires of its own.
+    latency: int = 1
+    is_wires: bool = False
     #: Whether its accesses have one subscript, whatever its shape.
     is_flat: bool = False
 

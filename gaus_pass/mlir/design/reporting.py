@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, cast
 
+from gaus_pass.design.outline import MemoryRow
 from gaus_pass.design.pool import Share
 from gaus_pass.mlir import ir
 from gaus_pass.mlir.adapter.protocol import PassContext
@@ -26,7 +28,7 @@ from gaus_pass.support.files import check_writable, write_file
 if TYPE_CHECKING:
     from gaus_pass.explain.advice import Advice
     from gaus_pass.explain.explanation import Explanation
-    from gaus_pass.report.entry import BoundUnit, BuiltModule, Entry, SourceLine
+    from gaus_pass.report.entry import BoundUnit, BuiltModule, Entry, PortRow, SourceLine
 
 
 class Reports:
@@ -74,9 +76,10 @@ class Reports:
         if not (options.explain or options.summary or options.report):
             return
         places, entries = _SourceLines(self.source), []
+        keys = {each.owner: object() for each in context.regions.values()}
         for region, explanation in _explanations(context, budget):
             explanation = replace(explanation, share=shares.get(region))
-            entry = _entry(region, explanation, places)
+            entry = _entry(region, explanation, places, keys)
             entries.append(replace(entry, register_delay=context.library.register_delay))
             if options.explain:
                 _remark(context, region, explanation)
@@ -120,6 +123,14 @@ class Reports:
 
     def add_modules(self, options: Options, modules: Sequence[BuiltModule]) -> None:
         """Tells of the cycles and the area of what `gaus-lower` has built. Call it first."""
+        places = _SourceLines(self.source)
+        modules = [
+            each._replace(
+                memories={name: places.named(row) for name, row in each.memories.items()},
+                ports=list(map(places.of_port, each.ports)),
+            )
+            for each in modules
+        ]
         if options.report is not None:
             self._modules.setdefault(options.report, []).extend(modules)
         self._summarized += modules if options.summary else ()
@@ -136,9 +147,11 @@ class Reports:
         modules, self._summarized = self._summarized, []
         if entries is None and not modules:
             return ""
-        from gaus_pass.report.summary import modules_table, summary_table
+        from gaus_pass.report.overview import overviews
+        from gaus_pass.report.summary import modules_table, overview_text, summary_table
 
         tables = [modules_table(modules)] if modules else []
+        tables += map(overview_text, overviews(entries or (), modules) if modules else ())
         return "\n".join(tables + ([] if entries is None else [summary_table(entries)]))
 
     def rendered(self) -> dict[str, bytes]:
@@ -170,6 +183,17 @@ class _SourceLines:
         index = position.line - first
         return SourceLine(*position, lines[index] if 0 <= index < len(lines) else "")
 
+    def named(self, memory: MemoryRow) -> MemoryRow:
+        """With its line, and with the name that it has there if the IR tells none."""
+        place = self(memory.place)
+        name = memory.name or _name_at(place) or memory.key.removeprefix("%")
+        return memory._replace(place=place, name=name)
+
+    def of_port(self, port: PortRow) -> PortRow:
+        name = _name_at(place := self(port.place))
+        is_other = name not in ("", f"%{port.name}")
+        return port._replace(place=place, name=port.name + f" ({name})" * is_other)
+
     def _read(self, path: str) -> tuple[int, list[str]]:
         """The number of the first line, and the lines. A file that cannot be read has none."""
         if path == self._input.path:
@@ -180,6 +204,17 @@ class _SourceLines:
         return 1, []
 
 
+def _name_at(place: SourceLine | None) -> str:
+    """That of the value or the variable that is defined there."""
+    if place is None:
+        return ""
+    before, rest = place.text[: place.column - 1], place.text[place.column - 1 :]
+    found = re.search(r"(%[\w$.-]+)\s*=\s*$", before) or re.match(r"(%[\w$.-]+)\s*:", rest)
+    if place.file.lower().endswith((".c", ".h")):
+        found = re.match(r"(\w+)\s*[\[=;,]", rest)
+    return found[1] if found else ""
+
+
 def _explanations(context: PassContext, budget: Budget) -> Iterator[tuple[Region, Explanation]]:
     from gaus_pass.explain.explanation import explain
 
@@ -187,7 +222,8 @@ def _explanations(context: PassContext, budget: Budget) -> Iterator[tuple[Region
     around: set[Operation] = set()
     for region in context.regions.values():
         # A change would alter the regions inside too, which this region's problem cannot show.
-        with_advice = wants_advice and around.isdisjoint(region.operations)
+        is_slow = context.options.summary and (region.schedule.ii or 1) > 1
+        with_advice = (wants_advice or is_slow) and around.isdisjoint(region.operations)
         solution = cast(Solution, region.schedule)
         options = replace(options_for(region, context.options), time_limit=budget.time_limit())
         explanation = explain(region.problem, solution, options, with_advice=with_advice)
@@ -212,18 +248,30 @@ def _advised_alternatives(region: Region, options: Options) -> Iterator[Advice]:
                 yield Advice(f"{change} gives {outcome}", Change(), found.ii, found.length)
 
 
-def _entry(region: Region, explanation: Explanation, places: _SourceLines) -> Entry:
+def _entry(
+    region: Region, explanation: Explanation, places: _SourceLines, keys: Mapping[Operation, object]
+) -> Entry:
     from gaus_pass.report.entry import Entry
 
-    # A later pass may erase the ops, but not their locations.
+    # A later pass may erase the ops, so only their locations and `keys` are kept.
     locations = [None if op is None else op.location for op in region.operations]
     name = " ".join([*_nearest_symbol(region.owner), region.owner.name])
+    outline = region.outline()
     return Entry(
         name,
         explanation,
         places(region.owner.location),
         lambda op: places(locations[op]),
-        region.outline(),
+        outline
+        and outline._replace(
+            loops=tuple(
+                each._replace(place=places(each.place), owner=keys.get(each.owner))
+                for each in outline.loops
+            ),
+            memories=tuple(map(places.named, outline.memories)),
+        ),
+        owner=keys[region.owner],
+        function="".join(_nearest_symbol(region.owner)).removeprefix("@"),
     )
 
 

@@ -19,7 +19,7 @@ from gaus_hls.codegen.binding import Binding, Bound
 from gaus_hls.codegen.hardware import Hardware
 from gaus_hls.codegen.memories import BankedMemory, Store, Stream
 from gaus_hls.codegen.operations import literal_bits, width_of
-from gaus_hls.codegen.traffic import Sweep
+from gaus_hls.codegen.traffic import OrderedSweep
 from gaus_hls.interfaces.local import LocalFifo, LocalRam
 from gaus_hls.interfaces.protocol import Bank, Channel, Interface, MemoryPort
 from gaus_hls.rtl.netlist import Ram, Signal, concat, constant
@@ -44,7 +44,7 @@ class Stores:
         self.origins: dict[Store, tuple[Memory, Analyses]] = {}
         self.doubled: Collection[Memory] = ()
         #: By the access and its store, the loop through whose runs it may read ahead.
-        self.sweeps: dict[tuple[Op, Store], Sweep] = {}
+        self.sweeps: dict[tuple[Op, Store], OrderedSweep] = {}
         self._globals: dict[str, Store] = {}
         hardware.parts.append(self)
 

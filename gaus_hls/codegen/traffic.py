@@ -13,7 +13,7 @@ from dialect_adapters.software.ir.types import ShapedType, row_major
 from dialect_adapters.software.problem.regions import BodyRegion
 
 
-class Sweep(NamedTuple):
+class OrderedSweep(NamedTuple):
     """Each run of `loop` takes an access through so many `words` from word `first` on."""
 
     loop: Op
@@ -33,10 +33,10 @@ class Site(NamedTuple):
     is_exact: bool
     #: The FIFOs that it may write.
     fifos: Sequence[int]
-    sweep: Sweep | None
+    sweep: OrderedSweep | None
 
 
-class _Level(NamedTuple):
+class _Counted(NamedTuple):
     """A compound, the region inside it, and how often that compound runs."""
 
     step: Op
@@ -63,7 +63,7 @@ def sites_of(regions: Sequence[BodyRegion], outside: Mapping[Memory, int]) -> li
 def _walk(
     region: BodyRegion,
     arguments: _Arguments,
-    levels: Sequence[_Level],
+    levels: Sequence[_Counted],
     times: float,
     is_exact: bool,
 ) -> Iterator[Site]:
@@ -91,7 +91,7 @@ def _walk(
                 for each in (_loops(step, inner) if step.iterates else ())
             )
             total = math.inf if trips is None else times * trips if trips else 0
-            deeper = (*levels, _Level(step, inner, times))
+            deeper = (*levels, _Counted(step, inner, times))
             yield from _walk(inner, arguments, deeper, total, is_sure and is_fixed)
 
 
@@ -111,7 +111,7 @@ def _loops(step: Op, region: BodyRegion) -> Sequence[Op]:
     return region.nest.loops if region.nest else [step]
 
 
-def _sweep(access: Op, region: BodyRegion, levels: Sequence[_Level]) -> Sweep | None:
+def _sweep(access: Op, region: BodyRegion, levels: Sequence[_Counted]) -> OrderedSweep | None:
     """That of the outermost loop through which it goes from one word to the next."""
     analyses, plan = region.analyses, region.speculation
     effect, shape = analyses.effects.of(access), ShapedType.of(access.memref.type)
@@ -139,7 +139,7 @@ def _sweep(access: Op, region: BodyRegion, levels: Sequence[_Level]) -> Sweep | 
             break
         if not (is_outer and is_known):
             break
-        found = Sweep(step, start, count, times <= 1)
+        found = OrderedSweep(step, start, count, times <= 1)
         if step.guards:
             break
     return found
@@ -162,7 +162,7 @@ def _steps_by_one(loop: Op) -> bool:
     return (step.value.constant if isinstance(step.value, Value) else step.number) == 1
 
 
-def _in_values(expression: Affine, region: BodyRegion, levels: Sequence[_Level]) -> Affine:
+def _in_values(expression: Affine, region: BodyRegion, levels: Sequence[_Counted]) -> Affine:
     """With induction variables in place of the counters of the loops around, where it can."""
     for step, inner, _ in reversed(levels):
         for loop in reversed(_loops(step, inner)) if step.iterates else ():

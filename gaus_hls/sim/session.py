@@ -15,7 +15,7 @@ from gaus_hls.passes.lower import run_lower
 from gaus_hls.passes.prepare import run_prepare
 from gaus_hls.sim import simulators
 from gaus_hls.sim.axi.board import Board, BoardSettings, opened
-from gaus_hls.sim.axi.calls import Caller
+from gaus_hls.sim.axi.calls import BoardCaller
 from gaus_hls.sim.banks import BankLayout, layouts_of
 from gaus_hls.sim.bench import BENCH, Bench, BenchSettings, Outputs
 from gaus_hls.sim.comparison import compare
@@ -262,7 +262,7 @@ def _run_on_a_board(
         plan = replace(plan, most_cycles=min(plan.most_cycles, 5000 * words // (100 - plan.stalls)))
     with board_for(built, plan, folder) as board:
         try:
-            caller = Caller(
+            caller = BoardCaller(
                 board, driver, hardware.placement.arguments, list(hardware.module.probes)
             )
             for number in range(plan.runs):

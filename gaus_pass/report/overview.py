@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from gaus_pass.design.outline import LoopRow, MemoryRow, Outline
@@ -160,9 +161,17 @@ def label(loop: LoopRow) -> str:
     if place and place.text.strip() and not name.startswith("@"):
         heads = list(_LOOP.finditer(place.text))
         own = [each for each in heads if each.end() >= place.column] or heads
-        name = " ".join((own[0][0].partition(" iter_args")[0] if own else place.text).split())
+        name = " ".join((_head(own[0][0]) if own else place.text).split())
     name = name[: _LONGEST_LABEL - 1] + "…" if len(name) > _LONGEST_LABEL else name
     return name + f" ({loop.loops} loops as one)" * (loop.loops > 1)
+
+
+def _head(loop: str) -> str:
+    """Without MLIR's `iter_args`, or the body that follows the parentheses of C."""
+    if opening := re.match(r"(\w+\s*:\s*)?(for|while)\s*(?=\()", loop):
+        depths = accumulate((each == "(") - (each == ")") for each in loop[opening.end() :])
+        return loop[: opening.end() + 1 + len(list(takewhile(bool, depths)))]
+    return loop.partition(" iter_args")[0]
 
 
 def _at(place: SourceLine | None) -> str:

@@ -8,6 +8,7 @@ from tests.differential.fuzzing import as_hardware, as_prepared, as_rewritten
 from tests.differential.grammar.kernels import random_kernel
 from tests.differential.rewrites import as_rewritten_at_random
 from tests.differential.shrinking import shrunk
+from tests.differential.system import as_a_system
 
 pytestmark = pytest.mark.usefixtures("needs_mlir")
 
@@ -20,6 +21,12 @@ def failures(verdicts):
 @pytest.mark.parametrize("first", [0, 25])
 def test_random_kernels_give_the_words_of_native_code(first):
     assert not failures(as_hardware([random_kernel(first + n) for n in range(25)]))
+
+
+@pytest.mark.usefixtures("check_hardware")
+@pytest.mark.parametrize("first", [200, 208])
+def test_random_kernels_give_their_words_through_other_ports(first):
+    assert not failures(as_a_system([random_kernel(first + n, most_ops=60) for n in range(8)]))
 
 
 @pytest.mark.parametrize(("mode", "count"), [(as_prepared, 6), (as_rewritten_at_random, 30)])

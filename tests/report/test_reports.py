@@ -1,6 +1,7 @@
 """The JSON and HTML reports, and the files that they go to."""
 
 import json
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -11,6 +12,7 @@ import jsonschema
 import numpy as np
 import pytest
 
+import gaus_hls
 import gaus_pass.mlir
 from gaus_pass import Options, ProblemBuilder, solve
 from gaus_pass.explain.explanation import explain
@@ -120,7 +122,7 @@ def test_the_page_has_every_chart_and_links_only_into_itself(report):
     page = Page(report(LOOP, "html"))
     for part in ("Schedule", "reservation table", "Live bits", "ASAP", "Convergence", "against"):
         assert part in page.text
-    assert "2 ports on '%arg0'" in page.text
+    assert "2 ports on '%A'" in page.text and "%arg0" not in page.text
     assert len(page.values("href")) > 10
     assert page.values("href") <= {f"#{anchor}" for anchor in page.values("id")}
     assert not page.values("src")
@@ -135,6 +137,62 @@ def test_odd_names_stay_text(report):
     assert f"1 unit of '{ODD_NAME}'" in odd.text
     assert "// <script>" in odd.text and "<i>.c:3" in odd.text
     assert not odd.values("a") and not {"script", "i"} & {tag for tag, _ in odd.tags}
+
+
+MIXING = """void mix(int gain, const int dry[24], int wet[4][24]) {
+  int echo[24];
+  copy: for (int i = 0; i < 24; i++) echo[i] = dry[23 - i];
+  for (int c = 0; c < 4; c++) {
+    int level = c;
+    for (int i = 0; i < 24; i++) {
+#pragma HLS pipeline
+      wet[c][i] = level = level * gain + echo[i];
+    }
+  }
+}
+"""
+
+
+@pytest.fixture
+def designed(tmp_path, capfd):
+    def run(text, kind, **options):
+        (source := tmp_path / "mix.c").write_text(text)
+        design = gaus_hls.compile(source, report=(path := tmp_path / f"r.{kind}"), **options)
+        return design, path.read_text(encoding="utf-8"), capfd.readouterr().err
+
+    return run
+
+
+def test_a_design_is_reported_under_the_names_and_lines_of_its_source(designed):
+    design, text, _ = designed(MIXING, "json", interface="axi")
+    document = validated(text)
+    [function], [module] = document["functions"], document["modules"]
+    loops = function["loops"]
+    assert (loops[0]["location"]["line"], loops[0]["trips"], loops[0]["ii"]) == (3, 24, 1)
+    assert loops[-1]["depth"] == 1 and loops[-1]["share"] > 0.8
+    outer = [each for each in loops if not each["depth"]]
+    assert [round(e["share"] * design.cycles) for e in outer] == [e["cycles"] for e in outer]
+    assert [each["name"] for each in module["memories"]][:3] == ["dry", "wet", "echo"]
+    assert document["registers"] == {"gain": 0x10, "dry": 0x18, "wet": 0x24}
+
+
+def test_the_page_and_the_summary_open_with_the_same_design(designed):
+    options = {"library": "ecp5", "cycle_time": 12.5, "budget": {"dsp": 9}, "summary": True}
+    design, html, summary = designed(MIXING, "html", **options)
+    first = Page(html.partition("<h2>Schedules")[0].partition("</style>")[2]).text
+    for part in (f"{design.cycles:,}", "80 MHz", "of 9", "mix.c:3", "recurrence", "ap_memory"):
+        assert part in first and part in summary
+    assert "copy: for (int i = 0; i < 24; i++)mix.c:3" in first
+    assert not re.search(r"ram\d|%alloc|%arg", Page(html).text)
+
+
+def test_the_page_of_ten_thousand_ops_stays_small(report):
+    lines = (f"%v{n + 1} = arith.xori %v{n}, %v{n // 2} : i32" for n in range(10_000))
+    text = f"""func.func @f(%a: memref<8xi32>) {{ affine.for %i = 0 to 8 {{
+      %v0 = affine.load %a[%i] : memref<8xi32>\n{chr(10).join(lines)}
+      affine.store %v10000, %a[%i] : memref<8xi32> }}\n return }}"""
+    page = report(text, "html", options="scheduler=list")
+    assert "The bottleneck" in page and len(page) < 100_000
 
 
 def test_the_page_stays_small_for_a_large_graph():

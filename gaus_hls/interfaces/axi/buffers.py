@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialect_adapters.software.analysis.banks import Layout
-from gaus_hls.interfaces.axi.transfers import Far, Write, Writer, read_run
+from gaus_hls.interfaces.axi.transfers import BurstWriter, Far, Write, read_run
 from gaus_hls.interfaces.local import LocalRam
 from gaus_hls.interfaces.protocol import PortRequest, PortResponse
 from gaus_hls.rtl.indices import Index
@@ -43,7 +43,7 @@ class BufferBank:
         return PortResponse(word)
 
 
-class _Cursor(NamedTuple):
+class _BufferCursor(NamedTuple):
     """A word in row-major order."""
 
     #: Whether it lies in each bank, and where.
@@ -53,7 +53,7 @@ class _Cursor(NamedTuple):
     is_last: Signal
 
 
-class Buffer:
+class CopiedMemory:
     """The kernel does not run during a copy, so these use its ports."""
 
     def __init__(self, name: str, far: Far, layout: Layout, is_needed: bool) -> None:
@@ -61,7 +61,7 @@ class Buffer:
         self.banks = defaultdict[int, BufferBank](lambda: BufferBank(far.width))
         #: From the cycle after `loads`, or `stores`, until that copy is done.
         self.is_copying = ZERO
-        self.writer: Writer | None = None
+        self.writer: BurstWriter | None = None
 
     def close(self, loads: Signal, stores: Signal, flushes: Signal) -> None:
         far, words = self._far, math.prod(self._layout.shape)
@@ -102,7 +102,7 @@ class Buffer:
 
     def _store(
         self,
-        cursor: _Cursor,
+        cursor: _BufferCursor,
         takes: Signal,
         moves: Signal,
         is_read: Signal,
@@ -116,7 +116,7 @@ class Buffer:
             is_read & any_of(each for each, _ in banks.values()), moves, 0, "has_word"
         )
         offset, word = register(offset, moves, name="copy_offset"), select(chosen)
-        self.writer = Writer(self._far, [Write(has_word & moves, offset, word)], flushes)
+        self.writer = BurstWriter(self._far, [Write(has_word & moves, offset, word)], flushes)
         moves.assign(self.writer.is_ready)
         self.is_copying |= has_word
 
@@ -156,14 +156,14 @@ class Buffer:
         return words[reading]
 
 
-def _cursor(layout: Layout, steps: Signal) -> _Cursor:
+def _cursor(layout: Layout, steps: Signal) -> _BufferCursor:
     """Counters in place of divisions. After the last word they are back at the first."""
     words = math.prod(layout.shape)
     offset, carries = wire(address_bits(words)), steps
     is_last = compare("eq", offset, words - 1)
     offset.assign(register(mux(is_last, 0, offset + 1), steps, 0, "copy_offset"))
     if not layout.partitions:
-        return _Cursor({0: ONE}, offset, offset, is_last)
+        return _BufferCursor({0: ONE}, offset, offset, is_last)
     address, stride, tests = Index(), 1, list[list[Signal]]()
     for dim in reversed(range(len(layout.shape))):
         (banks, depth), is_cyclic = layout.sizes(dim), layout.partitions.get(dim, (True,))[0]
@@ -181,7 +181,7 @@ def _cursor(layout: Layout, steps: Signal) -> _Cursor:
         tests.insert(0, [_equals(bank, each) for each in range(banks)])
         stride, carries = stride * depth, carries & is_end
     chosen = dict(enumerate(map(all_of, product(*tests))))
-    return _Cursor(chosen, address.bits(address_bits(layout.depth)), offset, is_last)
+    return _BufferCursor(chosen, address.bits(address_bits(layout.depth)), offset, is_last)
 
 
 def _equals(digit: Signal, number: int) -> Signal:

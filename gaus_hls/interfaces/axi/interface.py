@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from gaus_hls.interfaces.axi.arguments import AxiArgument, register_map
-from gaus_hls.interfaces.axi.buffers import Buffer
+from gaus_hls.interfaces.axi.buffers import CopiedMemory
 from gaus_hls.interfaces.axi.control import Control
 from gaus_hls.interfaces.axi.master import Master
 from gaus_hls.interfaces.axi.outside import Ordering, OutsideMemory
@@ -26,7 +26,7 @@ class AxiInterface:
         self._control = Control(module, reset, self.registers)
         self._master = Master(module, max(4, *(e.size for e in memories))) if memories else None
         self.start, self._is_ending = wire(), wire()
-        self._buffers: dict[int, Buffer] = {}
+        self._buffers: dict[int, CopiedMemory] = {}
         self._outside: dict[int, OutsideMemory] = {}
         self._orderings = defaultdict[Hashable, Ordering](Ordering)
         self._streams: list[AxiStream] = []
@@ -40,7 +40,7 @@ class AxiInterface:
         assert self._master and argument.layout
         far = Far(self._master, self._control.values[argument.name], argument.size, port.width)
         if argument.is_buffered:
-            made = Buffer(f"buffer{position}", far, argument.layout, argument.is_needed)
+            made = CopiedMemory(f"buffer{position}", far, argument.layout, argument.is_needed)
             return self._buffers.setdefault(position, made).banks[part or 0]
         ordering = self._orderings[None if argument.may_alias else position]
         self._outside[position] = OutsideMemory(far, ordering, argument.may_alias)

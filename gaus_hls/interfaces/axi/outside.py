@@ -1,7 +1,7 @@
 """A memory that the kernel uses where it lies. Its task stalls until a word is there."""
 
 from gaus_hls.interfaces.axi.master import BURST, BURST_BITS, Client
-from gaus_hls.interfaces.axi.transfers import Far, Write, Writer, read_run
+from gaus_hls.interfaces.axi.transfers import BurstWriter, Far, Write, read_run
 from gaus_hls.interfaces.local import LocalFifo
 from gaus_hls.interfaces.protocol import PortRequest, PortResponse
 from gaus_hls.rtl.netlist import (
@@ -25,7 +25,7 @@ class Ordering:
     def __init__(self) -> None:
         self.is_clean, self.flushes = wire(), wire()
         self.waiting_reads: list[Signal] = []
-        self.writers: list[Writer] = []
+        self.writers: list[BurstWriter] = []
 
     def close(self, is_ending: Signal) -> None:
         self.is_clean.assign(~any_of(~each.is_clean for each in self.writers))
@@ -53,7 +53,7 @@ class OutsideMemory:
         if self._writes:
             ordering = self._ordering
             flushes = ONE if self._may_alias else ordering.flushes
-            ordering.writers.append(writer := Writer(self._far, self._writes, flushes))
+            ordering.writers.append(writer := BurstWriter(self._far, self._writes, flushes))
             # Two writers keep no order between them.
             self._may_write.assign(ordering.is_clean if self._may_alias else writer.is_ready)
 

@@ -54,7 +54,7 @@ class Write(NamedTuple):
     word: Signal
 
 
-class Writer:
+class BurstWriter:
     """Joins the writes of neighbouring words into bursts, and keeps their order."""
 
     def __init__(self, far: Far, writes: Sequence[Write], flushes: Signal) -> None:

@@ -21,7 +21,7 @@ class CallRecord(NamedTuple):
     stalls: list[int]
 
 
-class Caller:
+class BoardCaller:
     def __init__(
         self, board: Board, driver: Any, arguments: Sequence[AxiArgument], probes: Sequence[str]
     ) -> None:

@@ -20,7 +20,7 @@ _PERIOD = 10  # ns
 _FILLER = b"\xa5"  # the bytes beside a buffer
 
 
-class _Memory:
+class _MappedMemory:
     """Each buffer is a file. An access to any other byte gets an error."""
 
     def __init__(self) -> None:
@@ -47,11 +47,11 @@ class _Memory:
         raise ValueError(address)
 
 
-class _Bench:
+class _BusModels:
     """Its public methods are the commands."""
 
     def __init__(self, top: Any, settings: dict[str, Any]) -> None:
-        self._top, self._memory, self._settings = top, _Memory(), settings
+        self._top, self._memory, self._settings = top, _MappedMemory(), settings
         self._random = random.Random(settings["seed"])
         clock = top.ap_clk, top.ap_rst_n
         bus = axi.AxiLiteBus.from_prefix(top, "s_axi_control")
@@ -108,6 +108,7 @@ class _Bench:
 
     async def run(self, cycles: int) -> None:
         """It ends sooner with the interrupt."""
+        await ClockCycles(self._top.ap_clk, 2)  # One that was just cleared takes a cycle to fall.
         if self._top.interrupt.value != 1:
             await First(RisingEdge(self._top.interrupt), Timer(cycles * _PERIOD, "ns"))
         await ClockCycles(self._top.ap_clk, 2)
@@ -124,7 +125,7 @@ async def serve(top: Any) -> None:
     top.ap_rst_n.value = 0
     Clock(top.ap_clk, _PERIOD, "ns").start()
     await ClockCycles(top.ap_clk, 4)
-    bench = _Bench(top, settings)
+    bench = _BusModels(top, settings)
     await ClockCycles(top.ap_clk, 2)
     top.ap_rst_n.value = 1
     with Client(settings["address"]) as board:

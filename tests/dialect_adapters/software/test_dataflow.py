@@ -67,15 +67,18 @@ def test_calls_that_streams_join_are_tasks_though_only_the_caller_knows_the_stre
     assert scheduled(text).cycles == 17
 
 
-def test_a_buffer_between_tasks_is_doubled_for_the_interval(scheduled):
+@pytest.mark.parametrize(("is_local", "interval"), [(True, 17), (False, 34)])
+def test_only_a_local_buffer_between_tasks_is_doubled(scheduled, is_local, interval):
     text = function(
-        loop("%v = A[i]; B[i] = %v") + loop("%v = B[i]; C[i] = %v"),
+        "%L = memref.alloc() : memref<128xi32>;" * is_local
+        + loop("%v = A[i]; B[i] = %v")
+        + loop("%v = B[i]; C[i] = %v"),
         "",
         "gaus.dataflow",
         C="memref<16xi32>",
     )
-    found = scheduled(text)
-    assert (found.cycles, found.of_function("interval")) == (34, 17)
+    found = scheduled(text.replace("%B[", "%L[") if is_local else text)
+    assert (found.cycles, found.of_function("interval")) == (34, interval)
 
 
 @pytest.mark.parametrize(

@@ -175,7 +175,9 @@ class BankedMemory(Store):
             by_task[each.issue.timeline.task].append(each)
         for task, own in by_task.items():
             reads = any_of(each.issue.active & each.address.banks[number] for each in own)
-            word = task.caught(response.word, reads, response.latency)
+            word = response.word
+            if not response.holds or len(by_task) > 1:  # A task does not read while it stalls.
+                word = task.caught(word, reads, response.latency)
             word = task.delayed(word, self.latency - response.latency)
             yield from ((each, task.delayed(word, each.stages)) for each in own)
 

@@ -11,7 +11,8 @@ class LocalRam:
     def connect(self, request: PortRequest) -> PortResponse:
         ram, reads = self._ram, (request.reads or ZERO) & ~request.writes
         ram.writes += [(request.writes, request.address, request.data)] if request.data else []
-        return PortResponse(register(ram.read(request.address), reads, name=f"{ram.name}_q"))
+        word = register(ram.read(request.address), reads, name=f"{ram.name}_q")
+        return PortResponse(word, holds=True)
 
 
 class LocalFifo:

@@ -42,6 +42,8 @@ class PortResponse(NamedTuple):
     #: Until this holds, a task that wants the port stalls. It may depend on `wants_to_read`.
     is_ready: Signal = ONE
     latency: int = 1
+    #: Whether the word stays until the next read.
+    holds: bool = False
 
 
 class Bank(Protocol):

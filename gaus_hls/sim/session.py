@@ -237,6 +237,7 @@ def board_for(built: BuiltKernel, plan: Plan, folder: Path | None = None) -> Ite
     _check_externals(built.hardware, plan)
     # cocotb needs a newer Verilator than most systems have.
     simulator = simulators.choose(plan.simulator)
+    simulators.check_for_cocotb(simulator)
     limits = plan.stalls, plan.seed, plan.most_cycles, plan.sources, plan.has_waveform
     module, settings = built.hardware.module, BoardSettings(simulator, *limits)
     with (

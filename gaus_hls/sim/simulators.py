@@ -21,6 +21,7 @@ _LONG_RUN = 40_000
 # A larger design slows Icarus more than that compilation.
 _LARGE_DESIGN, _MOST_SLOWDOWN = 1_500, 5  # lines, and a factor
 _SHOWN_LINES = 15
+_VERILATOR_FOR_COCOTB = 5.036
 
 
 def choose(asked: str | None, cycles: int = 0, lines: int = 0) -> str:
@@ -34,6 +35,14 @@ def choose(asked: str | None, cycles: int = 0, lines: int = 0) -> str:
         f"no simulator is installed: {' or '.join(map(repr, programs))} must be on the PATH; "
         f"get it with 'apt install {programs[0]}' or 'conda install -c conda-forge {programs[0]}'"
     )
+
+
+def check_for_cocotb(simulator: str) -> None:
+    if simulator == "verilator":
+        release = subprocess.check_output(["verilator", "--version"], text=True).split()[1]
+        if float(release) < _VERILATOR_FOR_COCOTB:
+            message = f"simulating AXI needs Verilator {_VERILATOR_FOR_COCOTB}, not {release}"
+            raise GausError(f"{message}; use Icarus, or 'conda install -c conda-forge verilator'")
 
 
 def simulate(

@@ -94,6 +94,14 @@ def test_the_registers_lie_where_vitis_puts_them(summing):
     assert report["registers"] == offsets
 
 
+@pytest.mark.skipif(not shutil.which("verilator"), reason="needs Verilator")
+def test_the_verilog_passes_lint(tmp_path):
+    for text in (WEIGHED, GATHER, filtered("arith.constant true")):
+        (path := tmp_path / "f.sv").write_text(gaus_hls.compile(text, interface="axi").verilog)
+        linted = subprocess.run(["verilator", "--lint-only", path], capture_output=True, text=True)
+        assert (linted.returncode, linted.stderr) == (0, "")
+
+
 def test_words_in_order_stream_at_the_rate_of_the_bus():
     verdict, _ = runs_right(saxpy(1500), "interface=axi", prepares=True, runs=1)
     assert 3000 < verdict.cycles[0] <= 1.2 * 3000

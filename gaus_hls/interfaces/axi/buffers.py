@@ -40,7 +40,7 @@ class BufferBank:
 
     def connect(self, request: PortRequest) -> PortResponse:
         self.ports.append((request, word := wire(self.width)))
-        return PortResponse(word)
+        return PortResponse(word, holds=True)
 
 
 class _BufferCursor(NamedTuple):
@@ -116,9 +116,16 @@ class CopiedMemory:
             is_read & any_of(each for each, _ in banks.values()), moves, 0, "has_word"
         )
         offset, word = register(offset, moves, name="copy_offset"), select(chosen)
+        self.is_copying |= has_word
+        if len(chosen) > 2:  # A block RAM's word comes late, and leaves time for one LUT.
+            masked = [mux(is_chosen, each, 0) for is_chosen, each in chosen]
+            pairs = (any_of(masked[n : n + 2]) for n in range(0, len(masked), 2))
+            word = any_of(register(each, moves, name="copy_word") for each in pairs)
+            offset = register(offset, moves, name="copy_offset")
+            has_word = register(has_word, moves, 0, "has_word")
+            self.is_copying |= has_word
         self.writer = BurstWriter(self._far, [Write(has_word & moves, offset, word)], flushes)
         moves.assign(self.writer.is_ready)
-        self.is_copying |= has_word
 
     def _join(
         self,

@@ -31,6 +31,7 @@ class AxiInterface:
         self._orderings = defaultdict[Hashable, Ordering](Ordering)
         self._streams: list[AxiStream] = []
         module.comment += (f"{e.offset:#04x}: {e.argument.name}" for e in self.registers)
+        module.comment.append("verilator lint_off SYMRSVDWORD")  # for Vitis's name `interrupt`
 
     def scalar(self, position: int, width: int) -> Signal:
         return self._control.values[self.arguments[position].name]

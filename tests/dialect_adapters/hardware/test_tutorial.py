@@ -14,7 +14,10 @@ ROOT = Path(__file__).parents[3]
 def test_each_command_prints_what_the_tutorial_shows(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    text = (ROOT / "docs/tutorial.md").read_text()
+    for name, script in re.findall(r"`(\w+\.py)`:\n\n```python\n(.*?)```", text, re.DOTALL):
+        (tmp_path / name).write_text(script)
+    blocks = re.findall(r"```console\n(.*?)```", text, re.DOTALL)
     steps = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", "".join(blocks), re.MULTILINE)
     assert any(command.startswith("vvp") for command, _ in steps)
     for command, shown in steps:

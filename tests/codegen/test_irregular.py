@@ -272,3 +272,29 @@ def test_explain_and_the_simulation_tell_of_stalls(tmp_path, capsys):
     said = capsys.readouterr().err
     assert "the II is 1 at best, and 5 for an iteration that stalls" in said
     assert re.search(r"k.mlir:3:3: remark: this stalled for 796 cycles, because of a word", said)
+
+
+@pytest.mark.parametrize(
+    ("test", "is_expected"),
+    [("cmpi eq, %v, %k : i32", True), ("cmpi ne, %v, %k : i32", False), ("ori %x, %y : i1", False)],
+)
+def test_no_loop_counts_on_two_words_being_equal_for_a_small_gain(gaus_opt, test, is_expected):
+    """Nearly every iteration would stall, and take longer than a static one."""
+    text = f"""func.func @f(%a: memref<64xi32>, %first: f32, %k: i32) -> f32 {{
+      %r = affine.for %i = 0 to 64 iter_args(%s = %first) -> f32 {{
+        %v = affine.load %a[%i] : memref<64xi32>
+        %x = arith.cmpf une, %first, %first : f32
+        %y = arith.cmpi ne, %v, %k : i32
+        %c = arith.{test}
+        %p = arith.mulf %s, %first : f32
+        %t = scf.if %c -> f32 {{
+          %u = arith.addf %p, %first : f32
+          scf.yield %u : f32
+        }} else {{
+          scf.yield %p : f32
+        }}
+        affine.yield %t : f32
+      }}
+      return %r : f32
+    }}"""
+    assert ("gaus.expects" in gaus_opt(text, "--gaus-schedule=dynamic")) == is_expected

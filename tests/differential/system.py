@@ -46,7 +46,7 @@ def _with_ports(kernel):
         options=options,
         stalls=stalls,
         features=frozenset({*features, f"ports: {kind}"}),
-        refusals=kernel.refusals | {"must copy it to a buffer"},
+        refusals=kernel.refusals | {"must copy it to a buffer", "does not fit in a port"},
     )
 
 

@@ -11,6 +11,13 @@ from dialect_adapters.software.ir.program import Block, Guard, Op, Value
 
 # What an op counts for besides its time, so that of two equal sides the shorter is the quick one.
 _PER_OP = 1e-3
+_MOST_DEPTH = 6  # of the logic behind a condition
+_COMPARISONS = (Opcode.CMPI, Opcode.CMPF)
+_GATES: Mapping[Opcode | None, Callable[[float, float], float]] = {
+    Opcode.ANDI: lambda a, b: a * b,
+    Opcode.ORI: lambda a, b: a + b - a * b,
+    Opcode.XORI: lambda a, b: a + b - 2 * a * b,
+}
 
 
 def sides_of(op: Op) -> Sequence[Sequence[Value]]:
@@ -78,10 +85,28 @@ def idle_sides(
     return _consistent([*found.items(), *expected.items()])
 
 
-def expects_inequality(op: Op, truth: bool) -> bool:
-    test = op.operands[0].producer
-    is_comparison = test is not None and test.opcode in (Opcode.CMPI, Opcode.CMPF)
-    return bool(test and is_comparison and test.predicate[-2:] == ("ne" if truth else "eq"))
+def miss_rate(op: Op, truth: bool) -> float:
+    """How often the condition of `op` is not `truth`. Only a plain comparison makes that rare."""
+    test, chance = op.operands[0].producer, _chance(op.operands[0], _MOST_DEPTH)
+    is_plain = test is not None and test.opcode in _COMPARISONS
+    return max(1 - chance if truth else chance, 0 if is_plain else 0.5)
+
+
+def _chance(condition: Value, depth: int) -> float:
+    """That it holds. Nothing is known of the data, but two words are more likely to differ."""
+    if condition.constant is not None:
+        return float(bool(condition.constant))
+    if (op := condition.producer) is None or not depth:
+        return 0.5
+    if op.opcode in _COMPARISONS:
+        return {"eq": 0.25, "ne": 0.75}.get(op.predicate[-2:], 0.5)
+    if sides := sides_of(op):
+        chosen = (op.operands[0], *(each[op.results.index(condition)] for each in sides))
+        first, then, otherwise = (_chance(each, depth - 1) for each in chosen)
+        return first * then + (1 - first) * otherwise
+    if op.opcode in _GATES:
+        return _GATES[op.opcode](*(_chance(each, depth - 1) for each in op.operands))
+    return 0.5
 
 
 def _paths(body: Block, cycles: Callable[[Op], float]) -> dict[Value, dict[Value, float]]:

@@ -26,8 +26,8 @@ from dialect_adapters.software.ir.program import Guard, Op, Value
 from dialect_adapters.software.ir.types import ShapedType
 from dialect_adapters.software.problem.guesses import (
     choose_sides,
-    expects_inequality,
     idle_sides,
+    miss_rate,
     sides_of,
 )
 from dialect_adapters.software.problem.logic import Logic
@@ -77,9 +77,8 @@ class Speculation:
 
     @property
     def stall_rate(self) -> float:
-        """Nothing is known of the data, but two words are more likely to differ than not."""
-        is_likely = all(expects_inequality(*each) for each in self.expected.items())
-        return 0.25 if is_likely and not self.checked else 0.5
+        rates = [miss_rate(*each) for each in self.expected.items()]
+        return max([*rates, 0.5 if self.checked else 0])
 
     def write(self, loop: Op) -> None:
         if self.runs_ahead:

@@ -83,7 +83,10 @@ def _other_interval(kernel, told, folder):
     text, _ = gaus_opt(prepared, ["gaus-schedule"], options, kernel.library, folder)
     if not (found := re.search(r"func\.func @kernel.*gaus\.interval = (\d+)", text)):
         return None
-    simulated, reported = int(re.search(r"a call every (\d+)", told)[1]), int(found[1])
+    simulated, reported = (
+        int(re.search(r"a call every (\d+)", told.replace(",", ""))[1]),
+        int(found[1]),
+    )
     is_bound = re.search("ends_early|worst_ii|budget", text)
     if simulated > reported or (simulated < reported and not is_bound):
         return f"interval: it is {simulated}, but gaus.interval is {reported}"

@@ -177,9 +177,8 @@ def layout_of(op: Op, memory: Memory, is_local: bool) -> Layout:
         )
     rows = max((1 << ADDRESS_BITS) // max(math.prod(filter(None, stated)), 1), 1)
     layout = Layout.of(tuple(rows if size is None else max(size, 1) for size in stated), partitions)
-    banks = math.prod(layout.sizes(dim)[0] for dim in range(len(stated)))
     words = math.prod(layout.shape) * (memory.stream.depth if memory.stream else 1)
-    if banks > MAX_BANKS or words > (MAX_LOCAL_WORDS if is_local else 1 << ADDRESS_BITS):
+    if layout.banks > MAX_BANKS or words > (MAX_LOCAL_WORDS if is_local else 1 << ADDRESS_BITS):
         what = f"the depth of '{memory.name}'" if memory.stream else f"'{memory.name}'"
         limits = f"{MAX_BANKS:,} banks, {MAX_LOCAL_WORDS:,} words inside the module"
         limits += f" and 2^{ADDRESS_BITS} outside"

@@ -76,9 +76,8 @@ def _check_and_report_area(run: PassRun, built: Mapping[Operation, Hardware]) ->
     for op, each in sorted(built.items(), key=lambda pair: not pair[1].is_called):
         if (budget := area_budget(op)) or options.report or options.summary or options.explain:
             area = each.area.figures()
-            modules.append(
-                _described(each, BuiltModule(each.module.name, each.cycles, area, budget))
-            )
+            if options.report or options.summary:
+                modules.append(_described(each, budget))
             for name in (name for name in budget if area[name] > budget[name]):
                 message = f"this takes {name}:{area[name]}, but its budget is {name}:{budget[name]}"
                 raise IRError(op, f"{message}; give gaus-prepare the options of the later passes")
@@ -87,7 +86,8 @@ def _check_and_report_area(run: PassRun, built: Mapping[Operation, Hardware]) ->
     run.reports.add_modules(options, modules)
 
 
-def _described(hardware: Hardware, plain: BuiltModule) -> BuiltModule:
+def _described(hardware: Hardware, budget: dict[str, int]) -> BuiltModule:
+    plain = BuiltModule(hardware.module.name, hardware.cycles, hardware.area.figures(), budget)
     if not isinstance(hardware, FunctionHardware):
         return plain
     found = plain._replace(memories=memory_rows(hardware), ports=list(port_rows(hardware)))

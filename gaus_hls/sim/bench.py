@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from gaus_hls.sim.banks import BankLayout
 from gaus_hls.sim.data import Stimulus
 from gaus_hls.sim.reference.elements import ElementType
 from gaus_hls.sim.reference.protocol import Words
+from gaus_pass.support.templates import code_templates
 
 BENCH = "gaus_bench"
 #: What one call left, by name. A word with an unknown bit is masked.
@@ -63,21 +63,18 @@ class Bench:
                     f"{fifo}_in", element, np.concatenate([*read, np.zeros(1, read[0].dtype)])
                 )
                 groups[kind].append(common | {"name": fifo, "counts": counts})
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__, "."),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-        )
-        text = environment.get_template("bench.sv.jinja").render(
-            groups,
-            bench=BENCH,
-            top=top,
-            ports=self._ports,
-            results=list(zip(self._result_ports(), self._data.results, strict=True)),
-            runs=len(self._data.calls),
-            settings=settings,
+        text = (
+            code_templates(__package__)
+            .get_template("bench.sv.jinja")
+            .render(
+                groups,
+                bench=BENCH,
+                top=top,
+                ports=self._ports,
+                results=list(zip(self._result_ports(), self._data.results, strict=True)),
+                runs=len(self._data.calls),
+                settings=settings,
+            )
         )
         (self._folder / "bench.sv").write_text(text)
 

@@ -174,8 +174,9 @@ def run(
     _check_externals(hardware, plan)
     reference, promised = built.reference(plan), hardware.cycles
     data = choose_data(function, reference, plan.data, plan.seed, plan.runs)
+    tolerance = reference.tolerance if plan.tolerance is None else plan.tolerance
     if hardware.placement:
-        return _run_on_a_board(built, plan, data, reference.tolerance, folder, progress)
+        return _run_on_a_board(built, plan, data, tolerance, folder, progress)
     limit = plan.most_cycles if promised is None or plan.stalls else 2 * promised + 100
     limit += hardware.ii or 0
     settings = BenchSettings(
@@ -215,7 +216,6 @@ def run(
             simulators.simulate(simulator, place, sources, plan.has_waveform, hear)
         faults = log["FAULT"] + ["the simulation ended early"] * (not log["END"])
         outputs = [] if faults else bench.outputs()
-    tolerance = reference.tolerance if plan.tolerance is None else plan.tolerance
     fault, error = (faults[0], None) if faults else compare(outputs, data, tolerance)
     ends = list(map(int, log["DONE"]))
     cycles = [end - int(start) for start, end in zip(log["START"], ends, strict=False)]
@@ -235,7 +235,6 @@ def run(
 @contextmanager
 def board_for(built: BuiltKernel, plan: Plan, folder: Path | None = None) -> Iterator[Board]:
     _check_externals(built.hardware, plan)
-    # cocotb needs a newer Verilator than most systems have.
     simulator = simulators.choose(plan.simulator)
     simulators.check_for_cocotb(simulator)
     limits = plan.stalls, plan.seed, plan.most_cycles, plan.sources, plan.has_waveform
@@ -273,7 +272,6 @@ def _run_on_a_board(
         except GausError as failure:
             fault = str(failure)
     outputs, cycles = [e.outputs for e in records] * (not fault), [e.cycles for e in records]
-    tolerance = tolerance if plan.tolerance is None else plan.tolerance
     fault, error = (fault, None) if fault else compare(outputs, data, tolerance)
     stalls = _stalls(hardware, records[cycles.index(max(cycles))].stalls) if cycles else []
     name, simulator = hardware.module.name, simulators.choose(plan.simulator)

@@ -7,8 +7,10 @@ from dialect_adapters.software.directives.memories import (
     MEMORY_ATTRIBUTES,
     PORT_NAME,
     WEIGHTS,
+    argument_attributes,
 )
 from dialect_adapters.software.ir.types import ShapedType
+from gaus_hls.transforms.writing import write_argument_attributes
 from gaus_pass.mlir import PassContext, ir
 from gaus_pass.mlir.bindings import Operation, ir_of
 
@@ -34,9 +36,7 @@ def move_weights_outside(module: Operation, context: PassContext) -> None:
             context.warn(uses[0], "this table stays a ROM, as its function is not the top one")
             continue
         block, arguments = ir.blocks(function)[0], {}
-        stated = list(
-            ir.attribute(function, "arg_attrs") or [mlir.DictAttr.get({})] * len(block.arguments)
-        )
+        stated = [argument_attributes(function, n) for n in range(len(block.arguments))]
         for op in uses:
             if (name := ir.string(op, "name") or "") not in arguments:
                 table = tables[name]
@@ -47,10 +47,10 @@ def move_weights_outside(module: Operation, context: PassContext) -> None:
                     PORT_NAME: mlir.StringAttr.get(port),
                     WEIGHTS: mlir.FlatSymbolRefAttr.get(name),
                 }
-                stated.append(mlir.DictAttr.get(own))
+                stated.append(own)
             op.results[0].replace_all_uses_with(arguments[name])
             op.erase()
         results = function.attributes["function_type"].value.results
         signature = mlir.FunctionType.get([each.type for each in block.arguments], results)
         function.attributes["function_type"] = mlir.TypeAttr.get(signature)
-        function.attributes["arg_attrs"] = mlir.ArrayAttr.get(stated)
+        write_argument_attributes(function, stated)

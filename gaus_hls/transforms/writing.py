@@ -12,7 +12,7 @@ from dialect_adapters.software.ir.program import Block, Function, Op, Value, wal
 from dialect_adapters.software.ir.reading import inputs_of
 from gaus_hls.transforms.editing import without
 from gaus_pass.mlir import bindings, ir
-from gaus_pass.mlir.bindings import Operation
+from gaus_pass.mlir.bindings import Attribute, Operation
 from gaus_pass.mlir.design.demands import OPTIONS
 
 
@@ -25,12 +25,10 @@ def write_body(function: Op, block: bindings.Block) -> None:
 
 def write_directives(function: Function, op: Operation, symbols: Mapping[str, Operation]) -> None:
     """Writes those that a rewrite may give the function, its arguments and its globals."""
-    mlir = bindings.ir_of(op)
     for name in (each for each in (LIMITS, OPTIONS) if each in function.attributes):
         op.attributes[name] = function.attributes[name]
     if any(function.argument_attributes):
-        entries = [mlir.DictAttr.get(dict(each)) for each in function.argument_attributes]
-        op.attributes["arg_attrs"] = mlir.ArrayAttr.get(entries)
+        write_argument_attributes(op, function.argument_attributes)
     for each in walk([function]):
         if each.kind is Kind.GLOBAL and PARTITION in each.attributes:
             symbols[ir.string(each, "name") or ""].attributes[PARTITION] = each.attributes[
@@ -40,11 +38,20 @@ def write_directives(function: Function, op: Operation, symbols: Mapping[str, Op
 
 
 def mark_arguments(function: Operation, positions: Sequence[int], name: str) -> None:
-    mlir, count = bindings.ir_of(function), len(ir.blocks(function)[0].arguments)
-    stated = [argument_attributes(function, position) for position in range(count)]
-    for position in positions:
-        stated[position][name] = mlir.UnitAttr.get()
-        function.attributes["arg_attrs"] = mlir.ArrayAttr.get(list(map(mlir.DictAttr.get, stated)))
+    if positions:
+        count = len(ir.blocks(function)[0].arguments)
+        stated = [argument_attributes(function, position) for position in range(count)]
+        for position in positions:
+            stated[position][name] = bindings.ir_of(function).UnitAttr.get()
+        write_argument_attributes(function, stated)
+
+
+def write_argument_attributes(
+    function: Operation, stated: Sequence[Mapping[str, Attribute]]
+) -> None:
+    mlir = bindings.ir_of(function)
+    entries = [mlir.DictAttr.get(dict(each)) for each in stated]
+    function.attributes["arg_attrs"] = mlir.ArrayAttr.get(entries)
 
 
 def erase_old_body(function: Operation, entry: Sequence[Operation]) -> None:

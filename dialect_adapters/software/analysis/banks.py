@@ -38,6 +38,10 @@ class Layout(NamedTuple):
         return (size, other) if is_cyclic else (other, size)
 
     @property
+    def banks(self) -> int:
+        return math.prod(self.sizes(dim)[0] for dim in range(len(self.shape)))
+
+    @property
     def depth(self) -> int:
         return math.prod(self.sizes(dim)[1] for dim in range(len(self.shape)))
 

@@ -21,7 +21,8 @@ def loop_rows(region: Any, share: float = 1.0, depth: int = 0) -> Iterator[LoopR
     each_run = share * region.expected_trips / max(region.expected_cycles, 1)
     for step in (each for each in region.body.steps if each.is_compound):
         inner = region.regions_in(step)
-        own = min(each_run * sum(each.expected_cycles for each in inner), 1.0)
+        total = sum(each.expected_cycles for each in inner)
+        own = min(each_run * total, 1.0)
         first, is_counted = inner[0], len(inner) == 1
         yield LoopRow(
             depth,
@@ -35,9 +36,8 @@ def loop_rows(region: Any, share: float = 1.0, depth: int = 0) -> Iterator[LoopR
             len(first.nest.loops) if first.nest else 1,
             first.owner,
         )
-        total = max(sum(each.expected_cycles for each in inner), 1)
         for each in inner:
-            yield from loop_rows(each, own * each.expected_cycles / total, depth + 1)
+            yield from loop_rows(each, own * each.expected_cycles / max(total, 1), depth + 1)
 
 
 def argument_place(function: Function, position: int) -> Any:
@@ -61,8 +61,7 @@ def memory_row(memory: Memory, analyses: Analyses) -> MemoryRow:
         kind = "stream" if memory.argument is not None else "FIFO"
         words = f"{stream.depth:,} deep" if memory.argument is None else ""
         return MemoryRow(memory.name, name, place, words, math.prod(stream.shape), "", kind)
-    layout = Layout.of(tuple(each or 1 for each in parts.shape), memory.directives.partitions)
-    banks = math.prod(layout.sizes(dim)[0] for dim in range(len(parts.shape)))
+    banks = Layout.of(tuple(each or 1 for each in parts.shape), memory.directives.partitions).banks
     shape = " × ".join("?" if each is None else f"{each:,}" for each in parts.shape) or "1"
     total, reads, writes = memory.ports(analyses.library)
     ports = f"{total or 'any'}" + f", {writes} for writes" * bool(writes)

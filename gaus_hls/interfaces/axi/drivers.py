@@ -5,23 +5,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import jinja2
-
 from gaus_hls.interfaces.axi import arguments
 from gaus_hls.interfaces.axi.arguments import AxiArgument, Register
+from gaus_pass.support.templates import code_templates
 
 _FLOATS = {"f32": "float", "f64": "double"}
 
 
 def driver_texts(top: str, registers: Sequence[Register]) -> dict[str, str]:
     """By the suffix of the file."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = code_templates(__package__)
     environment.filters |= {"c_type": _c_type, "packed": _packed, "base64": _base64}
     environment.filters["hex"] = "{:#04x}".format
     prefix = re.sub(r"^(?=\d)|\W", "_", top, flags=re.ASCII)

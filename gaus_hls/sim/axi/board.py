@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 
 from gaus_hls.rtl.netlist import Module
@@ -21,6 +20,7 @@ from gaus_hls.sim.bench import BENCH
 from gaus_hls.sim.signals import postponing
 from gaus_hls.sim.simulators import failure, started
 from gaus_pass.model.errors import GausError
+from gaus_pass.support.templates import code_templates
 
 _SETTINGS = "settings.json"
 _PAUSE = 4096  # cycles
@@ -166,20 +166,17 @@ def _write_bench(
         prefix: {e: ports[e][0] for e in outputs if re.fullmatch(rf"{prefix}({fields})", e)}
         for prefix in (each.removesuffix("VALID") for each in outputs if each.endswith("VALID"))
     }
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    text = environment.get_template("bench.sv.jinja").render(
-        bench=BENCH,
-        top=top,
-        ports=ports,
-        channels=channels,
-        probes=module.probes,
-        has_waveform=settings.has_waveform,
+    text = (
+        code_templates(__package__)
+        .get_template("bench.sv.jinja")
+        .render(
+            bench=BENCH,
+            top=top,
+            ports=ports,
+            channels=channels,
+            probes=module.probes,
+            has_waveform=settings.has_waveform,
+        )
     )
     streams = {n.removesuffix("_TDATA"): n in outputs for n in ports if n.endswith("_TDATA")}
     told = {"stalls": settings.stalls, "seed": settings.seed, "address": address}
